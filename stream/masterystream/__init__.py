@@ -1,0 +1,1 @@
+"""A streaming mastery engine: answers in; beliefs, mastery and the next task out."""

@@ -1,0 +1,53 @@
+"""How the per-answer loops are compiled."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Record: TypeAlias = Any
+"""One row of a structured array. Compiled code reads and writes its fields as attributes."""
+
+Array: TypeAlias = np.ndarray[Any, Any]
+
+# Kernels allocate nothing, so reference counts on the arrays they pass around would be pure cost.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that only other compiled functions call."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def entry_point(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk. Define it below all that it calls."""
+    # numba notices edits to this function's own file only; the name makes it notice its callees' too.
+    digest = hashlib.sha256(repr(_definition(function, set())).encode()).hexdigest()
+    function.__qualname__ += f"_{digest[:12]}"
+    return cast(Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def _definition(value: Any, seen: set[Any]) -> Any:
+    """All that compiling `value` freezes: its code, and the kernels and constants that it names."""
+    value = getattr(value, "py_func", value)
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    if isinstance(value, int | float | tuple | np.dtype | np.generic):
+        return value
+    if not hasattr(value, "__code__") or value in seen:
+        return getattr(value, "_fields", None)
+    seen.add(value)
+    code = value.__code__
+    named = [value.__globals__.get(name) for name in code.co_names]
+    modules = [module for module in named if getattr(module, "__package__", None) and _is_ours(module)]
+    named += [getattr(module, name, None) for module in modules for name in code.co_names]
+    return code.co_code, code.co_consts, code.co_names, [_definition(each, seen) for each in named]
+
+
+def _is_ours(module: Any) -> bool:
+    return bool(module.__package__.startswith("masterystream"))

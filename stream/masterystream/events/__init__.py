@@ -1,0 +1,1 @@
+"""The contract: what comes in, what goes out, and translators for foreign formats."""

@@ -1,0 +1,1 @@
+"""Logs on disk or in frames: reading, replay, fitting, evaluation and simulation."""
