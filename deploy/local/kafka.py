@@ -1,0 +1,127 @@
+"""One Apache Kafka node, both broker and controller, run from the jars that pom.xml lists."""
+
+import base64
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+from .server import HOST, Server, ServerError, cache_folder, free_port
+
+POM = Path(__file__).with_name("pom.xml")
+
+_ONE_SMALL_NODE = {
+    "process.roles": "broker,controller",
+    "node.id": 1,
+    "log.dirs": "data",
+    "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": "INTERNAL",
+    "auto.create.topics.enable": "false",
+    "offsets.topic.replication.factor": 1,
+    "offsets.topic.num.partitions": 1,
+    "transaction.state.log.replication.factor": 1,
+    "transaction.state.log.min.isr": 1,
+    "transaction.state.log.num.partitions": 1,
+    "group.initial.rebalance.delay.ms": 0,
+    "group.min.session.timeout.ms": 1000,
+    "log.cleaner.dedupe.buffer.size": 32 << 20,
+    # After a crash the broker cannot register again until its old session has run out.
+    "broker.session.timeout.ms": 3000,
+    "broker.heartbeat.interval.ms": 500,
+}
+_QUICK_START = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+_FULL_SPEED = ["-Xms2g", "-Xmx2g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"]
+
+
+class Kafka(Server):
+    """Clients connect to `bootstrap`, in plain text.
+
+    `properties` are added to server.properties and win over the defaults.
+    `listeners` adds listeners by protocol: `{"SASL_SSL": free_port()}`.
+    `advertised_port` is where clients of `bootstrap` are sent, for a proxy that forwards to `port`.
+    `full_jit` runs the JVM as production would, at the price of a slower start.
+    """
+
+    ready_line = "Kafka Server started"
+
+    def __init__(
+        self,
+        properties: Mapping[str, object] | None = None,
+        *,
+        listeners: Mapping[str, int] | None = None,
+        advertised_port: int | None = None,
+        port: int | None = None,
+        full_jit: bool = False,
+    ) -> None:
+        super().__init__(port)
+        self.full_jit = full_jit
+        self.bootstrap = f"{HOST}:{advertised_port or self.port}"
+        # The node talks to itself on listeners of its own, which no proxy or password is in front of.
+        own = {"INTERNAL": free_port(), "CONTROLLER": free_port()}
+        bound = {"PLAINTEXT": self.port, **(listeners or {}), **own}
+        self.properties = {
+            **_ONE_SMALL_NODE,
+            "listeners": _addresses(bound),
+            "advertised.listeners": _addresses(bound | {"PLAINTEXT": advertised_port or self.port}),
+            "listener.security.protocol.map": ",".join(
+                f"{name}:{'PLAINTEXT' if name in own else name}" for name in bound
+            ),
+            "controller.quorum.voters": f"1@{HOST}:{own['CONTROLLER']}",
+            **(properties or {}),
+        }
+
+    def prepare(self) -> list[str]:
+        settings = "server.properties"
+        (self.folder / settings).write_text("".join(f"{k}={v}\n" for k, v in self.properties.items()))
+        java = [_java(), "-cp", str(jars() / "*"), "-Dorg.slf4j.simpleLogger.showDateTime=true"]
+        if not (self.folder / "data").exists():
+            cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+            arguments = ["format", f"--cluster-id={cluster_id}", "--config", settings]
+            _run([*java, *_QUICK_START, "kafka.tools.StorageTool", *arguments], self.folder)
+        return [*java, *(_FULL_SPEED if self.full_jit else _QUICK_START), "kafka.Kafka", settings]
+
+
+def jars() -> Path:
+    """The folder of Kafka's jars, fetched by Maven on first use."""
+    folder = cache_folder() / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "complete").exists():
+            if shutil.which("mvn") is None:
+                raise ServerError(
+                    "Install Maven, which fetches Kafka: `apt install maven` or `brew install maven`."
+                )
+            print(f"Fetching Kafka into {folder} (once)", file=sys.stderr)
+            goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={folder}"]
+            shutil.copy(POM, folder)
+            _run(["mvn", "--batch-mode", "--quiet", *goal], folder)
+            (folder / "complete").touch()
+    return folder
+
+
+def _java() -> str:
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=home and f"{home}/bin")
+    if java is None:
+        raise ServerError(
+            "Install Java 17 or later, with Maven: `apt install maven` or `brew install maven`."
+        )
+    return java
+
+
+def _addresses(ports: Mapping[str, int]) -> str:
+    return ",".join(f"{name}://{HOST}:{port}" for name, port in ports.items())
+
+
+def _run(command: list[str], folder: Path) -> None:
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if "UnsupportedClassVersionError" in done.stdout:
+        raise ServerError(f"Install Java 17 or later: {command[0]} is too old for Kafka 4.")
+    if done.returncode:
+        raise ServerError(f"{command[0]} failed. Its output ends:\n{done.stdout[-3000:]}")
