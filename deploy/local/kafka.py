@@ -78,12 +78,12 @@ class Kafka(Server):
     def prepare(self) -> list[str]:
         settings = "server.properties"
         (self.folder / settings).write_text("".join(f"{k}={v}\n" for k, v in self.properties.items()))
-        java = [_java(), "-cp", str(jars() / "*"), "-Dorg.slf4j.simpleLogger.showDateTime=true"]
+        jvm = [java(), "-cp", str(jars() / "*"), "-Dorg.slf4j.simpleLogger.showDateTime=true"]
         if not (self.folder / "data").exists():
             cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
             arguments = ["format", f"--cluster-id={cluster_id}", "--config", settings]
-            _run([*java, *_QUICK_START, "kafka.tools.StorageTool", *arguments], self.folder)
-        return [*java, *(_FULL_SPEED if self.full_jit else _QUICK_START), "kafka.Kafka", settings]
+            _run([*jvm, *_QUICK_START, "kafka.tools.StorageTool", *arguments], self.folder)
+        return [*jvm, *(_FULL_SPEED if self.full_jit else _QUICK_START), "kafka.Kafka", settings]
 
 
 def jars() -> Path:
@@ -105,14 +105,14 @@ def jars() -> Path:
     return folder
 
 
-def _java() -> str:
+def java() -> str:
     home = os.environ.get("JAVA_HOME")
-    java = shutil.which("java", path=home and f"{home}/bin")
-    if java is None:
+    path = shutil.which("java", path=home and f"{home}/bin")
+    if path is None:
         raise ServerError(
             "Install Java 17 or later, with Maven: `apt install maven` or `brew install maven`."
         )
-    return java
+    return path
 
 
 def _addresses(ports: Mapping[str, int]) -> str:

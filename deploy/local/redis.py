@@ -20,7 +20,11 @@ class Redis(Server):
         self.url = f"redis://{HOST}:{self.port}"
 
     def prepare(self) -> list[str]:
-        program = shutil.which("redis-server") or shutil.which("valkey-server")
-        if program is None:
-            raise ServerError("Install Redis: `apt install redis-server` or `brew install redis`.")
-        return [program, "--bind", HOST, "--port", str(self.port), "--save", "", *self.arguments]
+        return [program(), "--bind", HOST, "--port", str(self.port), "--save", "", *self.arguments]
+
+
+def program() -> str:
+    path = shutil.which("redis-server") or shutil.which("valkey-server")
+    if path is None:
+        raise ServerError("Install Redis: `apt install redis-server` or `brew install redis`.")
+    return path
