@@ -1,1 +1,1 @@
-"""Learner models behind one interface."""
+"""The models: what each predicts, how it learns from an answer, and the parameters it runs on."""

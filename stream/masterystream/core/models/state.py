@@ -1,4 +1,54 @@
-"""What the models keep for a student and for each of the student's skills."""
+"""What the models keep for a student and for each of the student's skills.
 
-STUDENT_FIELDS: list[tuple[str, str]] = []
-SKILL_FIELDS: list[tuple[str, str]] = []
+A model leaves the fields that it does not use at zero. Changing them changes the stored format.
+"""
+
+
+def _floats(*names: str) -> list[tuple[str, str]]:
+    return [(name, "<f4") for name in names]
+
+
+STUDENT_FIELDS = _floats(
+    # g ~ N(m, P). The means include the population's, so a refit does not move them.
+    "ability",
+    "rate",
+    "ability_variance",
+    "covariance",
+    "rate_variance",
+    # The population's curve when they were last computed.
+    "base_start",
+    "base_slope",
+    # Decayed means of score minus prediction.
+    "error_fast",
+    "error_medium",
+    "error_slow",
+    # N and D of the models that keep one decayed mean across skills.
+    "decayed_sum",
+    "decayed_weight",
+    "slope_steps",
+    "streak",  # right answers in a row, or minus the wrong ones
+)
+
+SKILL_FIELDS = _floats(
+    # x | g ~ N(mu + A g, S): mu, then A, then S.
+    "level",
+    "rate",
+    "level_by_ability",
+    "level_by_rate",
+    "rate_by_ability",
+    "rate_by_rate",
+    "level_variance",
+    "covariance",
+    "rate_variance",
+    # How the skill's curve differed from the population's when they were last computed.
+    "base_start",
+    "base_slope",
+    "practice",
+    "faded",  # logits lost to time and not yet relearnt
+    "error_fast",
+    "error_slow",
+    "known",
+    "successes",
+    "failures",
+    "average",  # a moving average of the scores
+)

@@ -1,0 +1,92 @@
+"""The Beta distribution's 90% interval, and what an answer tells about a Beta-distributed chance."""
+
+import math
+
+import numpy as np
+
+from masterystream.core.jit import Record, kernel
+from masterystream.core.models.maths import clip, sigmoid
+from masterystream.core.models.parameters import QUANTILES_KEPT
+
+TAIL, Z_90 = 0.05, 1.6448536269514722
+NEARLY_NORMAL = 100.0  # with both counts past this, the first guess at a quantile is right to six places
+STEEPNESS = 6.0  # on an item of known difficulty, p = sigmoid(6 (t - 1/2) + easiness)
+NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(20)
+
+
+@kernel
+def on_item(t: float, item: Record) -> float:
+    return sigmoid(STEEPNESS * (t - 0.5) + item.easiness) if item.rated else t
+
+
+@kernel
+def _tail_ratio(a: float, b: float, x: float) -> float:
+    """The distribution function over the density, by the continued fraction of DLMF 8.17.22."""
+    numerator, denominator = 1.0, 1.0 / (1.0 - (a + b) * x / (a + 1.0))
+    fraction = denominator
+    for m in range(1, 200):
+        even = m * (b - m) * x / ((a + 2 * m - 1.0) * (a + 2 * m))
+        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1.0))
+        for term in (even, odd):
+            denominator = 1.0 / (1.0 + term * denominator)
+            numerator = 1.0 + term / numerator
+            fraction *= numerator * denominator
+        if abs(numerator * denominator - 1.0) < 1e-9:
+            break
+    return fraction * x * (1.0 - x) / a
+
+
+@kernel
+def _low_quantile(a: float, b: float) -> float:
+    """The 5th percentile: Abramowitz and Stegun 26.5.22, polished by Halley's method."""
+    shape = (Z_90**2 - 3.0) / 6.0
+    over_a, over_b = 1.0 / (2.0 * a - 1.0), 1.0 / (2.0 * b - 1.0)
+    h = 2.0 / (over_a + over_b)
+    w = Z_90 * math.sqrt(h + shape) / h - (over_b - over_a) * (shape + 5.0 / 6.0 - 2.0 / (3.0 * h))
+    x = a / (a + b * math.exp(2.0 * w))
+    if min(a, b) > NEARLY_NORMAL:
+        return x
+    log_scale = math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
+    for _ in range(8):
+        density = math.exp(log_scale + (a - 1.0) * math.log(x) + (b - 1.0) * math.log(1.0 - x))
+        newton = _tail_ratio(a, b, x) - TAIL / density
+        step = newton / (1.0 - 0.5 * newton * ((a - 1.0) / x - (b - 1.0) / (1.0 - x)))
+        x -= step
+        if abs(step) < 1e-3 * x * (1.0 - x):
+            break
+    return x
+
+
+@kernel
+def interval(shared: Record, a: float, b: float) -> tuple[float, float]:
+    i, j = int(a), int(b)
+    kept = i == a and j == b and max(i, j) < QUANTILES_KEPT
+    if kept and shared.quantiles[i, j, 1] > 0.0:
+        return shared.quantiles[i, j, 0], shared.quantiles[i, j, 1]
+    low, high = _low_quantile(a, b), 1.0 - _low_quantile(b, a)
+    if kept:
+        shared.quantiles[i, j, 0], shared.quantiles[i, j, 1] = low, high
+    return low, high
+
+
+@kernel
+def _entropy(p: float) -> float:
+    p = clip(p)
+    return -p * math.log2(p) - (1.0 - p) * math.log2(1.0 - p)
+
+
+@kernel
+def information(a: float, b: float, item: Record) -> float:
+    """The mutual information of t ~ Beta(a, b) and the answer, H(E p) - E H(p), in bits."""
+    mean = a / (a + b)
+    reach = 6.0 * math.sqrt(mean * (1.0 - mean) / (a + b + 1.0))
+    low, high = max(0.0, mean - reach), min(1.0, mean + reach)
+    mass = chance = entropy = 0.0
+    for n in range(len(NODES)):
+        t = low + (high - low) * (NODES[n] + 1.0) / 2.0
+        log_density = (a - 1.0) * math.log(t / mean) + (b - 1.0) * math.log((1.0 - t) / (1.0 - mean))
+        weight, p = NODE_WEIGHTS[n] * math.exp(log_density), on_item(t, item)
+        mass += weight
+        chance += weight * p
+        entropy += weight * _entropy(p)
+    return max(0.0, _entropy(chance / mass) - entropy / mass)

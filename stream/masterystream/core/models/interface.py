@@ -1,0 +1,89 @@
+"""The verbs that the engine uses, each answered by the model that the parameters name."""
+
+import math
+
+from masterystream.core.jit import Array, Record, kernel
+from masterystream.core.layout import Student
+from masterystream.core.models import adaptive, baselines, belief, beta
+from masterystream.core.models.maths import clip
+from masterystream.core.models.names import ADAPTIVE, BETA
+from masterystream.core.models.parameters import Parameters
+from masterystream.core.models.question import Outlook, Question
+
+
+@kernel
+def begin_student(params: Parameters, student: Student) -> None:
+    """Set a zeroed head to the prior."""
+    shared = params.shared[0]
+    if shared.kind == ADAPTIVE:
+        belief.begin_student(shared, student.head)
+    else:
+        baselines.begin_student(shared, student.head)
+
+
+@kernel
+def begin_skill(params: Parameters, student: Student, skill: Record, row: int) -> None:
+    """Set a zeroed skill to the prior."""
+    shared, curve = params.shared[0], params.skills[row]
+    skill.known = curve.known
+    if shared.kind == ADAPTIVE:
+        belief.begin_skill(shared, curve, skill)
+    else:
+        baselines.begin_skill(shared, skill)
+
+
+@kernel
+def predict(params: Parameters, student: Student, question: Question, features: Array) -> float:
+    """The chance of a right answer. Changes no student, and leaves what fitting needs in `features`."""
+    if params.shared[0].kind == ADAPTIVE:
+        return clip(adaptive.predict(params, student, question, features))
+    return clip(baselines.predict(params, student.head, question, features))
+
+
+@kernel
+def learn(params: Parameters, student: Student, question: Question, score: float) -> None:
+    """Take in the answer to the question last given to `predict`."""
+    if params.shared[0].kind == ADAPTIVE:
+        adaptive.learn(params, student.head, question, float(score))
+    else:
+        baselines.learn(params, student, question, float(score))
+
+
+@kernel
+def _outlook(shared: Record, curve: Record, head: Record, skill: Record, now: int, ahead: float) -> Outlook:
+    if shared.kind == ADAPTIVE:
+        return adaptive.outlook(shared, curve, head, skill, now, ahead)
+    return baselines.outlook(shared, curve, head, skill, ahead)
+
+
+@kernel
+def outlook(params: Parameters, student: Student, skill: Record, row: int, now: int) -> Outlook:
+    return _outlook(params.shared[0], params.skills[row], student.head, skill, now, 0.0)
+
+
+@kernel
+def prospect(params: Parameters, student: Student, skill: Record, row: int, now: int, answers: int) -> float:
+    """The measure of mastery that the model expects after that many more answers on the skill."""
+    return _outlook(params.shared[0], params.skills[row], student.head, skill, now, float(answers)).mastery
+
+
+@kernel
+def interval(params: Parameters, skill: Record, view: Outlook) -> tuple[float, float]:
+    """The 90% interval of `p_skill`, or NaN for a model that keeps no uncertainty."""
+    shared = params.shared[0]
+    if shared.kind == ADAPTIVE:
+        return adaptive.interval(shared, view)
+    if shared.kind == BETA:
+        return beta.interval(shared, 1.0 + skill.successes, 1.0 + skill.failures)
+    return math.nan, math.nan
+
+
+@kernel
+def information(params: Parameters, skill: Record, view: Outlook, item_row: int) -> float:
+    """The bits that an answer to the item is expected to give about the student, or NaN likewise."""
+    shared, item = params.shared[0], params.items[item_row]
+    if shared.kind == ADAPTIVE:
+        return adaptive.information(shared, item, view)
+    if shared.kind == BETA:
+        return beta.information(1.0 + skill.successes, 1.0 + skill.failures, item)
+    return math.nan

@@ -1,0 +1,37 @@
+"""Small formulas that several models share."""
+
+import math
+
+from masterystream.core.entry import NO_TIME
+from masterystream.core.jit import kernel
+
+NEAREST = 1e-6  # no probability comes closer than this to 0 or 1
+
+
+@kernel
+def sigmoid(x: float) -> float:
+    return 1.0 / (1.0 + math.exp(-x))
+
+
+@kernel
+def clip(p: float) -> float:
+    return min(max(p, NEAREST), 1.0 - NEAREST)
+
+
+@kernel
+def logit(p: float) -> float:
+    p = clip(p)
+    return math.log(p / (1.0 - p))
+
+
+@kernel
+def damping(variance: float) -> float:
+    """kappa, such that the mean of sigmoid(x) over x ~ N(mean, variance) is near sigmoid(kappa mean)."""
+    return 1.0 / math.sqrt(1.0 + math.pi * variance / 8.0)
+
+
+@kernel
+def seconds_between(then: int, now: int) -> float:
+    if then == NO_TIME or now <= then:
+        return 0.0
+    return (float(now) - float(then)) * 1e-6

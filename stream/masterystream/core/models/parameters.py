@@ -1,0 +1,81 @@
+"""A model's numbers, laid out for the kernels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from masterystream.core.jit import Array
+
+FEATURE_COUNT = 40
+QUANTILES_KEPT = 64
+
+# Every number that holds for a whole model, at its built-in value.
+SETTINGS = {
+    "start": 0.5,
+    "slope": 0.2,
+    "ability_variance": 0.6,
+    "rate_variance": 0.02,
+    "level_variance": 0.4,
+    "skill_rate_variance": 0.003,
+    "item_variance": 0.5,
+    "noise_variance": 0.05,
+    "level_drift": 0.01,
+    "ability_drift": 0.002,
+    "forgetting": 0.15,
+    "memory_seconds": 3 * 86_400.0,
+    "relearning": 0.3,
+    "belief_weight": 1.0,
+    "bias": 0.0,
+    "jump_weight": 0.0,
+    "student_fast_weight": 0.2,
+    "student_medium_weight": 0.2,
+    "student_slow_weight": 0.0,
+    "skill_fast_weight": 0.3,
+    "skill_slow_weight": 0.0,
+    "error_decay": 0.95,
+    "skill_share_weight": 2.0,
+    "student_share_weight": 2.0,
+}
+
+# Every number that holds for one skill, besides `start` and `slope`, at its built-in value.
+SKILL_SETTINGS = {
+    "success_slope": 0.7,
+    "failure_slope": -0.4,
+    "known": 0.4,
+    "learn": 0.1,
+    "guess": 0.25,
+    "slip": 0.1,
+}
+
+SKILL_PARAMETERS = np.dtype([(name, "f8") for name in ("start", "slope", *SKILL_SETTINGS)])
+
+ITEM_PARAMETERS = np.dtype(
+    [
+        ("easiness", "f4"),  # in logits, against a typical item of its skill
+        ("variance", "f4"),  # of that estimate
+        ("rated", "f4"),  # 1 if the catalog gives its difficulty
+    ]
+)
+
+SHARED = np.dtype(
+    [
+        ("kind", "i8"),
+        *((name, "f8") for name in SETTINGS),
+        # What `predict` leaves for `learn`.
+        ("p_base", "f8"),
+        ("mean", "f8"),
+        ("kappa", "f8"),
+        ("on_ability", "f8"),
+        ("on_rate", "f8"),
+        # Intervals of Beta(a, b) for small whole a and b, filled in as they are first needed.
+        ("quantiles", "f8", (QUANTILES_KEPT, QUANTILES_KEPT, 2)),
+    ]
+)
+
+
+class Parameters(NamedTuple):
+    """The last row of `skills` and of `items` stands for any that has no row of its own."""
+
+    shared: Array  # one record, which also holds working space: use it from one thread at a time
+    skills: Array
+    items: Array

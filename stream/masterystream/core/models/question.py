@@ -1,0 +1,27 @@
+"""What a model is asked, and what it says about a skill."""
+
+from typing import NamedTuple
+
+from masterystream.core.jit import Array
+
+
+class Question(NamedTuple):
+    """An item put to a student."""
+
+    item_key: int
+    item_row: int
+    now: int  # microseconds, or NO_TIME
+    skills: Array  # working copies of the student's rows for the item's skills
+    rows: Array  # where each of those is in the parameters
+    previous_row: int  # the same for the first skill of the student's last answer, or -1
+
+
+class Outlook(NamedTuple):
+    """Where a student stands on a skill."""
+
+    p_skill: float
+    mastery: float  # what is compared with the criterion
+    logit: float  # the chance on an item is about sigmoid(logit + slope * easiness)
+    slope: float
+    signed_error: float  # recent scores minus their predictions
+    variance: float  # of the student's logit, for a model that keeps one
