@@ -1,0 +1,50 @@
+"""Caliper 1.1 and 1.2 events, including Open edX's, which keeps an attempt's properties in `extensions`."""
+
+from typing import Any
+
+from masterystream.events.foreign.parts import Event, at, content_id, first, share
+from masterystream.events.rejections import NOT_AN_ANSWER, UNGRADED, NotAnAnswer
+
+NAME = "Caliper"
+
+
+def recognises(event: Event) -> bool:
+    return ("eventTime" in event and "action" in event) or "/caliper/" in str(event.get("@context"))
+
+
+def student(event: Event) -> Any:
+    """The one graded. The actor is the grader."""
+    return _iri(_of_attempt(event, "assignee"))
+
+
+def answers(event: Event) -> list[Event]:
+    if event.get("type") != "GradeEvent":
+        raise NotAnAnswer(NOT_AN_ANSWER)
+    result = first(at(event, "generated", "score"), event.get("generated"))
+    score = share(at(result, "scoreGiven"), 0, at(result, "maxScore"), "generated")
+    if score is None:
+        raise NotAnAnswer(UNGRADED)
+    return [
+        {
+            "event_id": event.get("id") or content_id(event),
+            "student_id": student(event),
+            "item_id": _iri(_of_attempt(event, "assignable")),
+            "score": score,
+            "timestamp": event.get("eventTime"),
+            "course_id": _iri(first(event.get("group"), at(event, "object", "extensions", "isPartOf"))),
+            "attempt": _of_attempt(event, "count"),
+        }
+    ]
+
+
+def _of_attempt(event: Event, name: str) -> Any:
+    return first(
+        at(event, "object", name),
+        at(event, "object", "extensions", name),
+        at(event, "generated", "attempt", name),
+    )
+
+
+def _iri(entity: Any) -> Any:
+    """An entity is an object with an id, or that id alone."""
+    return entity.get("id") if isinstance(entity, dict) else entity

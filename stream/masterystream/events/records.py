@@ -1,0 +1,89 @@
+"""From a Kafka record, a request's body or a Python call to entries."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from time import time_ns
+from typing import Any
+
+import numpy as np
+
+from masterystream.core.entry import BACKFILL, Entry
+from masterystream.core.limits import RECORD_BYTES
+from masterystream.events.contract import ERASURE_TYPE
+from masterystream.events.documents import decode, events_in, translate, unwrapped
+from masterystream.events.foreign import cloudevents
+from masterystream.events.foreign.parts import Event
+from masterystream.events.native import ANSWER, answer_entry, encode_entry, entry_of
+from masterystream.events.rejections import NotAnAnswer, Rejected
+
+__all__ = ["BACKFILL_HEADER", "Rejected", "encode_entry", "parse_document", "parse_fields", "parse_record"]
+
+BACKFILL_HEADER = "masterystream-backfill"
+"""The name of the record header that marks history. Its value is not read."""
+
+_CONFLUENT_PREFIX = 5  # a zero byte, then the id of a schema in the registry
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_NUMPY = (np.generic, np.ndarray)
+
+_validate_answer = ANSWER.validate_json
+
+
+def parse_record(
+    value: bytes | None, headers: Sequence[tuple[str, bytes | None]] | None, published: int
+) -> list[Entry]:
+    """The entries in one record: none for a foreign event that is no answer, several for a batch.
+
+    `published` is the record's Kafka time in microseconds. A record is taken whole or Rejected whole.
+    """
+    flags = 0
+    attributes = None
+    if headers:
+        for name, _ in headers:
+            if name == BACKFILL_HEADER:
+                flags = BACKFILL
+            elif name == "ce_specversion":
+                attributes = cloudevents.header_attributes(headers)
+    if not value:
+        raise Rejected(
+            "empty", None, f'the record has no value; to erase a student, send type "{ERASURE_TYPE}"'
+        )
+    if len(value) > RECORD_BYTES:
+        raise Rejected(
+            "too_large", None, f"a record may have {RECORD_BYTES:,} bytes, and this has {len(value):,}"
+        )
+    if value[0] == 0:
+        value = value[_CONFLUENT_PREFIX:]
+    if attributes is None:
+        try:
+            answer = _validate_answer(value)
+            if answer.get("type") != ERASURE_TYPE:
+                return [answer_entry(answer, flags)]
+        except ValueError:
+            pass  # another format, or a fault: the general path tells which
+    return parse_document(decode(value.removeprefix(_BYTE_ORDER_MARK)), published, flags, attributes)
+
+
+def parse_document(
+    document: Any, published: int, flags: int = 0, attributes: Event | None = None
+) -> list[Entry]:
+    """The entries in decoded JSON of any supported format: one event, an array or an envelope."""
+    entries: list[Entry] = []
+    for event in unwrapped(events_in(document), attributes):
+        with suppress(NotAnAnswer):
+            entries += translate(event, published, flags)
+    return entries
+
+
+def parse_fields(fields: Mapping[str, Any]) -> Entry:
+    """An answer or erasure given as Python values. NaN and NaT, as a frame's row has them, mean absent."""
+    plain = {name: value if type(value) is str else _plain(value) for name, value in fields.items()}
+    return entry_of(plain, time_ns() // 1000)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, _NUMPY):
+        value = (value.astype("datetime64[us]") if value.dtype.kind == "M" else value).tolist()
+    if type(value) is list:
+        return [member if type(member) is str else _plain(member) for member in value]
+    is_absent = type(value).__name__ == "NAType" or value != value  # pandas' NA refuses to be compared
+    return None if is_absent else value
