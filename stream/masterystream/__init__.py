@@ -1,1 +1,30 @@
 """A streaming mastery engine: answers in; beliefs, mastery and the next task out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from masterystream.core.catalog import Item as Item
+    from masterystream.core.errors import MasteryError as MasteryError
+    from masterystream.offline.replay import replay as replay
+    from masterystream.public import Catalog as Catalog
+    from masterystream.public import Model as Model
+    from masterystream.tracer import Tracer as Tracer
+
+# Imported on first use, so that `--help` does not wait for numba and polars.
+_EXPORTS = {
+    "Catalog": "public",
+    "Item": "core.catalog",
+    "MasteryError": "core.errors",
+    "Model": "public",
+    "Tracer": "tracer",
+    "replay": "offline.replay",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)
+    return value

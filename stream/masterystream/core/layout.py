@@ -27,6 +27,7 @@ HEAD = np.dtype(
     [
         ("version", "u1"),
         ("model_kind", "u1"),
+        ("live", "?"),  # whether any answer came live, not as backfill
         ("course", "<u2"),  # position in COURSES of the course last named
         ("generation", "<u4"),  # erasures so far
         ("counts", "<u4", (SECTION_COUNT,)),  # rows ever added to each section
@@ -35,6 +36,7 @@ HEAD = np.dtype(
         ("last_time", "<i8"),  # the last time as it came
         ("live_time", "<i8"),  # the time of the last live answer
         ("erased_at", "<i8"),
+        ("barred_until", "<i8"),  # answers dated up to here belong to an erased past
         ("earliest", "<i8", (ID_BLOCKS,)),  # the earliest date in each block of ids
         *STUDENT_FIELDS,
     ],
@@ -88,18 +90,19 @@ NOTICE = np.dtype(
 
 COURSE = np.dtype([("key", "<u8"), ("name_at", "<u4"), ("unused", "<u4")])
 
+ROWS = (SKILL, np.dtype("<u8"), RECENT_ANSWER, np.dtype("u1"), NOTICE, COURSE, np.dtype("<f4"))
 UNBOUNDED = 2**32
 
 # Row n of a section lives at n % ring. Full pages are stored apart; the rest travels with the head.
 SECTIONS = np.array(
     [
-        (ord("S"), SKILL.itemsize, 4, UNBOUNDED),
-        (ord("I"), 8, 32, ID_BLOCK * ID_BLOCKS),
-        (ord("R"), RECENT_ANSWER.itemsize, 8, RECENT_ANSWERS),
-        (ord("T"), 1, 128, UNBOUNDED),
-        (ord("N"), NOTICE.itemsize, 4, 128),
-        (ord("C"), COURSE.itemsize, 8, UNBOUNDED),
-        (ord("G"), 4, 256, 256),
+        (ord("S"), ROWS[SKILLS].itemsize, 4, UNBOUNDED),
+        (ord("I"), ROWS[IDS].itemsize, 32, ID_BLOCK * ID_BLOCKS),
+        (ord("R"), ROWS[RECENT].itemsize, 8, RECENT_ANSWERS),
+        (ord("T"), ROWS[TEXT].itemsize, 128, UNBOUNDED),
+        (ord("N"), ROWS[NOTICES].itemsize, 4, 128),
+        (ord("C"), ROWS[COURSES].itemsize, 8, UNBOUNDED),
+        (ord("G"), ROWS[GRID].itemsize, 256, 256),
     ],
     dtype=[("tag", "i8"), ("row_bytes", "i8"), ("page_rows", "i8"), ("ring", "i8")],
 )

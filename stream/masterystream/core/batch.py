@@ -1,0 +1,37 @@
+"""A batch of answers as columns, which is what the step takes."""
+
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from masterystream.core.entry import FIELD_END, Entry
+from masterystream.core.errors import MasteryError
+
+TEXT_FIELDS = ("student_id", "event_id", "item_id", "course_id", "skills")
+NUMBERS = np.dtype([("score", "<f8"), ("time", "<i8"), ("flags", "<i8")])
+_pack_numbers = struct.Struct("<dqq").pack
+
+
+class Batch(NamedTuple):
+    student_ids: list[str]
+    text: bytes  # each entry's TEXT_FIELDS, every one ended by a zero
+    numbers: bytes  # a NUMBERS row an entry
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry]) -> "Batch":
+        text = "".join([f"{e[0]}\0{e[1]}\0{e[2]}\0{e[3]}\0{e[4]}\0" for e in entries]).encode()
+        numbers = b"".join([_pack_numbers(e[5], e[6], e[7]) for e in entries])
+        return cls([entry[0] for entry in entries], text, numbers)
+
+    def check(self) -> None:
+        """Compiled code trusts the batch's shape, so a stray zero must stop here."""
+        count = len(self.student_ids)
+        if self.text.count(0) != count * len(TEXT_FIELDS) or len(self.numbers) != count * NUMBERS.itemsize:
+            raise MasteryError("An id holds a NUL character. Remove it and send the answer again.")
+
+    def ids(self) -> tuple[list[str], list[str]]:
+        """The event id and the item id of each entry."""
+        fields = self.text.decode().split(FIELD_END)
+        return fields[1 :: len(TEXT_FIELDS)], fields[2 :: len(TEXT_FIELDS)]

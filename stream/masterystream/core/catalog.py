@@ -1,0 +1,114 @@
+"""What there is to learn: items, their skills and courses, and which skills come first."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from typing import NamedTuple
+
+from masterystream.core.entry import FIELD_END, SKILL_SEPARATOR
+from masterystream.core.errors import MasteryError
+from masterystream.core.limits import ID_LENGTH, SKILLS_AN_ITEM
+from masterystream.core.rules import criterion_faults
+
+
+class Item(NamedTuple):
+    item_id: str
+    skills: tuple[str, ...]
+    difficulty: float | None = None  # logits; higher is harder
+    courses: tuple[str, ...] = ()  # with none, it belongs to every course
+
+
+class Catalog:
+    """Items in the order of teaching, pairs of (skill, its prerequisite), and criteria by skill."""
+
+    def __init__(
+        self,
+        items: Iterable[Item] = (),
+        prerequisites: Iterable[tuple[str, str]] = (),
+        criteria: Mapping[str, float] | None = None,
+    ) -> None:
+        self.items = [_tidy(*item) for item in items]
+        self.criteria = dict(criteria or {})
+        self.prerequisites: dict[str, list[str]] = {}
+        for skill, prerequisite in dict.fromkeys(prerequisites):
+            self.prerequisites.setdefault(skill, []).append(prerequisite)
+        taught = [skill for item in self.items for skill in item.skills]
+        listed = list(dict.fromkeys([*taught, *self.prerequisites, *self.criteria]))
+        faults = [
+            *_item_faults(self.items),
+            *_name_faults(listed),
+            *self._unknown_prerequisites(set(listed)),
+            *self._cycles(),
+            *criterion_faults(self.criteria),
+        ]
+        if faults:
+            raise MasteryError("The catalog needs mending:\n" + "\n".join(f"- {fault}" for fault in faults))
+        self.skills = self._teaching_order(listed)
+
+    def _unknown_prerequisites(self, known: set[str]) -> Iterator[str]:
+        for skill, prerequisites in self.prerequisites.items():
+            for prerequisite in prerequisites:
+                if prerequisite not in known:
+                    yield (
+                        f"{skill!r} has the unknown prerequisite {prerequisite!r}. "
+                        "Correct its spelling, or give it an item."
+                    )
+
+    def _cycles(self) -> Iterator[str]:
+        graph = {skill: list(prerequisites) for skill, prerequisites in self.prerequisites.items()}
+        while True:
+            try:
+                return TopologicalSorter(graph).prepare()
+            except CycleError as error:
+                cycle = error.args[1]
+                yield f"Prerequisites form a cycle: {' -> '.join(map(repr, cycle))}. Remove one of its links."
+                for prerequisite, skill in pairwise(cycle):
+                    graph[skill].remove(prerequisite)
+
+    def _teaching_order(self, listed: list[str]) -> list[str]:
+        """The order of the listing, except that a prerequisite comes before what needs it."""
+        rank = {skill: place for place, skill in enumerate(listed)}
+        sorter = TopologicalSorter({skill: self.prerequisites.get(skill, ()) for skill in listed})
+        sorter.prepare()
+        ready: list[int] = []
+        order = []
+        while sorter.is_active():
+            for skill in sorter.get_ready():
+                heapq.heappush(ready, rank[skill])
+            order.append(listed[heapq.heappop(ready)])
+            sorter.done(order[-1])
+        return order
+
+
+def _tidy(
+    item_id: str, skills: Iterable[str], difficulty: float | None = None, courses: Iterable[str] = ()
+) -> Item:
+    return Item(item_id, _names(skills), difficulty, _names(courses))
+
+
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
+
+
+def _item_faults(items: list[Item]) -> Iterator[str]:
+    counts = Counter(item.item_id for item in items)
+    yield from _name_faults([*counts, *dict.fromkeys(course for item in items for course in item.courses)])
+    for item_id, count in counts.items():
+        if count > 1:
+            yield f"Item {item_id!r} is listed {count} times. Keep one row; join skills or courses with ~~."
+    for item in items:
+        if len(item.skills) > SKILLS_AN_ITEM:
+            yield f"Item {item.item_id!r} has {len(item.skills)} skills; the limit is {SKILLS_AN_ITEM}."
+        if item.difficulty is not None and not math.isfinite(item.difficulty):
+            yield f"Item {item.item_id!r} has the difficulty {item.difficulty}. Give a number, or none."
+
+
+def _name_faults(names: Iterable[str]) -> Iterator[str]:
+    for name in names:
+        if not isinstance(name, str) or not 0 < len(name) <= ID_LENGTH:
+            yield f"The id {name!r:.60} must be text of 1 to {ID_LENGTH} characters."
+        elif FIELD_END in name or SKILL_SEPARATOR in name:
+            yield f"The id {name!r} holds a control character. Remove it."

@@ -1,0 +1,113 @@
+"""A model, a catalog and the rules, ready to be applied to students."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from masterystream.core import queries, step
+from masterystream.core.batch import NUMBERS, Batch
+from masterystream.core.catalog import Catalog
+from masterystream.core.entry import FIELD_END, NO_TIME
+from masterystream.core.errors import MasteryError
+from masterystream.core.jit import Array
+from masterystream.core.limits import TASKS_A_REQUEST
+from masterystream.core.models.interface import FEATURE_COUNT
+from masterystream.core.models.model import Model
+from masterystream.core.output import names_with_room, read_names
+from masterystream.core.results import ANSWER_RESULT, SKILL_RESULT, TASK, Results, Want
+from masterystream.core.rules import Rules
+from masterystream.core.students import Students
+from masterystream.core.syllabus import lay_out
+from masterystream.core.text import name_at
+from masterystream.core.workspace import NAME_BYTES, workspace_for
+
+_NO_FEATURES = np.empty(0, np.float32)
+_FEATURES = int(Want.FEATURES)
+
+
+class Engine:
+    """It holds scratch space, so use each engine from one thread at a time."""
+
+    def __init__(self, model: Model, catalog: Catalog | None = None, rules: Rules | None = None) -> None:
+        self.model, self.catalog, self.rules = model, catalog, rules or Rules()
+        params, self.syllabus = lay_out(model, catalog, self.rules)
+        work, assess = workspace_for(self.syllabus), self.rules.policy == "assess"
+        self._setup = step.Setup(params, self.syllabus, work, model.kind, model.grid_rows, assess)
+
+    def new_students(self) -> Students:
+        return Students(self.model.kind)
+
+    def step(self, students: Students, batch: Batch, want: int = Want.ALL) -> Results:
+        """Apply a batch to `students`. How answers are cut into batches never changes a result."""
+        batch.check()
+        self._check_kind(students)
+        slots, want = students.slots(batch.student_ids), int(want)
+        count = len(slots)
+        text, numbers = np.frombuffer(batch.text, np.uint8), np.frombuffer(batch.numbers, NUMBERS)
+        output = step.Output(
+            np.empty(count, ANSWER_RESULT),
+            np.empty(count + 4, SKILL_RESULT),
+            np.zeros(count * FEATURE_COUNT, np.float32) if want & _FEATURES else _NO_FEATURES,
+            names_with_room(32 * count + 8 * NAME_BYTES),
+        )
+        while (status := step.run(self._setup, students.memory, slots, text, numbers, output, want)) != step.DONE:
+            if status == step.MEMORY_FULL:
+                students.enlarge()
+            else:
+                output = _doubled(output)
+        _, _, skill_count, name_bytes, _, news, refused = output.names.cursor.item()
+        features = output.features.reshape(-1, FEATURE_COUNT) if want & _FEATURES else _NO_FEATURES
+        names = read_names(output.names.text, name_bytes)
+        return Results(output.answers, output.skills[:skill_count], names, features, news, refused)
+
+    def skills_of(
+        self, students: Students, student_ids: Sequence[str], now: int = NO_TIME
+    ) -> tuple[Array, list[str | None]]:
+        """A SKILL_RESULT for every skill of these held students, with `answer` numbering the student."""
+        self._check_kind(students)
+        slots = students.held_slots(student_ids)
+        count, size = queries.measure_skills(students.memory, slots)
+        skills, names = np.zeros(count, SKILL_RESULT), names_with_room(size)
+        queries.describe_skills(self._setup, students.memory, slots, now, skills, names)
+        return skills, read_names(names.text, names.cursor["name_bytes"][0])
+
+    def tasks_for(
+        self,
+        students: Students,
+        student_id: str,
+        k: int = 1,
+        skills: Sequence[str] = (),
+        course_id: str = "",
+        now: int = NO_TIME,
+    ) -> tuple[Array, list[str | None]]:
+        """Up to `k` TASK rows, best first. With no item to give, one row says why."""
+        if not 1 <= k <= TASKS_A_REQUEST:
+            raise MasteryError(f"k is {k}; ask for 1 to {TASKS_A_REQUEST} tasks.")
+        request = FIELD_END.join([student_id, course_id, *skills, ""]).encode()
+        if request.count(0) != len(skills) + 2:
+            raise MasteryError("An id holds a NUL character. Remove it and ask again.")
+        self._check_kind(students)
+        if student_id not in students:
+            students = self.new_students()
+        slot, asked = students.slot(student_id), np.empty(len(skills), np.uint64)
+        tasks, names = np.empty(k, TASK), names_with_room(2 * k * NAME_BYTES)
+        text = np.frombuffer(request, np.uint8)
+        while not (count := queries.list_tasks(self._setup, students.memory, slot, text, asked, now, tasks, names)):
+            students.enlarge()
+        return tasks[:count], read_names(names.text, names.cursor.item()[3])
+
+    @cached_property
+    def item_names(self) -> dict[int, str]:
+        """The ids of the catalog's and the model's items, by key."""
+        text, items = self.syllabus.names.tobytes(), self.syllabus.items[:-1]
+        return {key: name_at(text, start) for key, start in items[["key", "name_at"]].tolist()}
+
+    def _check_kind(self, students: Students) -> None:
+        if students.model_kind != self.model.kind:
+            raise MasteryError(f"These students were not traced by a model of the kind {self.model.name!r}.")
+
+
+def _doubled(output: step.Output) -> step.Output:
+    names = output.names._replace(text=np.tile(output.names.text, 2))
+    return output._replace(skills=np.tile(output.skills, 2), names=names)

@@ -1,0 +1,60 @@
+"""The next task: first the skill, then the item."""
+
+from typing import Any
+
+import numpy as np
+
+from masterystream.core.eligibility import Situation, position_of
+from masterystream.core.item_choice import choose_item
+from masterystream.core.jit import Array, Record, kernel
+from masterystream.core.layout import SKILLS
+from masterystream.core.mastery import rounded
+from masterystream.core.models.interface import information, outlook, predict
+from masterystream.core.output import Names, put_name
+from masterystream.core.results import ALL_MASTERED, NO_ELIGIBLE_ITEM, NO_NAME, REQUESTED
+from masterystream.core.skill_choice import choose_among, choose_skill, unmastered_name
+from masterystream.core.syllabus import WHOLE_CATALOG
+from masterystream.core.text import ABSENT, mix
+from masterystream.core.workspace import fresh_skill, question_for, take_item_skills
+
+
+@kernel
+def _explain_no_item(here: Situation, names: Names, task: Record) -> None:
+    name, course = unmastered_name(here), here.syllabus.courses[here.course]
+    has_skills = course.end > course.start or (
+        here.course == WHOLE_CATALOG and here.student.head.counts[SKILLS] > 0
+    )
+    task.item, task.p_correct, task.information_gain = NO_NAME, np.nan, np.nan
+    task.skill = put_name(names, name) if len(name) else NO_NAME
+    task.reason = ALL_MASTERED if has_skills and not len(name) else NO_ELIGIBLE_ITEM
+
+
+@kernel
+def recommend(
+    params: Any, here: Situation, life_key: Any, now: int, assess: bool, asked: Array, names: Names, task: Record
+) -> int:
+    """Fill in `task`, from the skills `asked` if there are any. Gives the item's row, or ABSENT."""
+    syllabus, work, student = here.syllabus, here.work, here.student
+    unit, reason = (choose_among(here, asked), REQUESTED) if len(asked) else choose_skill(params, here, now)
+    if unit == ABSENT:
+        _explain_no_item(here, names, task)
+        return ABSENT
+
+    row, position = np.int64(syllabus.units[unit].skill), position_of(here, unit)
+    if position == ABSENT:
+        skill = fresh_skill(params, student, work.skills, np.int64(0), syllabus.skills[row].key, row)
+    else:
+        skill = student.skills[position]
+    view = outlook(params, student, skill, row, now)
+    lot = mix(mix(life_key, student.head.sequence), work.scratch[0].taken_count)
+    item_row = np.int64(choose_item(params, here, unit, skill, view, assess, lot))
+    task.information_gain = rounded(information(params, skill, view, item_row))
+
+    item = syllabus.items[item_row]
+    take_item_skills(work, syllabus, item_row)
+    question = question_for(params, syllabus, work, student, item.key, item_row, now)
+    task.p_correct = rounded(predict(params, student, question, work.scratch[0].features[:]))
+    task.item = put_name(names, syllabus.names[item.name_at :])
+    task.skill = put_name(names, syllabus.names[syllabus.skills[row].name_at :])
+    task.reason = reason
+    return int(item_row)

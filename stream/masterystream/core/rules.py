@@ -1,0 +1,32 @@
+"""The choices that a tutor makes: what counts as mastery, and what the next task is for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from masterystream.core.errors import MasteryError
+
+POLICIES = ("practice", "assess")
+
+
+def criterion_faults(criteria: Mapping[str, float]) -> list[str]:
+    return [
+        f"The criterion of {skill!r} is {value}; it must lie between 0 and 1, such as 0.85."
+        for skill, value in criteria.items()
+        if not 0 < value < 1
+    ]
+
+
+@dataclass(frozen=True)
+class Rules:
+    criterion: float | None = None  # the model's own if unset
+    policy: str = "practice"
+    criteria: Mapping[str, float] = field(default_factory=dict)  # by skill, ahead of the catalog's
+
+    def __post_init__(self) -> None:
+        faults = criterion_faults(self.criteria)
+        if self.criterion is not None and not 0 < self.criterion < 1:
+            faults.append(f"The criterion is {self.criterion}; it must lie between 0 and 1, such as 0.85.")
+        if self.policy not in POLICIES:
+            faults.append(f"The policy is {self.policy!r}; choose {' or '.join(POLICIES)}.")
+        if faults:
+            raise MasteryError("\n".join(faults))

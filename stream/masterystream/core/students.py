@@ -1,0 +1,113 @@
+"""The students held in memory: the state that the step changes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from masterystream.core.jit import Array
+from masterystream.core.layout import HEAD, ROWS, Student
+from masterystream.core.memory import LEDGER, NOBODY, PLACE, Memory, repack
+
+_BOOKKEEPING_BYTES = PLACE.itemsize + 160  # a student's place, id and dictionary entry
+_SMALLEST_BUFFER = 4096
+
+
+class _Slots(dict[str, int]):
+    """Student id to slot; looking up a new id gives it the next one."""
+
+    def __missing__(self, student_id: str) -> int:
+        slot = self[student_id] = len(self)
+        return slot
+
+
+class Students:
+    def __init__(self, model_kind: int) -> None:
+        self.model_kind = model_kind
+        self._slots = _Slots()
+        self._ids: list[str] = []
+        ledger = np.zeros(1, LEDGER)
+        ledger["first_changed"] = NOBODY
+        self.memory = Memory(np.empty(_SMALLEST_BUFFER, np.uint8), np.zeros(4, PLACE), ledger)
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def __contains__(self, student_id: str) -> bool:
+        return student_id in self._slots
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._slots)
+
+    @property
+    def size(self) -> int:
+        """Bytes in use. The buffer holds up to twice as much."""
+        return int(self.memory.ledger["live"][0]) + len(self) * _BOOKKEEPING_BYTES
+
+    def missing(self, student_ids: Iterable[str]) -> list[str]:
+        """Those not held here, each once."""
+        return [student_id for student_id in dict.fromkeys(student_ids) if student_id not in self._slots]
+
+    def slots(self, student_ids: Sequence[str]) -> Array:
+        """Each student's slot. One who is not held here gets an empty slot."""
+        slots = np.fromiter(map(self._slots.__getitem__, student_ids), np.int64, len(student_ids))
+        self._place_newcomers()
+        return slots
+
+    def slot(self, student_id: str) -> int:
+        slot = self._slots[student_id]
+        self._place_newcomers()
+        return slot
+
+    def held_slots(self, student_ids: Sequence[str]) -> Array:
+        if missing := self.missing(student_ids):
+            raise KeyError(missing[0])
+        return self.slots(student_ids)
+
+    def view(self, student_id: str) -> Student | None:
+        """A student's rows, to read before the next step. None if the student is not held."""
+        if student_id not in self._slots:
+            return None
+        place = self.memory.places[self._slots[student_id]]
+        block = self.memory.blocks[place["offset"] :]
+        spans = pairwise([0, HEAD.itemsize, *place["ends"].tolist()])
+        head, *sections = (block[a:b].view(row) for (a, b), row in zip(spans, (HEAD, *ROWS), strict=True))
+        return Student(head[0], *sections)
+
+    def ids_by_slot(self) -> list[str]:
+        newest_first = reversed(self._slots)
+        self._ids += [next(newest_first) for _ in range(len(self._slots) - len(self._ids))][::-1]
+        return self._ids
+
+    def enlarge(self) -> None:
+        """Reclaim abandoned blocks, and leave room for the one that did not fit and as much again."""
+        ledger = self.memory.ledger[0]
+        self._repack(2 * int(ledger["live"] + ledger["wanted"]))
+
+    def trim(self, max_bytes: int) -> None:
+        """If over `max_bytes`, forget the longest unused. Take `pages.changes` first."""
+        if self.size <= max_bytes:
+            return
+        if self.memory.ledger["first_changed"][0] != NOBODY:
+            raise RuntimeError("Students with unsaved changes cannot be forgotten.")
+        places = self.memory.places[: len(self)]
+        by_last_use = np.argsort(-places["used"], kind="stable")
+        sizes = np.cumsum(places["size"][by_last_use].astype(np.int64) + _BOOKKEEPING_BYTES)
+        kept = by_last_use[sizes <= max_bytes * 3 // 4]  # slack, so that trimming is rare
+        ids = self.ids_by_slot()
+        self._ids = [ids[slot] for slot in kept.tolist()]
+        self._slots = _Slots(zip(self._ids, range(len(kept)), strict=True))
+        self.memory = self.memory._replace(places=places[kept])
+        self._repack(2 * int(self.memory.places["size"].sum()))
+
+    def _place_newcomers(self) -> None:
+        places = self.memory.places
+        if len(self._slots) > len(places):
+            grown = np.zeros(len(self._slots) * 3 // 2, PLACE)
+            grown[: len(places)] = places
+            self.memory = self.memory._replace(places=grown)
+
+    def _repack(self, size: int) -> None:
+        blocks = np.empty(max(size, _SMALLEST_BUFFER), np.uint8)
+        repack(self.memory, len(self), blocks)
+        self.memory = self.memory._replace(blocks=blocks)

@@ -1,0 +1,126 @@
+"""Ids as compiled code sees them: zero-ended UTF-8 in a buffer, 64-bit keys, and an index of keys."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from masterystream.core.entry import FIELD_END
+from masterystream.core.jit import Array, entry_point, kernel
+
+INDEX_SLOT = np.dtype([("key", "u8"), ("row", "i8")])
+ABSENT = -1
+
+_SEED = np.uint64(0x243F6A8885A308D3)
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+
+@kernel
+def mix(key: Any, value: Any) -> Any:
+    """Fold a value into a key. Stored state and output ids depend on this: it never changes."""
+    key = (np.uint64(key) ^ np.uint64(value)) * _MULTIPLIER
+    return key ^ (key >> _HALF)
+
+
+@kernel
+def key_of(text: Array, start: int, end: int) -> Any:
+    key = _SEED
+    for at in range(start, end):
+        key = mix(key, text[at])
+    return mix(key, end - start)
+
+
+@kernel
+def end_of(text: Array, start: int) -> int:
+    while text[start] != 0:
+        start += 1
+    return start
+
+
+@kernel
+def copy_bytes(source: Array, target: Array) -> None:
+    for at in range(len(source)):
+        target[at] = source[at]
+
+
+@kernel
+def zero_bytes(target: Array) -> None:
+    for at in range(len(target)):
+        target[at] = 0
+
+
+@kernel
+def copy_name(source: Array, start: int, target: Array, at: int) -> int:
+    """Copy a name with its closing zero, and give the position after it."""
+    end = end_of(source, start) + 1
+    copy_bytes(source[start:end], target[at:])
+    return at + end - start
+
+
+@kernel
+def _slot_for(index: Array, key: Any) -> int:
+    mask = len(index) - 1
+    slot = np.int64(key >> _HALF) & mask
+    while index[slot].row != ABSENT and index[slot].key != key:
+        slot = (slot + 1) & mask
+    return int(slot)
+
+
+@kernel
+def look_up(index: Array, family: int, key: Any) -> int:
+    """The row filed under `key` in one family of names, or ABSENT."""
+    return index[_slot_for(index, mix(key, family))].row
+
+
+@entry_point
+def _file_rows(index: Array, families: Array, keys: Array, rows: Array) -> None:
+    for at in range(len(keys)):
+        key = mix(keys[at], families[at])
+        slot = index[_slot_for(index, key)]
+        slot.key = key
+        slot.row = rows[at]
+
+
+def index_of(families: Array, keys: Array, rows: Array) -> Array:
+    """An open-addressed table for `look_up`, at most half full."""
+    index = np.zeros(2 << len(keys).bit_length(), INDEX_SLOT)
+    index["row"] = ABSENT
+    _file_rows(index, families, keys, rows)
+    return index
+
+
+@entry_point
+def _key_names(text: Array, keys: Array, starts: Array) -> None:
+    start = 0
+    for row in range(len(keys)):
+        end = end_of(text, start)
+        keys[row] = key_of(text, start, end)
+        starts[row] = start
+        start = end + 1
+
+
+def pack_names(names: Sequence[str]) -> tuple[Array, Array, Array]:
+    """Names as one buffer, with the key and the start of each."""
+    text = np.frombuffer(bytearray(FIELD_END.join([*names, ""]).encode()), np.uint8)
+    keys, starts = np.empty(len(names), np.uint64), np.empty(len(names), np.int64)
+    _key_names(text, keys, starts)
+    return text, keys, starts
+
+
+def key_for(name: str) -> np.uint64:
+    return pack_names([name])[1][0]
+
+
+def name_at(text: bytes, start: int) -> str:
+    return text[start : text.index(0, start)].decode()
+
+
+@entry_point
+def _life_key(student_key: np.uint64, generation: int) -> Any:
+    return mix(student_key, generation)
+
+
+def id_stem(student_id: str, generation: int, event_id: str) -> str:
+    """What the ids of an answer's events begin with, as the step gives it in a result's `id`."""
+    return np.array([_life_key(key_for(student_id), generation), key_for(event_id)], "<u8").tobytes().hex()

@@ -1,0 +1,180 @@
+"""Turning the step's columns into events."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import orjson
+
+from masterystream.core.batch import Batch
+from masterystream.core.entry import NO_TIME
+from masterystream.core.jit import Array
+from masterystream.core.layout import BECAME_STUCK, LOST, REACHED
+from masterystream.core.results import ANSWER_RESULT, NO_TASK, REASONS, SKILL_RESULT, Outcome, Results
+from masterystream.events.outputs import BeliefUpdated, Event, Header, MasteryChanged, SkillBelief, StudentErased, TaskRecommended
+
+NOTICE_TYPES: dict[int, Any] = {REACHED: "mastery.reached", LOST: "mastery.lost", BECAME_STUCK: "student.stuck"}
+_COUNTED, _ERASURE = int(Outcome.COUNTED), int(Outcome.ERASURE)
+_UTC = orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
+
+encode = orjson.dumps
+
+
+def timestamps(times: Array) -> list[str | None]:
+    """Microseconds as ISO 8601. orjson writes dates several times faster than numpy or datetime."""
+    return orjson.loads(orjson.dumps(times.view("datetime64[us]").tolist(), option=_UTC))
+
+
+def timestamp(time: int) -> str | None:
+    return None if time == NO_TIME else timestamps(np.array([time], np.int64))[0]
+
+
+def _row_reader(dtype: np.dtype[Any], *paths: str) -> Any:
+    """Iterates over chosen fields of an array's rows, in the order they are laid out, faster than `tolist`."""
+    layout, end = "<", 0
+    for path in paths:
+        field, offset = dtype, 0
+        for name in path.split("."):
+            field, within = field.fields[name][:2]  # type: ignore[index]
+            offset += within
+        code = f"{field.itemsize}s" if field.subdtype else field.char.replace("l", "q")
+        layout += f"{offset - end}x{code}"
+        end = offset + field.itemsize
+    return struct.Struct(f"{layout}{dtype.itemsize - end}x").iter_unpack
+
+
+_belief_rows = _row_reader(ANSWER_RESULT, "id", "score", "p_correct", "sequence", "skills_start", "skills_end", "outcome")
+_skill_rows = _row_reader(SKILL_RESULT, "p_skill", "low", "high", "signed_error", "attempts", "name")
+_TASK_PATHS = ("task.p_correct", "task.information_gain", "task.item", "task.skill", "task.reason")
+_task_rows = _row_reader(ANSWER_RESULT, "id", "sequence", *_TASK_PATHS)
+_kind_rows = _row_reader(ANSWER_RESULT, "outcome", "task.reason")
+_news_rows = _row_reader(SKILL_RESULT, "criterion", "answer", "news")
+
+
+def skill_beliefs(skills: Array, names: list[Any]) -> list[SkillBelief]:
+    return [
+        {
+            "skill": names[name],
+            "p_skill": p_skill,
+            "low": low if low == low else None,
+            "high": high if high == high else None,
+            "attempts": attempts,
+            "signed_error": signed_error,
+        }
+        for p_skill, low, high, signed_error, attempts, name in _skill_rows(skills)
+    ]
+
+
+def mastery_event(header: Header, kind: int, belief: SkillBelief, criterion: float) -> MasteryChanged:
+    """`header` carries the id of the answer's events, without a suffix."""
+    skill_tag = zlib.crc32(belief["skill"].encode())
+    return {
+        "type": NOTICE_TYPES[kind],
+        **header,
+        "id": f"{header['id']}-m{kind}{skill_tag:08x}",
+        "skill": belief["skill"],
+        "p_skill": belief["p_skill"],
+        "low": belief["low"],
+        "high": belief["high"],
+        "attempts": belief["attempts"],
+        "criterion": criterion,
+    }
+
+
+class Outputs:
+    """The events of one step. Each kind comes in the batch's order."""
+
+    __slots__ = ("_answer_ids", "_item_ids", "_model", "_results", "_student_ids", "_timestamps")
+
+    def __init__(self, batch: Batch, results: Results, model_digest: str) -> None:
+        self._results, self._model, self._student_ids = results, model_digest, batch.student_ids
+        self._answer_ids, self._item_ids = batch.ids()
+        self._timestamps = timestamps(results.answers["time"])
+
+    def beliefs(self) -> Iterator[BeliefUpdated]:
+        results, model = self._results, self._model
+        skills = skill_beliefs(results.skills, results.names)
+        columns = self._student_ids, self._answer_ids, self._item_ids, self._timestamps
+        for row, student_id, answer_id, item_id, when in zip(_belief_rows(results.answers), *columns):  # noqa: B905
+            stem, score, p_correct, sequence, start, end, outcome = row
+            if outcome == _COUNTED:
+                yield {
+                    "type": "belief.updated",
+                    "id": stem.hex() + "-b",
+                    "student_id": student_id,
+                    "answer_id": answer_id,
+                    "timestamp": when,
+                    "sequence": sequence,
+                    "model": model,
+                    "item_id": item_id,
+                    "score": score,
+                    "p_correct": p_correct,
+                    "skills": skills[start:end],
+                }
+
+    def recommendations(self) -> Iterator[TaskRecommended]:
+        names, model = self._results.names, self._model
+        columns = self._student_ids, self._answer_ids, self._timestamps
+        for row, student_id, answer_id, when in zip(_task_rows(self._results.answers), *columns):  # noqa: B905
+            stem, sequence, p_correct, gain, item, skill, reason = row
+            if reason != NO_TASK:
+                yield {
+                    "type": "task.recommended",
+                    "id": stem.hex() + "-t",
+                    "student_id": student_id,
+                    "answer_id": answer_id,
+                    "timestamp": when,
+                    "sequence": sequence,
+                    "model": model,
+                    "item_id": names[item],
+                    "skill": names[skill],
+                    "p_correct": p_correct if p_correct == p_correct else None,
+                    "information_gain": gain if gain == gain else None,
+                    "reason": REASONS[reason],
+                }
+
+    def mastery(self) -> Iterator[MasteryChanged | StudentErased]:
+        for _, events in sorted(self._news().items()):
+            yield from events
+
+    def all(self) -> Iterator[Event]:
+        """Every event; for each answer its belief, then its mastery events, then its next task."""
+        beliefs, tasks, news = self.beliefs(), self.recommendations(), self._news()
+        for entry, (outcome, reason) in enumerate(_kind_rows(self._results.answers)):
+            if outcome == _COUNTED:
+                yield next(beliefs)
+            if entry in news:
+                yield from news[entry]
+            if reason != NO_TASK:
+                yield next(tasks)
+
+    def _news(self) -> dict[int, list[MasteryChanged | StudentErased]]:
+        results = self._results
+        news: dict[int, list[MasteryChanged | StudentErased]] = {}
+        if not results.news:
+            return news
+        for entry in np.flatnonzero(results.answers["outcome"] == _ERASURE).tolist():
+            header = self._header(entry)
+            news[entry] = [{"type": "student.erased", **header, "id": header["id"] + "-e", "answer_id": None}]
+        changed = results.skills[np.flatnonzero(results.skills["news"])]
+        rows = zip(_news_rows(changed), skill_beliefs(changed, results.names), strict=True)
+        for (criterion, entry, bits), belief in rows:
+            news.setdefault(entry, []).extend(
+                mastery_event(self._header(entry), kind, belief, criterion)
+                for kind in NOTICE_TYPES
+                if bits & 1 << kind
+            )
+        return news
+
+    def _header(self, entry: int) -> Header:
+        result = self._results.answers[entry]
+        return {
+            "id": result["id"].tobytes().hex(),
+            "student_id": self._student_ids[entry],
+            "answer_id": self._answer_ids[entry],
+            "timestamp": self._timestamps[entry],
+            "sequence": int(result["sequence"]),
+            "model": self._model,
+        }
