@@ -7,16 +7,16 @@ if TYPE_CHECKING:
     from masterystream.core.catalog import Item as Item
     from masterystream.core.errors import MasteryError as MasteryError
     from masterystream.offline.replay import replay as replay
-    from masterystream.public import Catalog as Catalog
-    from masterystream.public import Model as Model
+    from masterystream.offline.choices import Catalog as Catalog
+    from masterystream.offline.model_file import Model as Model
     from masterystream.tracer import Tracer as Tracer
 
 # Imported on first use, so that `--help` does not wait for numba and polars.
 _EXPORTS = {
-    "Catalog": "public",
+    "Catalog": "offline.choices",
     "Item": "core.catalog",
     "MasteryError": "core.errors",
-    "Model": "public",
+    "Model": "offline.model_file",
     "Tracer": "tracer",
     "replay": "offline.replay",
 }

@@ -6,6 +6,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
+
+from masterystream.core import compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,6 +19,18 @@ Array: TypeAlias = np.ndarray[Any, Any]
 
 # Kernels allocate nothing, so reference counts on the arrays they pass around would be pure cost.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+class _Herald(event.Listener):
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("masterystream"):
+            compiling.begun()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Herald())
 
 
 def kernel(function: Function) -> Function:

@@ -142,3 +142,14 @@ def repack(memory: Memory, count: int, target: Array) -> None:
         place.offset = top
         top += place.size
     memory.ledger[0].top = memory.ledger[0].live = top
+
+
+@entry_point
+def count_skills(memory: Memory, student_count: int, status: int) -> int:
+    count = 0
+    for slot in range(student_count):
+        if memory.places[slot].size > 0:
+            student = student_at(memory.blocks, memory.places[slot])
+            for position in range(student.head.counts[SKILLS]):
+                count += student.skills[position].status & status != 0
+    return count

@@ -7,7 +7,7 @@ import numpy as np
 
 from masterystream.core.jit import Array
 from masterystream.core.layout import HEAD, ROWS, Student
-from masterystream.core.memory import LEDGER, NOBODY, PLACE, Memory, repack
+from masterystream.core.memory import LEDGER, NOBODY, PLACE, Memory, count_skills, repack
 
 _BOOKKEEPING_BYTES = PLACE.itemsize + 160  # a student's place, id and dictionary entry
 _SMALLEST_BUFFER = 4096
@@ -73,6 +73,10 @@ class Students:
         spans = pairwise([0, HEAD.itemsize, *place["ends"].tolist()])
         head, *sections = (block[a:b].view(row) for (a, b), row in zip(spans, (HEAD, *ROWS), strict=True))
         return Student(head[0], *sections)
+
+    def count_skills(self, status: int) -> int:
+        """How many pairs of student and skill have a status."""
+        return count_skills(self.memory, len(self), status)
 
     def ids_by_slot(self) -> list[str]:
         newest_first = reversed(self._slots)

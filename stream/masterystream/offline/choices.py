@@ -1,0 +1,67 @@
+"""From a user's choices, as names, paths or objects, to an engine."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import TypeAlias
+
+from masterystream.core import catalog as core_catalog
+from masterystream.core.engine import Engine
+from masterystream.core.errors import MasteryError
+from masterystream.core.models.model import Model
+from masterystream.core.models.names import DEFAULT_MODEL, MODEL_NAMES
+from masterystream.core.rules import Rules
+
+FilePath: TypeAlias = str | PathLike[str]
+ModelChoice: TypeAlias = Model | FilePath | None
+"""A model, a model's name, or a model file. None is the default model's built-in priors."""
+CatalogChoice: TypeAlias = core_catalog.Catalog | FilePath | None
+
+
+class Catalog(core_catalog.Catalog):
+    @classmethod
+    def load(cls, path: FilePath, prerequisites: FilePath | None = None) -> "Catalog":
+        """Read a table of items and, if given, a table of skills with their prerequisites and criteria."""
+        from masterystream.offline.reading import read_catalog  # polars, which a Tracer may never need
+
+        catalog = cls()
+        vars(catalog).update(vars(read_catalog(path, prerequisites)))
+        return catalog
+
+
+def model_for(model: ModelChoice, name: str | None = None) -> Model:
+    """`name`, if given too, must agree with the model."""
+    if model is None:
+        return Model.prior(name or DEFAULT_MODEL)
+    if isinstance(model, str) and model in MODEL_NAMES:
+        chosen = Model.prior(model)
+    elif isinstance(model, Model):
+        chosen = model
+    else:
+        from masterystream.offline.model_file import load_model
+
+        chosen = load_model(model)
+    if name not in (None, chosen.name):
+        raise MasteryError(f"{model} holds the model {chosen.name!r}, not {name!r}. Leave out --model.")
+    return chosen
+
+
+def catalog_for(catalog: CatalogChoice, prerequisites: FilePath | None = None) -> core_catalog.Catalog | None:
+    if catalog is not None and not isinstance(catalog, core_catalog.Catalog):
+        return Catalog.load(catalog, prerequisites)
+    if prerequisites is not None:
+        raise MasteryError("A table of prerequisites goes with a catalog file. Give --catalog too.")
+    return catalog
+
+
+def engine_for(
+    model: ModelChoice = None,
+    catalog: CatalogChoice = None,
+    *,
+    model_name: str | None = None,
+    prerequisites: FilePath | None = None,
+    criterion: float | None = None,
+    criteria: Mapping[str, float] | None = None,
+    policy: str = "practice",
+) -> Engine:
+    rules = Rules(criterion, policy, criteria or {})
+    return Engine(model_for(model, model_name), catalog_for(catalog, prerequisites), rules)

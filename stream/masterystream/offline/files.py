@@ -1,0 +1,36 @@
+"""Output files: written whole or not at all, and never over an input."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from masterystream.core.errors import MasteryError
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse, before any work, an output that is an input, another output, or in no folder."""
+    taken = [(path, "an input") for path in inputs if path is not None]
+    for output in filter(None, outputs):
+        for other, role in taken:
+            linked = output.exists() and other.exists() and output.samefile(other)
+            if linked or output.resolve() == other.resolve():
+                raise MasteryError(f"{output} is also {role}. Choose another name for the output.")
+        if output.is_dir() or not output.resolve().parent.is_dir():
+            raise MasteryError(f"{output} cannot be written: name a file in a folder that exists.")
+        taken.append((output, "another output"))
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A draft to write, alone in a scratch folder. It takes `path`'s place if no error ends the block."""
+    check_outputs([Path(path)])
+    target = Path(path).resolve()
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".masterystream-") as folder:
+        draft = Path(folder, target.name)
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        os.replace(draft, target)

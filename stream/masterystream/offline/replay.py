@@ -1,0 +1,157 @@
+"""A log through the same step as the live service."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+import polars as pl
+
+from masterystream.core import pages
+from masterystream.core.engine import Engine
+from masterystream.core.layout import MASTERED, STUCK
+from masterystream.core.results import Outcome, Results, Want
+from masterystream.core.students import Students
+from masterystream.events.emission import Outputs
+from masterystream.events.outputs import Event
+from masterystream.events.views import SkillStanding
+from masterystream.offline.batching import BATCH_ROWS, batch_of
+from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
+from masterystream.offline.reading import ReadOptions, read_log
+from masterystream.offline.state_file import StateFile, state_file
+from masterystream.offline.writing import Writer, columns_of
+
+EVENT_COLUMNS = columns_of(*get_args(Event))
+PREDICTION_COLUMNS = {
+    **dict.fromkeys(["event_id", "student_id", "item_id"], pl.String),
+    **dict.fromkeys(["score", "p_correct"], pl.Float64),
+}
+STUDENT_COLUMNS = {"student_id": pl.String, **columns_of(SkillStanding)}
+
+# Students are replayed a cohort at a time, which bounds the memory that their state takes.
+_COHORT_WEIGHT = 3_000_000
+_STUDENT_WEIGHT = 10  # a student's fixed state, counted in answers
+_STUDENTS_AT_ONCE = 10_000
+
+
+class Sinks(NamedTuple):
+    events: Writer | None = None
+    predictions: Writer | None = None
+    students: Writer | None = None
+
+
+@dataclass
+class Summary:
+    students: int = 0
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    unknown_items: int = 0  # answers on items that neither the model nor the catalog knows
+    unknown_skills: int = 0
+    mastered: int = 0  # pairs of student and skill, at the end
+
+    def add(self, results: Results) -> None:
+        counts = np.bincount(results.answers["outcome"])
+        self.outcomes.update({Outcome(outcome): count for outcome, count in enumerate(counts.tolist()) if count})
+        self.unknown_items += int(results.answers["unknown_item"].sum())
+        self.unknown_skills += int(np.count_nonzero(results.answers["unknown_skills"]))
+
+
+def replay_frame(
+    engine: Engine,
+    frame: pl.DataFrame,
+    sinks: Sinks,
+    state: StateFile | None = None,
+    advance: Callable[[float], None] = lambda rows: None,
+) -> Summary:
+    summary = Summary()
+    for student_ids, rows in _cohorts(frame):
+        students = engine.new_students()
+        if state:
+            state.load(students, student_ids)
+        for chunk in rows.iter_slices(BATCH_ROWS):
+            summary.add(_replay_chunk(engine, students, chunk, sinks))
+            advance(chunk.height)
+        summary.students += len(student_ids)
+        summary.mastered += students.count_skills(MASTERED)
+        if state:
+            state.store(*pages.changes(students))
+        elif sinks.students:
+            for some in _groups(student_ids):
+                sinks.students.write_frame(_standings(engine, students, some))
+    if state and sinks.students:  # also those who answered only in earlier instalments
+        for some in _groups(state.student_ids()):
+            students = engine.new_students()
+            state.load(students, some)
+            sinks.students.write_frame(_standings(engine, students, some))
+    return summary
+
+
+def _cohorts(frame: pl.DataFrame) -> Iterator[tuple[list[str], pl.DataFrame]]:
+    sizes = frame.group_by("student_id", maintain_order=True).len()
+    cohort = (pl.col("len").cast(pl.Int64) + _STUDENT_WEIGHT).cum_sum() // _COHORT_WEIGHT
+    cohorts = sizes.with_columns(cohort=cohort).partition_by("cohort")
+    for members in cohorts:
+        ids = members["student_id"]
+        yield ids.to_list(), frame.filter(pl.col("student_id").is_in(ids.implode())) if cohorts[1:] else frame
+
+
+def _groups(student_ids: list[str]) -> Iterator[list[str]]:
+    return (student_ids[at : at + _STUDENTS_AT_ONCE] for at in range(0, len(student_ids), _STUDENTS_AT_ONCE))
+
+
+def _replay_chunk(engine: Engine, students: Students, chunk: pl.DataFrame, sinks: Sinks) -> Results:
+    batch = batch_of(chunk)
+    results = engine.step(students, batch, Want.ALL if sinks.events else Want.PREDICTIONS)
+    if sinks.events:
+        sinks.events.write_rows(Outputs(batch, results, engine.model.digest).all())
+    if sinks.predictions:
+        predicted = chunk.with_columns(p_correct=results.answers["p_correct"].copy())
+        counted = predicted.filter(results.answers["outcome"] == Outcome.COUNTED)
+        sinks.predictions.write_frame(counted.select(list(PREDICTION_COLUMNS)).cast(pl.Schema(PREDICTION_COLUMNS)))
+    return results
+
+
+def _standings(engine: Engine, students: Students, student_ids: Sequence[str]) -> pl.DataFrame:
+    skills, names = engine.skills_of(students, student_ids)
+    columns = {
+        **{name: skills[name].copy() for name in skills.dtype.names or ()},
+        "student_id": pl.Series(student_ids, dtype=pl.String).gather(skills["answer"].copy()),
+        "skill": names[:-1],
+        "mastered": skills["status"] & MASTERED > 0,
+        "stuck": skills["status"] & STUCK > 0,
+    }
+    table = pl.DataFrame({name: columns[name] for name in STUDENT_COLUMNS}, nan_to_null=True)
+    return table.cast(pl.Schema(STUDENT_COLUMNS))
+
+
+class Replay(NamedTuple):
+    predictions: pl.DataFrame  # a row for each counted answer
+    events: pl.DataFrame  # a row for each event; a field that its type lacks is null
+    students: pl.DataFrame  # a row for each student and skill, at the end
+    summary: Summary
+
+
+def replay(
+    log: Any,
+    model: ModelChoice = None,
+    catalog: CatalogChoice = None,
+    *,
+    criterion: float | None = None,
+    policy: str = "practice",
+    state: FilePath | None = None,
+    events: bool = True,
+    **reading: Any,
+) -> Replay:
+    """Replay a path, several paths, or a pandas or polars frame.
+
+    With `state`, students continue from that file and are saved to it. `events=False` is several times
+    faster, and leaves the events empty. Other keywords are reading options, such as `columns`.
+    """
+    engine = engine_for(model, catalog, criterion=criterion, policy=policy)
+    frame = read_log(log, ReadOptions(**reading)).frame
+    emitted, predicted, students = Writer(EVENT_COLUMNS), Writer(PREDICTION_COLUMNS), Writer(STUDENT_COLUMNS)
+    with state_file(Path(state), write=True) if state else nullcontext() as stored:
+        summary = replay_frame(engine, frame, Sinks(emitted if events else None, predicted, students), stored)
+    return Replay(predicted.frame(), emitted.frame(), students.frame(), summary)

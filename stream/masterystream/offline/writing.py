@@ -1,0 +1,135 @@
+"""Rows out, as JSON Lines, CSV or Parquet by the file's extension."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, BinaryIO, Literal, TypeAlias, Union, get_args, get_origin, get_type_hints
+
+import orjson
+import polars as pl
+
+from masterystream.core.errors import MasteryError
+from masterystream.offline.files import whole_file
+
+Columns: TypeAlias = Mapping[str, Any]
+
+STANDARD_OUTPUT = Path("-")
+_SCALARS = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
+# A spreadsheet runs a cell that starts so. Quotes before it match too, so that the guard can be undone.
+FORMULA = r"^'*\s*[=+\-@\t\r]"
+_PLAIN_NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
+
+
+def columns_of(*shapes: type) -> dict[str, Any]:
+    """The columns of a table that holds rows of any of these TypedDicts."""
+    hints = {name: hint for shape in shapes for name, hint in get_type_hints(shape).items()}
+    return {name: _column_type(hints[name]) for name in sorted(hints, key=lambda name: name != "type")}
+
+
+def _column_type(hint: Any) -> Any:
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin in (Union, UnionType):
+        return _column_type(next(part for part in parts if part is not NoneType))
+    if origin is Literal:
+        return _column_type(type(parts[0]))
+    if origin is list:
+        return pl.List(_column_type(parts[0]))
+    return _SCALARS.get(hint) or pl.Struct(columns_of(hint))
+
+
+def _json_lines(rows: Iterable[Mapping[str, Any]]) -> bytes:
+    return b"\n".join([*map(orjson.dumps, rows), b""])
+
+
+class Writer:
+    """Takes rows a chunk at a time. This one keeps them in memory."""
+
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
+        self._chunks = [pl.DataFrame(schema=columns)]
+
+    def write_frame(self, frame: pl.DataFrame) -> None:
+        self._chunks.append(frame)
+
+    def write_rows(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        if lines := _json_lines(rows):
+            self.write_frame(pl.read_ndjson(lines, schema=self.columns))
+
+    def frame(self) -> pl.DataFrame:
+        return pl.concat(self._chunks)
+
+
+class _JsonLines(Writer):
+    def __init__(self, columns: Columns, file: BinaryIO) -> None:
+        super().__init__(columns)
+        self._file = file
+
+    def write_frame(self, frame: pl.DataFrame) -> None:
+        frame.write_ndjson(self._file)
+
+    def write_rows(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        self._file.write(_json_lines(rows))
+
+
+class _Csv(Writer):
+    def __init__(self, columns: Columns, file: BinaryIO) -> None:
+        self._nested = [name for name, kind in columns.items() if kind.is_nested()]
+        super().__init__({**columns, **dict.fromkeys(self._nested, pl.String)})
+        self._file = file
+        self.frame().write_csv(file)
+
+    def write_frame(self, frame: pl.DataFrame) -> None:
+        text = pl.col(pl.String)
+        risky = text.str.contains(FORMULA)
+        if any(frame.select(risky.any()).row(0)):
+            guarded = pl.when(risky & ~text.str.contains(_PLAIN_NUMBER)).then("'" + text).otherwise(text)
+            frame = frame.with_columns(guarded.name.keep())
+        frame.write_csv(self._file, include_header=False)
+
+    def write_rows(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        super().write_rows(
+            {**row, **{name: orjson.dumps(row[name]).decode() for name in self._nested if name in row}}
+            for row in rows
+        )
+
+
+class _Parquet(Writer):
+    """Parquet cannot be appended to, so chunks wait on disk and are streamed into one file."""
+
+    def __init__(self, columns: Columns, draft: Path) -> None:
+        super().__init__(columns)
+        self._draft = draft
+        self._parts: list[Path] = []
+        self.write_frame(self.frame())
+
+    def write_frame(self, frame: pl.DataFrame) -> None:
+        self._parts.append(self._draft.with_name(f"{len(self._parts)}.arrow"))
+        frame.write_ipc(self._parts[-1], compression="lz4")
+
+    def finish(self) -> None:
+        pl.scan_ipc(self._parts, glob=False).sink_parquet(self._draft)
+
+
+def check_format(path: Path | None) -> None:
+    if path not in (None, STANDARD_OUTPUT) and path.suffix.lower() not in (".jsonl", ".ndjson", ".csv", ".parquet"):
+        raise MasteryError(f"{path}: end the name with .jsonl, .csv or .parquet, to say which format you want.")
+
+
+@contextmanager
+def writing(path: Path, columns: Columns) -> Iterator[Writer]:
+    """A writer whose file appears only if no error ends the block. `-` is JSON Lines on standard output."""
+    check_format(path)
+    if path == STANDARD_OUTPUT:
+        yield _JsonLines(columns, sys.stdout.buffer)
+        return
+    extension = path.suffix.lower()
+    with whole_file(path) as draft:
+        if extension == ".parquet":
+            parquet = _Parquet(columns, draft)
+            yield parquet
+            parquet.finish()
+        else:
+            with draft.open("wb") as file:
+                yield (_Csv if extension == ".csv" else _JsonLines)(columns, file)

@@ -1,0 +1,87 @@
+"""The engine as a Python object: one answer a call, with the events that the live service would emit."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from masterystream.core import pages
+from masterystream.core.batch import Batch
+from masterystream.core.entry import ERASE, NO_TIME, Entry
+from masterystream.core.errors import MasteryError
+from masterystream.events import views
+from masterystream.events.emission import Outputs
+from masterystream.events.outputs import Event, Task
+from masterystream.events.records import parse_fields
+from masterystream.events.refusals import refusals
+from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
+from masterystream.offline.state_file import state_file
+
+
+class Tracer:
+    """Students in memory. `Tracer()` uses the built-in priors. It may be shared between threads."""
+
+    def __init__(
+        self,
+        model: ModelChoice = None,
+        catalog: CatalogChoice = None,
+        *,
+        criterion: float | None = None,
+        criteria: Mapping[str, float] | None = None,
+        policy: str = "practice",
+    ) -> None:
+        self._engine = engine_for(model, catalog, criterion=criterion, criteria=criteria, policy=policy)
+        self.model = self._engine.model
+        self._students = self._engine.new_students()
+        self._lock = Lock()
+
+    def observe(self, **answer: Any) -> list[Event]:
+        """Take in an answer with the fields of the answers topic. A repeated `event_id` gives no events."""
+        return self._apply(parse_fields(answer))
+
+    def erase(self, student_id: str | int, timestamp: When = None) -> list[Event]:
+        """Forget a student. Only answers dated after `timestamp`, and after their last, bring them back."""
+        return self._apply((str(student_id), "", "", "", "", 0.0, _microseconds(timestamp), ERASE))
+
+    def belief(self, student_id: str | int, *, now: When = None) -> views.Belief | None:
+        """What is known of a student as of `now`, or of their last answer. None if nothing is."""
+        with self._lock:
+            return views.belief(self._engine, self._students, str(student_id), _microseconds(now))
+
+    def next_tasks(
+        self,
+        student_id: str | int,
+        k: int = 1,
+        skills: Sequence[str] | None = None,
+        *,
+        course_id: str | None = None,
+        now: When = None,
+    ) -> list[Task]:
+        """Up to `k` different items, best first. With none to give, one task with a null item says why."""
+        asked = () if skills is None else [skills] if isinstance(skills, str) else list(map(str, skills))
+        course, when = "" if course_id is None else str(course_id), _microseconds(now)
+        with self._lock:
+            return views.next_tasks(self._engine, self._students, str(student_id), k, asked, course, when)
+
+    def save(self, path: FilePath) -> None:
+        """Write every student to a state file, which `load` and `replay --state` continue from."""
+        with self._lock, state_file(Path(path), write=True, anew=True) as file:
+            records = pages.everything(self._students)
+            file.store(list(records), list(records.values()))
+
+    @classmethod
+    def load(cls, path: FilePath, model: ModelChoice = None, catalog: CatalogChoice = None, **rules: Any) -> "Tracer":
+        """A tracer with the students of a state file. The model may be a refit of the one that made it."""
+        tracer = cls(model, catalog, **rules)
+        with state_file(Path(path), write=False) as file:
+            file.load(tracer._students, file.student_ids())
+        return tracer
+
+    def _apply(self, entry: Entry) -> list[Event]:
+        batch = Batch.of([entry])
+        with self._lock:
+            results = self._engine.step(self._students, batch)
+        if results.refused:
+            raise MasteryError(f"Answer {entry[1]!r} was not counted. {next(refusals(results))[1].message}")
+        return list(Outputs(batch, results, self.model.digest).all())
