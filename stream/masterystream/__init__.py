@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from masterystream.core.catalog import Item as Item
     from masterystream.core.errors import MasteryError as MasteryError
-    from masterystream.offline.replay import replay as replay
     from masterystream.offline.choices import Catalog as Catalog
     from masterystream.offline.model_file import Model as Model
+    from masterystream.offline.replay import replay as replay
     from masterystream.tracer import Tracer as Tracer
 
 # Imported on first use, so that `--help` does not wait for numba and polars.

@@ -4,19 +4,33 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, TypeAlias
+
+from pydantic import TypeAdapter, ValidationError
 
 from masterystream.core import pages
 from masterystream.core.batch import Batch
-from masterystream.core.entry import ERASE, NO_TIME, Entry
+from masterystream.core.entry import NO_TIME, Entry
 from masterystream.core.errors import MasteryError
 from masterystream.events import views
+from masterystream.events.contract import ERASURE_TYPE, expected
 from masterystream.events.emission import Outputs
+from masterystream.events.native import microseconds
 from masterystream.events.outputs import Event, Task
 from masterystream.events.records import parse_fields
 from masterystream.events.refusals import refusals
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
 from masterystream.offline.state_file import state_file
+
+When: TypeAlias = datetime | str | float | None
+_MOMENT = TypeAdapter(datetime)
+
+
+def _microseconds(now: When) -> int:
+    try:
+        return NO_TIME if now is None else microseconds(_MOMENT.validate_python(now))
+    except ValidationError:
+        raise MasteryError(f"now: expected {expected('timestamp')}, got {now!r}") from None
 
 
 class Tracer:
@@ -41,8 +55,8 @@ class Tracer:
         return self._apply(parse_fields(answer))
 
     def erase(self, student_id: str | int, timestamp: When = None) -> list[Event]:
-        """Forget a student. Only answers dated after `timestamp`, and after their last, bring them back."""
-        return self._apply((str(student_id), "", "", "", "", 0.0, _microseconds(timestamp), ERASE))
+        """Forget a student. Only answers dated after `timestamp` (unset: now) bring them back."""
+        return self.observe(type=ERASURE_TYPE, student_id=student_id, timestamp=timestamp)
 
     def belief(self, student_id: str | int, *, now: When = None) -> views.Belief | None:
         """What is known of a student as of `now`, or of their last answer. None if nothing is."""
@@ -71,7 +85,9 @@ class Tracer:
             file.store(list(records), list(records.values()))
 
     @classmethod
-    def load(cls, path: FilePath, model: ModelChoice = None, catalog: CatalogChoice = None, **rules: Any) -> "Tracer":
+    def load(
+        cls, path: FilePath, model: ModelChoice = None, catalog: CatalogChoice = None, **rules: Any
+    ) -> "Tracer":
         """A tracer with the students of a state file. The model may be a refit of the one that made it."""
         tracer = cls(model, catalog, **rules)
         with state_file(Path(path), write=False) as file:

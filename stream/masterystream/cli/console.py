@@ -29,4 +29,6 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
 
 
 def announce_compiling() -> None:
-    compiling.on_first(lambda: say("Compiling the models for this machine. This happens once, and takes a while."))
+    compiling.on_first(
+        lambda: say("Compiling the models for this machine. This happens once, and takes a while.")
+    )

@@ -9,11 +9,15 @@ from masterystream.core.models.names import MODEL_NAMES
 
 ModelFile = Annotated[
     Path | None,
-    typer.Option("--model-file", envvar="MASTERYSTREAM_MODEL_FILE", help="A model from `fit`. Unset: built-in priors."),
+    typer.Option(
+        "--model-file", envvar="MASTERYSTREAM_MODEL_FILE", help="A model from `fit`. Unset: built-in priors."
+    ),
 ]
 ModelName = Annotated[
     str | None,
-    typer.Option("--model", envvar="MASTERYSTREAM_MODEL", metavar="NAME", help=f"One of {', '.join(MODEL_NAMES)}."),
+    typer.Option(
+        "--model", envvar="MASTERYSTREAM_MODEL", metavar="NAME", help=f"One of {', '.join(MODEL_NAMES)}."
+    ),
 ]
 CatalogFile = Annotated[
     Path | None,
@@ -30,7 +34,9 @@ PrerequisitesFile = Annotated[
 Criterion = Annotated[
     float | None,
     typer.Option(
-        "--criterion", envvar="MASTERYSTREAM_CRITERION", help="The p_skill that is mastery. Unset: 0.85 (bkt: 0.95)."
+        "--criterion",
+        envvar="MASTERYSTREAM_CRITERION",
+        help="The p_skill that is mastery. Unset: 0.85 (bkt: 0.95).",
     ),
 ]
 Policy = Annotated[

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from masterystream.core.jit import kernel
+from masterystream.core.jit import inlined, kernel
 from masterystream.core.layout import COURSES, MASTERED, SKILLS, Student
 from masterystream.core.syllabus import COURSE_NAMES, SHARED_ITEMS, UNITS, WHOLE_CATALOG, Syllabus
 from masterystream.core.text import ABSENT, look_up
@@ -35,7 +35,7 @@ def course_of(syllabus: Syllabus, student: Student) -> int:
     return course_named(syllabus, student.courses[student.head.course].key)
 
 
-@kernel
+@inlined
 def situation_of(syllabus: Syllabus, work: Workspace, student: Student, course: int) -> Situation:
     for position in range(student.head.counts[SKILLS]):
         work.positions[skill_row(syllabus, student.skills[position].key)] = position
@@ -47,7 +47,10 @@ def position_of(here: Situation, unit: int) -> int:
     """Where a unit's skill is among the student's, or ABSENT. The key unmasks an earlier student's entry."""
     row = here.syllabus.units[unit].skill
     position, student = here.work.positions[row], here.student
-    if position < student.head.counts[SKILLS] and student.skills[position].key == here.syllabus.skills[row].key:
+    if (
+        position < student.head.counts[SKILLS]
+        and student.skills[position].key == here.syllabus.skills[row].key
+    ):
         return position
     return ABSENT
 

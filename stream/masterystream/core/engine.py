@@ -12,8 +12,8 @@ from masterystream.core.entry import FIELD_END, NO_TIME
 from masterystream.core.errors import MasteryError
 from masterystream.core.jit import Array
 from masterystream.core.limits import TASKS_A_REQUEST
-from masterystream.core.models.interface import FEATURE_COUNT
 from masterystream.core.models.model import Model
+from masterystream.core.models.parameters import FEATURE_COUNT
 from masterystream.core.output import names_with_room, read_names
 from masterystream.core.results import ANSWER_RESULT, SKILL_RESULT, TASK, Results, Want
 from masterystream.core.rules import Rules
@@ -31,9 +31,9 @@ class Engine:
 
     def __init__(self, model: Model, catalog: Catalog | None = None, rules: Rules | None = None) -> None:
         self.model, self.catalog, self.rules = model, catalog, rules or Rules()
-        params, self.syllabus = lay_out(model, catalog, self.rules)
+        self.params, self.syllabus = lay_out(model, catalog, self.rules)
         work, assess = workspace_for(self.syllabus), self.rules.policy == "assess"
-        self._setup = step.Setup(params, self.syllabus, work, model.kind, model.grid_rows, assess)
+        self._setup = step.Setup(self.params, self.syllabus, work, model.kind, model.grid_rows, assess)
 
     def new_students(self) -> Students:
         return Students(self.model.kind)
@@ -51,7 +51,9 @@ class Engine:
             np.zeros(count * FEATURE_COUNT, np.float32) if want & _FEATURES else _NO_FEATURES,
             names_with_room(32 * count + 8 * NAME_BYTES),
         )
-        while (status := step.run(self._setup, students.memory, slots, text, numbers, output, want)) != step.DONE:
+        while (
+            status := step.run(self._setup, students.memory, slots, text, numbers, output, want)
+        ) != step.DONE:
             if status == step.MEMORY_FULL:
                 students.enlarge()
             else:
@@ -93,7 +95,9 @@ class Engine:
         slot, asked = students.slot(student_id), np.empty(len(skills), np.uint64)
         tasks, names = np.empty(k, TASK), names_with_room(2 * k * NAME_BYTES)
         text = np.frombuffer(request, np.uint8)
-        while not (count := queries.list_tasks(self._setup, students.memory, slot, text, asked, now, tasks, names)):
+        while not (
+            count := queries.list_tasks(self._setup, students.memory, slot, text, asked, now, tasks, names)
+        ):
             students.enlarge()
         return tasks[:count], read_names(names.text, names.cursor.item()[3])
 

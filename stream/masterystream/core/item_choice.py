@@ -87,7 +87,9 @@ def _tells_more(params: Any, skill: Record, view: Any, first: Record, second: Re
 
 
 @kernel
-def choose_item(params: Any, here: Situation, unit: int, skill: Record, view: Any, assess: bool, lot: Any) -> int:
+def choose_item(
+    params: Any, here: Situation, unit: int, skill: Record, view: Any, assess: bool, lot: Any
+) -> int:
     """The row of the item to give from an open unit. `lot` settles near-ties."""
     offers = here.syllabus.offers
     start, end = np.int64(here.syllabus.units[unit].start), np.int64(here.syllabus.units[unit].end)

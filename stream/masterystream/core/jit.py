@@ -39,6 +39,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def inlined(function: Function) -> Function:
+    """A kernel copied into its callers, for what numba cannot return: a slice, or a tuple with a record."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk. Define it below all that it calls."""
     # numba notices edits to this function's own file only; the name makes it notice its callees' too.

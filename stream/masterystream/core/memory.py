@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from masterystream.core.jit import Array, Record, entry_point, kernel
+from masterystream.core.jit import Array, Record, entry_point, inlined, kernel
 from masterystream.core.layout import (
     COURSE,
     COURSES,
@@ -51,7 +51,7 @@ class Memory(NamedTuple):
     ledger: Array  # one row
 
 
-@kernel
+@inlined
 def section_bytes(blocks: Array, place: Record, section: int) -> Array:
     start = place.ends[section - 1] if section > 0 else HEAD_BYTES
     return blocks[place.offset + start : place.offset + place.ends[section]]
@@ -62,11 +62,16 @@ def head_at(blocks: Array, offset: int) -> Record:
     return blocks[offset : offset + HEAD_BYTES].view(HEAD)[0]
 
 
-@kernel
+@inlined
 def student_at(blocks: Array, place: Record) -> Student:
+    skills, ids, recent, text, notices, courses, grid = _sections_at(blocks, place)
+    return Student(head_at(blocks, place.offset), skills, ids, recent, text, notices, courses, grid)
+
+
+@kernel
+def _sections_at(blocks: Array, place: Record) -> tuple[Array, ...]:
     at, ends = place.offset, place.ends
-    return Student(
-        head_at(blocks, at),
+    return (
         blocks[at + HEAD_BYTES : at + ends[SKILLS]].view(SKILL),
         blocks[at + ends[SKILLS] : at + ends[IDS]].view(np.uint64),
         blocks[at + ends[IDS] : at + ends[RECENT]].view(RECENT_ANSWER),

@@ -27,7 +27,9 @@ def measure_skills(memory: Memory, slots: Array) -> tuple[int, int]:
 
 
 @entry_point
-def describe_skills(setup: Setup, memory: Memory, slots: Array, now: int, skills: Array, names: Names) -> None:
+def describe_skills(
+    setup: Setup, memory: Memory, slots: Array, now: int, skills: Array, names: Names
+) -> None:
     count = 0
     for number in range(len(slots)):
         student = student_at(memory.blocks, memory.places[slots[number]])
@@ -43,7 +45,14 @@ def describe_skills(setup: Setup, memory: Memory, slots: Array, now: int, skills
 
 @entry_point
 def list_tasks(
-    setup: Setup, memory: Memory, slot: int, request: Array, asked: Array, now: int, tasks: Array, names: Names
+    setup: Setup,
+    memory: Memory,
+    slot: int,
+    request: Array,
+    asked: Array,
+    now: int,
+    tasks: Array,
+    names: Names,
 ) -> int:
     """Fill in `tasks`, and give how many. `request` names the student, the course and the skills asked for."""
     syllabus, scratch, place = setup.syllabus, setup.work.scratch[0], memory.places[slot]

@@ -31,7 +31,14 @@ def _explain_no_item(here: Situation, names: Names, task: Record) -> None:
 
 @kernel
 def recommend(
-    params: Any, here: Situation, life_key: Any, now: int, assess: bool, asked: Array, names: Names, task: Record
+    params: Any,
+    here: Situation,
+    life_key: Any,
+    now: int,
+    assess: bool,
+    asked: Array,
+    names: Names,
+    task: Record,
 ) -> int:
     """Fill in `task`, from the skills `asked` if there are any. Gives the item's row, or ABSENT."""
     syllabus, work, student = here.syllabus, here.work, here.student

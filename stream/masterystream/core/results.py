@@ -43,7 +43,9 @@ REASONS = (
     "all_mastered",
     "no_eligible_item",
 )
-CONTINUE, NEW_SKILL, RESUME, PREREQUISITE, REVIEW, CONFIRM, REQUESTED, ALL_MASTERED, NO_ELIGIBLE_ITEM = range(9)
+CONTINUE, NEW_SKILL, RESUME, PREREQUISITE, REVIEW, CONFIRM, REQUESTED, ALL_MASTERED, NO_ELIGIBLE_ITEM = range(
+    9
+)
 NO_TASK = -1
 NO_NAME = -1
 
@@ -60,7 +62,11 @@ TASK = np.dtype(
 
 ANSWER_RESULT = np.dtype(
     [
-        ("id", "<u8", (2,)),  # the stem of its events' ids: keys of the student's generation, and of the answer
+        (
+            "id",
+            "<u8",
+            (2,),
+        ),  # the stem of its events' ids: keys of the student's generation, and of the answer
         ("time", "<i8"),
         ("score", "<f8"),
         ("p_correct", "<f8"),

@@ -13,7 +13,7 @@ from masterystream.core.eligibility import (
     unit_of,
 )
 from masterystream.core.entry import NO_TIME
-from masterystream.core.jit import Array, kernel
+from masterystream.core.jit import Array, inlined, kernel
 from masterystream.core.layout import ANNOUNCED, MASTERED, SET_ASIDE, SKILLS, STUCK
 from masterystream.core.models.interface import outlook
 from masterystream.core.results import CONFIRM, CONTINUE, NEW_SKILL, PREREQUISITE, RESUME, REVIEW
@@ -145,7 +145,7 @@ def choose_among(here: Situation, skill_keys: Array) -> int:
     return mastered
 
 
-@kernel
+@inlined
 def unmastered_name(here: Situation) -> Array:
     """With no item to give, the name of a skill that still needs work, or nothing if all are mastered."""
     student, syllabus = here.student, here.syllabus

@@ -7,7 +7,7 @@ import numpy as np
 from masterystream.core.admission import admit, believable_time, remember
 from masterystream.core.eligibility import course_of, situation_of
 from masterystream.core.entry import BACKFILL, ERASE, NO_TIME
-from masterystream.core.jit import Array, Record, entry_point, kernel
+from masterystream.core.jit import Array, Record, entry_point, inlined, kernel
 from masterystream.core.layout import (
     COURSES,
     GRID,
@@ -23,7 +23,8 @@ from masterystream.core.layout import (
 from masterystream.core.limits import COURSES_A_STUDENT, SKILLS_A_STUDENT
 from masterystream.core.mastery import RIGHT_ABOVE, announce, judge, rest_together, rounded
 from masterystream.core.memory import Memory, make_room, mark_changed, student_at
-from masterystream.core.models.interface import FEATURE_COUNT, learn, outlook, predict
+from masterystream.core.models.interface import learn, outlook, predict
+from masterystream.core.models.parameters import FEATURE_COUNT
 from masterystream.core.models.question import Question
 from masterystream.core.output import Names, describe_skill, put_name
 from masterystream.core.recommendation import recommend
@@ -119,7 +120,7 @@ def welcome(setup: Setup, memory: Memory, place: Record) -> bool:
     return True
 
 
-@kernel
+@inlined
 def _course_name(syllabus: Syllabus, student: Student, fields: _Fields) -> Array:
     """The course to enrol in, with its closing zero, or nothing to stay in the present one."""
     if len(fields.course) > 1:
@@ -244,7 +245,9 @@ def _answer(setup: Setup, memory: Memory, slot: int, fields: _Fields, output: Ou
 
 
 @entry_point
-def run(setup: Setup, memory: Memory, slots: Array, text: Array, numbers: Array, output: Output, want: int) -> int:
+def run(
+    setup: Setup, memory: Memory, slots: Array, text: Array, numbers: Array, output: Output, want: int
+) -> int:
     """Apply the entries from the output's cursor on. Gives DONE, or what needs more room first."""
     cursor = output.names.cursor[0]
     memory.ledger[0].tick += 1

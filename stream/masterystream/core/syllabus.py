@@ -43,7 +43,9 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
     catalog = Catalog(fitted) if catalog is None else catalog
     offered = {item.item_id for item in catalog.items}
     items = [*catalog.items, *(item for item in fitted if item.item_id not in offered)]
-    known_skills = dict.fromkeys([*catalog.skills, *model.skill_names, *(s for i in fitted for s in i.skills)])
+    known_skills = dict.fromkeys(
+        [*catalog.skills, *model.skill_names, *(s for i in fitted for s in i.skills)]
+    )
     skills = list(dict.fromkeys([*known_skills, *rules.criteria]))
     item_ids = [item.item_id for item in items]
     params = model.parameters(skills, item_ids, [i.skills for i in items], [i.difficulty for i in items])
@@ -63,7 +65,10 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
     skill_table["known"][: len(known_skills)] = item_table["known"][:-1] = True
     spans = [tables.link(tables.skill_rows[skill] for skill in sorted(item.skills)) for item in items]
     item_table["start"], item_table["end"] = zip(*spans, (0, 0), strict=True)
-    item_table["course"] = [*(courses[i.courses[0]] if len(i.courses) == 1 else ABSENT for i in items), ABSENT]
+    item_table["course"] = [
+        *(courses[i.courses[0]] if len(i.courses) == 1 else ABSENT for i in items),
+        ABSENT,
+    ]
     course_table["start"], course_table["end"] = zip(*tables.course_spans, strict=True)
     units = np.array(tables.units, UNIT)
     index = _index(skill_table, item_table, course_table, units)

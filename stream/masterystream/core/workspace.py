@@ -16,7 +16,8 @@ from masterystream.core.layout import (
     Student,
 )
 from masterystream.core.limits import ID_LENGTH, SKILLS_AN_ITEM, TASKS_A_REQUEST
-from masterystream.core.models.interface import FEATURE_COUNT, begin_skill
+from masterystream.core.models.interface import begin_skill
+from masterystream.core.models.parameters import FEATURE_COUNT
 from masterystream.core.models.question import Question
 from masterystream.core.syllabus import SKILL_NAMES, Syllabus
 from masterystream.core.text import ABSENT, copy_bytes, end_of, key_of, look_up, zero_bytes

@@ -13,9 +13,21 @@ from masterystream.core.entry import NO_TIME
 from masterystream.core.jit import Array
 from masterystream.core.layout import BECAME_STUCK, LOST, REACHED
 from masterystream.core.results import ANSWER_RESULT, NO_TASK, REASONS, SKILL_RESULT, Outcome, Results
-from masterystream.events.outputs import BeliefUpdated, Event, Header, MasteryChanged, SkillBelief, StudentErased, TaskRecommended
+from masterystream.events.outputs import (
+    BeliefUpdated,
+    Event,
+    Header,
+    MasteryChanged,
+    SkillBelief,
+    StudentErased,
+    TaskRecommended,
+)
 
-NOTICE_TYPES: dict[int, Any] = {REACHED: "mastery.reached", LOST: "mastery.lost", BECAME_STUCK: "student.stuck"}
+NOTICE_TYPES: dict[int, Any] = {
+    REACHED: "mastery.reached",
+    LOST: "mastery.lost",
+    BECAME_STUCK: "student.stuck",
+}
 _COUNTED, _ERASURE = int(Outcome.COUNTED), int(Outcome.ERASURE)
 _UTC = orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 
@@ -45,7 +57,9 @@ def _row_reader(dtype: np.dtype[Any], *paths: str) -> Any:
     return struct.Struct(f"{layout}{dtype.itemsize - end}x").iter_unpack
 
 
-_belief_rows = _row_reader(ANSWER_RESULT, "id", "score", "p_correct", "sequence", "skills_start", "skills_end", "outcome")
+_belief_rows = _row_reader(
+    ANSWER_RESULT, "id", "score", "p_correct", "sequence", "skills_start", "skills_end", "outcome"
+)
 _skill_rows = _row_reader(SKILL_RESULT, "p_skill", "low", "high", "signed_error", "attempts", "name")
 _TASK_PATHS = ("task.p_correct", "task.information_gain", "task.item", "task.skill", "task.reason")
 _task_rows = _row_reader(ANSWER_RESULT, "id", "sequence", *_TASK_PATHS)

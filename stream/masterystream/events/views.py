@@ -75,7 +75,9 @@ def _names(student: Student, section: int) -> list[str]:
     return [name_at(text, start) for start in _rows(student, section)["name_at"].tolist()]
 
 
-def standings(engine: Engine, students: Students, student_ids: Sequence[str], now: int) -> list[list[SkillStanding]]:
+def standings(
+    engine: Engine, students: Students, student_ids: Sequence[str], now: int
+) -> list[list[SkillStanding]]:
     """The skills of each of these held students."""
     skills, names = engine.skills_of(students, student_ids, now)
     by_student: list[list[SkillStanding]] = [[] for _ in student_ids]
@@ -124,7 +126,9 @@ def history(engine: Engine, students: Students, student_id: str) -> History | No
     skills = _rows(student, layout.SKILLS)
     trails = {
         name: [round(trail[n % len(trail)] / 255, 2) for n in range(max(0, attempts - len(trail)), attempts)]
-        for name, trail, attempts in zip(names, skills["trail"].tolist(), skills["attempts"].tolist(), strict=True)
+        for name, trail, attempts in zip(
+            names, skills["trail"].tolist(), skills["attempts"].tolist(), strict=True
+        )
     }
     return {"recent": answers, "trails": trails, "courses": [c for c in _names(student, layout.COURSES) if c]}
 
@@ -175,7 +179,12 @@ def recall(
             "sequence": sequence,
             "model": engine.model.digest,
         }
-        then: Any = {"attempts": attempts, "p_skill": _number(p_skill), "low": _number(low), "high": _number(high)}
+        then: Any = {
+            "attempts": attempts,
+            "p_skill": _number(p_skill),
+            "low": _number(low),
+            "high": _number(high),
+        }
         events.append(mastery_event(header, kind, skills[position] | then, skills[position]["criterion"]))
     return events
 

@@ -32,5 +32,7 @@ def batches(frame: pl.DataFrame) -> Iterator[Batch]:
 def predictions(engine: Engine, frame: pl.DataFrame) -> Array:
     """Each row's `p_correct` for students who start from nothing; NaN where the row is not counted."""
     students = engine.new_students()
-    parts = [engine.step(students, batch, Want.PREDICTIONS).answers["p_correct"].copy() for batch in batches(frame)]
+    parts = [
+        engine.step(students, batch, Want.PREDICTIONS).answers["p_correct"].copy() for batch in batches(frame)
+    ]
     return np.concatenate([np.empty(0), *parts])

@@ -53,7 +53,9 @@ class Summary:
 
     def add(self, results: Results) -> None:
         counts = np.bincount(results.answers["outcome"])
-        self.outcomes.update({Outcome(outcome): count for outcome, count in enumerate(counts.tolist()) if count})
+        self.outcomes.update(
+            {Outcome(outcome): count for outcome, count in enumerate(counts.tolist()) if count}
+        )
         self.unknown_items += int(results.answers["unknown_item"].sum())
         self.unknown_skills += int(np.count_nonzero(results.answers["unknown_skills"]))
 
@@ -109,7 +111,9 @@ def _replay_chunk(engine: Engine, students: Students, chunk: pl.DataFrame, sinks
     if sinks.predictions:
         predicted = chunk.with_columns(p_correct=results.answers["p_correct"].copy())
         counted = predicted.filter(results.answers["outcome"] == Outcome.COUNTED)
-        sinks.predictions.write_frame(counted.select(list(PREDICTION_COLUMNS)).cast(pl.Schema(PREDICTION_COLUMNS)))
+        sinks.predictions.write_frame(
+            counted.select(list(PREDICTION_COLUMNS)).cast(pl.Schema(PREDICTION_COLUMNS))
+        )
     return results
 
 

@@ -29,12 +29,16 @@ class StateFile:
     def load(self, students: Students, student_ids: Sequence[str]) -> None:
         records: dict[bytes, bytes] = {}
         for student_id in student_ids:
-            records.update(self._connection.execute("SELECT key, value FROM records WHERE student = ?", [student_id]))
+            records.update(
+                self._connection.execute("SELECT key, value FROM records WHERE student = ?", [student_id])
+            )
         pages.load(students, records)
 
     def store(self, keys: Sequence[bytes], values: Sequence[bytes | None]) -> None:
         rows = [(pages.student_of(key), key, value) for key, value in zip(keys, values, strict=True)]
-        self._connection.executemany("REPLACE INTO records VALUES (?, ?, ?)", (r for r in rows if r[2] is not None))
+        self._connection.executemany(
+            "REPLACE INTO records VALUES (?, ?, ?)", (r for r in rows if r[2] is not None)
+        )
         self._connection.executemany(
             "DELETE FROM records WHERE student = ? AND key = ?", (row[:2] for row in rows if row[2] is None)
         )

@@ -113,8 +113,15 @@ class _Parquet(Writer):
 
 
 def check_format(path: Path | None) -> None:
-    if path not in (None, STANDARD_OUTPUT) and path.suffix.lower() not in (".jsonl", ".ndjson", ".csv", ".parquet"):
-        raise MasteryError(f"{path}: end the name with .jsonl, .csv or .parquet, to say which format you want.")
+    if path not in (None, STANDARD_OUTPUT) and path.suffix.lower() not in (
+        ".jsonl",
+        ".ndjson",
+        ".csv",
+        ".parquet",
+    ):
+        raise MasteryError(
+            f"{path}: end the name with .jsonl, .csv or .parquet, to say which format you want."
+        )
 
 
 @contextmanager
