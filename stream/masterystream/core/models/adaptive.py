@@ -3,10 +3,10 @@
 import math
 
 from masterystream.core.jit import Array, Record, kernel
-from masterystream.core.layout import Student
-from masterystream.core.models import belief
-from masterystream.core.models.maths import damping, sigmoid
-from masterystream.core.models.parameters import Parameters
+from masterystream.core.models import belief, bkt, network
+from masterystream.core.models.features import describe
+from masterystream.core.models.maths import damping, logit, sigmoid
+from masterystream.core.models.parameters import FEATURES, Parameters
 from masterystream.core.models.question import Outlook, Question
 
 FAST, MEDIUM, SLOW = 0.6, 0.9, 0.98  # decays of the mean errors
@@ -24,41 +24,64 @@ def _student_correction(shared: Record, head: Record) -> float:
 
 
 @kernel
-def _skill_correction(shared: Record, skill: Record) -> float:
-    return shared.skill_fast_weight * skill.error_fast + shared.skill_slow_weight * skill.error_slow
+def _skill_correction(shared: Record, skill: Record, jump: float) -> float:
+    errors = shared.skill_fast_weight * skill.error_fast + shared.skill_slow_weight * skill.error_slow
+    return errors + shared.jump_weight * jump
 
 
 @kernel
-def predict(params: Parameters, student: Student, question: Question, features: Array) -> float:
-    shared, head, item = params.shared[0], student.head, params.items[question.item_row]
+def _jump(shared: Record, curve: Record, skill: Record, ahead: float) -> float:
+    """The logit of a student who learns in one jump, which the smooth belief is slow to follow."""
+    if not (shared.jump_weight or shared.has_network):
+        return 0.0
+    return logit(bkt.chance(curve, bkt.known_after(curve, float(skill.known), ahead)))
+
+
+@kernel
+def predict(params: Parameters, head: Record, recent: Array, question: Question, features: Array) -> float:
+    shared, item, seen = params.shared[0], params.items[question.item_row], features.view(FEATURES)[0]
     count = len(question.skills)
     share = 1.0 / max(count, 1)
-    offset = on_ability = on_rate = variance = correction = 0.0
+    offset = on_ability = on_rate = variance = correction = jumps = 0.0
     for k in range(count):
-        skill = question.skills[k]
-        part = belief.standing(shared, params.skills[question.rows[k]], head, skill, question.now)
+        curve, skill = params.skills[question.rows[k]], question.skills[k]
+        part, jump = (
+            belief.standing(shared, curve, head, skill, question.now),
+            _jump(shared, curve, skill, 0.0),
+        )
         offset += share * part.offset
         on_ability += share * part.on_ability
         on_rate += share * part.on_rate
         variance += share * share * part.variance
-        correction += share * _skill_correction(shared, skill)
+        correction += share * _skill_correction(shared, skill, jump)
+        jumps += share * jump
     if count == 0:
         on_ability, variance = 1.0, shared.level_variance
+        # With no skill to trace, the jump's share of the logit falls to the student's ability.
+        correction = shared.jump_weight * belief.student_means(shared, head)[0]
 
     ability, rate = belief.student_means(shared, head)
+    mean = offset + on_ability * ability + on_rate * rate
     variance += belief.student_variance(head, on_ability, on_rate)
-    shared.mean = offset + on_ability * ability + on_rate * rate
-    shared.kappa = damping(variance + item.variance + shared.noise_variance)
-    shared.on_ability, shared.on_rate = on_ability, on_rate
-    believed = shared.kappa * (shared.mean + item.easiness)
-    shared.p_base = sigmoid(believed)
-    return sigmoid(shared.belief_weight * believed + correction + _student_correction(shared, head))
+    kappa = damping(variance + item.variance + shared.noise_variance)
+    shared.mean, shared.kappa, shared.on_ability, shared.on_rate = mean, kappa, on_ability, on_rate
+    shared.believed = kappa * (mean + item.easiness)
+    seen.believed, seen.mean, seen.kappa = shared.believed, mean, kappa
+
+    corrected = kappa * (shared.belief_weight * mean + item.easiness) + _student_correction(shared, head)
+    corrected += correction
+    if shared.has_network:
+        seen.variance, seen.ability, seen.rate, seen.jump = variance, ability, rate, jumps
+        describe(shared, head, recent, question, item, seen)
+        network.begin(shared, params.skills, question.rows, question.previous_row)
+        corrected += network.finish(shared, features)
+    return sigmoid(corrected)
 
 
 @kernel
 def learn(params: Parameters, head: Record, question: Question, score: float) -> None:
     shared = params.shared[0]
-    p, kappa = shared.p_base, shared.kappa
+    p, kappa = sigmoid(shared.believed), shared.kappa
     error = score - p
     # Failing an item far harder than the skill's usual ones is next to no practice.
     step = min(1.0, score + p / max(sigmoid(kappa * shared.mean), 1e-9))
@@ -67,14 +90,16 @@ def learn(params: Parameters, head: Record, question: Question, score: float) ->
         kappa * error, kappa * kappa * p * (1.0 - p), shared.on_ability, shared.on_rate, share, step
     )
     for k in range(len(question.skills)):
-        skill = question.skills[k]
-        belief.update_skill(shared, params.skills[question.rows[k]], head, skill, question.now, evidence)
+        curve, skill = params.skills[question.rows[k]], question.skills[k]
+        belief.update_skill(shared, curve, head, skill, question.now, evidence)
+        skill.known += step * (bkt.after(curve, float(skill.known), score) - skill.known)
         skill.error_fast += (1.0 - FAST) * (error - step * skill.error_fast)
         skill.error_slow += (1.0 - MEDIUM) * (error - step * skill.error_slow)
     belief.update_student(shared, head, evidence)
     head.error_fast += (1.0 - FAST) * (error - step * head.error_fast)
     head.error_medium += (1.0 - MEDIUM) * (error - step * head.error_medium)
     head.error_slow += (1.0 - SLOW) * (error - step * head.error_slow)
+    head.streak = max(head.streak, 0.0) + 1.0 if score > 0.5 else min(head.streak, 0.0) - 1.0
 
 
 @kernel
@@ -87,10 +112,11 @@ def outlook(shared: Record, curve: Record, head: Record, skill: Record, now: int
         slope = part.rate + skill.rate_by_ability * ability + (1.0 + skill.rate_by_rate) * rate
         mean += part.faded + slope * (math.log(1.0 + skill.practice + ahead) - part.practice)
     variance = part.variance + belief.student_variance(head, part.on_ability, part.on_rate)
-    slope = shared.belief_weight * damping(variance + shared.noise_variance)
-    logit = slope * mean + _student_correction(shared, head) + _skill_correction(shared, skill)
-    p = sigmoid(logit)
-    return Outlook(p, p, logit, slope, float(skill.error_slow), variance)
+    kappa = damping(variance + shared.noise_variance)
+    corrected = kappa * shared.belief_weight * mean + _student_correction(shared, head)
+    corrected += _skill_correction(shared, skill, _jump(shared, curve, skill, ahead))
+    p = sigmoid(corrected)
+    return Outlook(p, p, corrected, kappa, float(skill.error_slow), variance)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import math
 
-from masterystream.core.jit import Array, Record, kernel
+from masterystream.core.jit import Record, kernel
 from masterystream.core.layout import Student
 from masterystream.core.models import beta, bkt
 from masterystream.core.models.maths import clip, logit, sigmoid
@@ -15,9 +15,6 @@ SKILL_DECAY, STUDENT_DECAY = 0.7, 0.95  # of rpfa's shares of successes
 SLOPE_STEP, SLOPE_MARGIN = 0.1, 0.005
 SLOPE_REACH = 31  # steps either way from the population's slope
 SLOPE_GRID = 2 * SLOPE_REACH + 1
-
-# What `predict` reports for fitting: means over the answer's skills.
-STUDENT_SHARE, SKILL_SHARE = range(2)
 
 
 @kernel
@@ -45,7 +42,7 @@ def _chance(shared: Record, curve: Record, head: Record, skill: Record, ahead: f
     if kind == EMA:
         return float(skill.average)
     if kind == BKT:
-        return bkt.chance(curve, _known(curve, skill, ahead))
+        return bkt.chance(curve, bkt.known_after(curve, float(skill.known), ahead))
     successes, failures = float(skill.successes), float(skill.failures)
     so_far = (1.0 + successes) / (2.0 + successes + failures)
     if kind == BETA:
@@ -61,26 +58,23 @@ def _chance(shared: Record, curve: Record, head: Record, skill: Record, ahead: f
 
 
 @kernel
-def _known(curve: Record, skill: Record, ahead: float) -> float:
-    return 1.0 - (1.0 - skill.known) * (1.0 - curve.learn) ** ahead if ahead else float(skill.known)
-
-
-@kernel
 def _correction(shared: Record, head: Record) -> float:
     """The student's mean of score minus uncorrected chance, for the models that add it."""
     return head.decayed_sum / head.decayed_weight if shared.kind >= AFM_ERROR else 0.0
 
 
 @kernel
-def predict(params: Parameters, head: Record, question: Question, features: Array) -> float:
+def predict(params: Parameters, head: Record, question: Question, features: Record) -> float:
     """The mean over the item's skills. With none, the share of right answers expected of a newcomer."""
     shared, count = params.shared[0], len(question.skills)
     p = 0.0 if count else 0.5 if shared.kind <= EMA else sigmoid(shared.start)
-    features[SKILL_SHARE] = 0.0
     for k in range(count):
-        p += _chance(shared, params.skills[question.rows[k]], head, question.skills[k], 0.0) / count
-        features[SKILL_SHARE] += question.skills[k].average / count
-    features[STUDENT_SHARE] = head.decayed_sum / head.decayed_weight
+        skill = question.skills[k]
+        p += _chance(shared, params.skills[question.rows[k]], head, skill, 0.0) / count
+        # These models are fitted on answers of one skill each.
+        features.successes, features.failures = skill.successes, skill.failures
+        features.skill_share = skill.average
+    features.student_share = head.decayed_sum / head.decayed_weight
     if shared.kind <= EMA:
         p = beta.on_item(p, params.items[question.item_row])
     shared.p_base = p
@@ -107,8 +101,6 @@ def learn(params: Parameters, student: Student, question: Question, score: float
             # N / D kept as one number: after n answers D is the sum of d^0 to d^(n+1).
             weight = (1.0 - SKILL_DECAY ** (skill.attempts + 3.0)) / (1.0 - SKILL_DECAY)
             skill.average += (score - skill.average) / weight
-        skill.successes += score
-        skill.failures += 1.0 - score
         skill.error_slow += 0.1 * (error - skill.error_slow)
 
 
@@ -137,5 +129,5 @@ def outlook(shared: Record, curve: Record, head: Record, skill: Record, ahead: f
     error = float(skill.error_slow)
     if shared.kind <= EMA:
         return Outlook(p, p, beta.STEEPNESS * (p - 0.5), 1.0, error, 0.0)
-    mastery = _known(curve, skill, ahead) if shared.kind == BKT else p
+    mastery = bkt.known_after(curve, float(skill.known), ahead) if shared.kind == BKT else p
     return Outlook(p, mastery, logit(p), 0.0, error, 0.0)

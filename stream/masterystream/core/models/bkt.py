@@ -9,6 +9,12 @@ def chance(curve: Record, known: float) -> float:
 
 
 @kernel
+def known_after(curve: Record, known: float, answers: float) -> float:
+    """P(known) after that many answers whose results are not seen."""
+    return 1.0 - (1.0 - known) * (1.0 - curve.learn) ** answers if answers else known
+
+
+@kernel
 def after(curve: Record, known: float, score: float) -> float:
     """P(known) after an answer and the chance to learn from it. Partial credit mixes right and wrong."""
     p = chance(curve, known)

@@ -7,7 +7,8 @@ from masterystream.core.layout import Student
 from masterystream.core.models import adaptive, baselines, belief, beta
 from masterystream.core.models.maths import clip
 from masterystream.core.models.names import ADAPTIVE, BETA
-from masterystream.core.models.parameters import Parameters
+from masterystream.core.models.parameters import FEATURE_COUNT as FEATURE_COUNT
+from masterystream.core.models.parameters import FEATURES, Parameters
 from masterystream.core.models.question import Outlook, Question
 
 
@@ -36,8 +37,8 @@ def begin_skill(params: Parameters, student: Student, skill: Record, row: int) -
 def predict(params: Parameters, student: Student, question: Question, features: Array) -> float:
     """The chance of a right answer. Changes no student, and leaves what fitting needs in `features`."""
     if params.shared[0].kind == ADAPTIVE:
-        return clip(adaptive.predict(params, student, question, features))
-    return clip(baselines.predict(params, student.head, question, features))
+        return clip(adaptive.predict(params, student.head, student.recent, question, features))
+    return clip(baselines.predict(params, student.head, question, features.view(FEATURES)[0]))
 
 
 @kernel
@@ -47,6 +48,9 @@ def learn(params: Parameters, student: Student, question: Question, score: float
         adaptive.learn(params, student.head, question, float(score))
     else:
         baselines.learn(params, student, question, float(score))
+    for k in range(len(question.skills)):
+        question.skills[k].successes += score
+        question.skills[k].failures += 1.0 - score
 
 
 @kernel

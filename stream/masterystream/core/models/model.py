@@ -1,42 +1,102 @@
 """A model as a value: its name and its numbers, built in or fitted."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from types import MappingProxyType
+from typing import Any, Self
 
 import numpy as np
 
 from masterystream.core.errors import MasteryError
 from masterystream.core.jit import Array
 from masterystream.core.models.baselines import SLOPE_GRID
-from masterystream.core.models.names import AFM_RATE, BKT, DEFAULT_MODEL, MODEL_NAMES
+from masterystream.core.models.names import ADAPTIVE, AFM_RATE, BKT, DEFAULT_MODEL, MODEL_NAMES
 from masterystream.core.models.parameters import (
     ITEM_PARAMETERS,
+    NETWORK,
     SETTINGS,
     SHARED,
     SKILL_PARAMETERS,
     SKILL_SETTINGS,
-    Parameters,
 )
+from masterystream.core.models.parameters import Parameters as Parameters
 
-RATED_VARIANCE = 0.1  # how far off a catalog's difficulty is taken to be
+RATED_VARIANCE = 0.2  # how far off a catalog's difficulty is taken to be: about twenty answers' worth
+PLACES = 5
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    name: str = DEFAULT_MODEL
-    settings: Mapping[str, float] = field(default_factory=dict)
-    skill_names: Sequence[str] = ()
-    item_skills: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    name: str
+    settings: Mapping[str, float]
+    skill_names: Sequence[str]
+    item_skills: Mapping[str, tuple[str, ...]]
+    skills: Array  # a row for each name, and a last one for any other skill
+    items: Array  # likewise
+    network: Array  # one record, or none
 
     @classmethod
-    def prior(cls, name: str = DEFAULT_MODEL) -> "Model":
+    def prior(cls, name: str = DEFAULT_MODEL, **settings: float) -> Self:
         """The model with its built-in parameters, for use before there is a log to fit."""
         if name not in MODEL_NAMES:
             raise MasteryError(f"There is no model called {name!r}. Choose one of: {', '.join(MODEL_NAMES)}.")
-        return cls(name)
+        if unknown := settings.keys() - SETTINGS.keys():
+            raise MasteryError(f"Models have no setting {min(unknown)!r}. They have: {', '.join(SETTINGS)}.")
+        settings = SETTINGS | settings
+        skills = {key: [value] for key, value in SKILL_SETTINGS.items()}
+        skills |= {"name": [], "start": [settings["start"]], "slope": [settings["slope"]]}
+        items = {"id": [], "skills": [], "variance": [settings["item_variance"]]}
+        return cls.from_dict(
+            {"model": name, "settings": settings, "skills": skills, "items": items, "network": {}}
+        )
+
+    @classmethod
+    def of(
+        cls, params: Parameters, skills: Sequence[str], item_skills: Mapping[str, tuple[str, ...]]
+    ) -> Self:
+        """The model that these parameters make up, rounded as its file will be."""
+        shared = params.shared
+        settings = {key: float(f"{shared[key][0]:.6g}") for key in SETTINGS}
+        network = shared[list(NETWORK.names or ())][: shared["has_network"][0]]
+        name = MODEL_NAMES[shared["kind"][0]]
+        return cls.from_dict(
+            cls(name, settings, skills, item_skills, params.skills, params.items, network).to_dict()
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, by column. A column of zeros is left out."""
+        return {
+            "model": self.name,
+            "settings": dict(self.settings),
+            "skills": {"name": list(self.skill_names), **_columns(self.skills)},
+            "items": {
+                "id": list(self.item_skills),
+                "skills": [list(skills) for skills in self.item_skills.values()],
+                **_columns(self.items),
+            },
+            "network": _columns(self.network),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        skills, items = data["skills"], data["items"]
+        return cls(
+            data["model"],
+            MappingProxyType({key: float(data["settings"][key]) for key in SETTINGS}),
+            tuple(skills["name"]),
+            MappingProxyType(dict(zip(items["id"], map(tuple, items["skills"]), strict=True))),
+            _table(skills, SKILL_PARAMETERS, len(skills["name"]) + 1),
+            _table(items, ITEM_PARAMETERS, len(items["id"]) + 1),
+            _table(data["network"], NETWORK, int(bool(data["network"]))),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_dict, (self.to_dict(),)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name} {self.digest}: {len(self.skill_names)} skills, {len(self.item_skills)} items>"
 
     @property
     def kind(self) -> int:
@@ -52,14 +112,15 @@ class Model:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(repr(self.to_dict()).encode()).hexdigest()[:12]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"model": self.name, "settings": {**SETTINGS, **self.settings}}
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Model":
-        return cls(data["model"], data["settings"])
+        names = [
+            self.name,
+            *self.skill_names,
+            *(name for item in self.item_skills.items() for name in _flat(*item)),
+        ]
+        numbers = [np.array(list(self.settings.values())), self.skills, self.items, self.network]
+        return hashlib.sha256(
+            b"".join(["\0".join(names).encode(), *map(np.ndarray.tobytes, numbers)])
+        ).hexdigest()[:12]
 
     def parameters(
         self,
@@ -69,17 +130,60 @@ class Model:
         difficulties: Sequence[float | None],
     ) -> Parameters:
         """A row for each of these skills and items, and a last one for any other."""
-        settings = {**SETTINGS, **self.settings}
         shared: Array = np.zeros(1, SHARED)
-        shared["kind"] = self.kind
-        for name, value in settings.items():
-            shared[name] = value
-        skill_rows: Array = np.zeros(len(skills) + 1, SKILL_PARAMETERS)
-        for name, value in {**SKILL_SETTINGS, "start": settings["start"], "slope": settings["slope"]}.items():
-            skill_rows[name] = value
-        rated = np.array([*difficulties, None], float)
-        item_rows: Array = np.zeros(len(items) + 1, ITEM_PARAMETERS)
-        item_rows["rated"] = ~np.isnan(rated)
-        item_rows["easiness"] = -np.nan_to_num(rated)
-        item_rows["variance"] = np.where(np.isnan(rated), settings["item_variance"], RATED_VARIANCE)
-        return Parameters(shared, skill_rows, item_rows)
+        shared["kind"], shared["has_network"] = self.kind, len(self.network)
+        for key, value in self.settings.items():
+            shared[key] = value
+        for key in NETWORK.names or ():
+            shared[key][: len(self.network)] = self.network[key]
+        item_rows = _rows(self.item_skills, items)
+        params = Parameters(shared, self.skills[_rows(self.skill_names, skills)], self.items[item_rows])
+        self._rate(params.items, item_skills, np.array(difficulties, float), item_rows >= 0)
+        return params
+
+    def _rate(
+        self, items: Array, item_skills: Sequence[tuple[str, ...]], given: Array, fitted: Array
+    ) -> None:
+        """Take a catalog's difficulties as the prior of each item's easiness, in place of zero."""
+        rated = np.flatnonzero(~np.isnan(given))
+        # A fitted skill's start already holds the mean difficulty of the items that it was fitted on.
+        known: dict[str, list[float]] = {}
+        for row in rated[fitted[rated]].tolist():
+            for skill in item_skills[row]:
+                known.setdefault(skill, []).append(given[row])
+        typical = {
+            skill: sum(values) / len(values) for skill, values in known.items() if self.kind == ADAPTIVE
+        }
+        anchors = [
+            sum(typical.get(s, 0.0) for s in item_skills[row]) / max(len(item_skills[row]), 1)
+            for row in rated
+        ]
+
+        variance = items["variance"][rated]
+        precision = np.maximum(0.0, 1 / variance - 1 / self.items["variance"][-1]) + 1 / RATED_VARIANCE
+        weighted = items["easiness"][rated] / variance + (anchors - given[rated]) / RATED_VARIANCE
+        items["easiness"][rated] = weighted / precision
+        items["variance"][rated] = 1 / precision
+        items["rated"][rated] = 1
+
+
+def _flat(item: str, skills: tuple[str, ...]) -> tuple[str, ...]:
+    return item, *skills, ""
+
+
+def _rows(known: Iterable[str], wanted: Sequence[str]) -> Array:
+    rows = {name: row for row, name in enumerate(known)}
+    return np.array([*(rows.get(name, -1) for name in wanted), -1])
+
+
+def _columns(table: Array) -> dict[str, Any]:
+    rounded = {key: table[key].astype(float).round(PLACES) + 0.0 for key in table.dtype.names or ()}
+    return {key: column.tolist() for key, column in rounded.items() if column.any()}
+
+
+def _table(columns: Mapping[str, Any], row: np.dtype[Any], count: int) -> Array:
+    table = np.zeros(count, row)
+    for key in columns.keys() & (row.names or ()):
+        table[key] = np.array(columns[key], float).reshape(table[key].shape)
+    table.flags.writeable = False
+    return table

@@ -6,8 +6,55 @@ import numpy as np
 
 from masterystream.core.jit import Array
 
-FEATURE_COUNT = 40
 QUANTILES_KEPT = 64
+HIDDEN = 64
+
+# What the network sees of an answer that is about to be given. Values of skills are means over them.
+INPUTS = (
+    "believed",  # the belief's logit on this item
+    "mean",  # and on a typical one, before its uncertainty is allowed for
+    "variance",
+    "ability",
+    "rate",
+    "student_fast",
+    "student_medium",
+    "student_slow",
+    "skill_fast",
+    "skill_slow",
+    "jump",  # the logit that knowledge tracing gives
+    "easiness",
+    "item_variance",
+    "item_error",  # on first sight or on repeats, as the case is
+    "item_sharpness",
+    "streak",
+    "answers",
+    "last_score",
+    "skill_count",
+    "successes",
+    "failures",
+    "skill_is_new",
+    "skill_is_last",
+    "skill_lag",
+    "skill_gap",
+    "skill_last",
+    "skill_second_last",
+    "skill_third_last",
+    "item_is_new",
+    "item_is_last",
+    "item_lag",
+    "item_gap",
+    "item_last",
+    "item_second_last",
+    "item_successes",
+    "item_failures",
+)
+INPUT_COUNT = len(INPUTS)
+
+# What `predict` reports: the inputs, and a little more that only fitting needs.
+FEATURES = np.dtype(
+    [(name, "f4") for name in (*INPUTS, "kappa", "previous_row", "skill_share", "student_share")]
+)
+FEATURE_COUNT = len(FEATURES)
 
 # Every number that holds for a whole model, at its built-in value.
 SETTINGS = {
@@ -24,6 +71,7 @@ SETTINGS = {
     "forgetting": 0.15,
     "memory_seconds": 3 * 86_400.0,
     "relearning": 0.3,
+    "pace_seconds": 0.0,
     "belief_weight": 1.0,
     "bias": 0.0,
     "jump_weight": 0.0,
@@ -47,22 +95,45 @@ SKILL_SETTINGS = {
     "slip": 0.1,
 }
 
-SKILL_PARAMETERS = np.dtype([(name, "f8") for name in ("start", "slope", *SKILL_SETTINGS)])
+SKILL_PARAMETERS = np.dtype(
+    [
+        *((name, "f8") for name in ("start", "slope", *SKILL_SETTINGS)),
+        # What it adds to the network's hidden layer as this answer's skill, and as the last answer's.
+        ("embedding", "f4", (HIDDEN,)),
+        ("following", "f4", (HIDDEN,)),
+    ]
+)
 
 ITEM_PARAMETERS = np.dtype(
     [
         ("easiness", "f4"),  # in logits, against a typical item of its skill
         ("variance", "f4"),  # of that estimate
+        ("first_error", "f4"),
+        ("repeat_error", "f4"),
+        ("sharpness", "f4"),  # how much more than usual it separates strong students from weak
         ("rated", "f4"),  # 1 if the catalog gives its difficulty
     ]
 )
 
+NETWORK_FIELDS = [
+    ("input_low", "f4", (INPUT_COUNT,)),
+    ("input_high", "f4", (INPUT_COUNT,)),
+    ("input_weights", "f4", (INPUT_COUNT, HIDDEN)),
+    ("hidden_bias", "f4", (HIDDEN,)),
+    ("output_weights", "f4", (HIDDEN,)),
+]
+NETWORK = np.dtype(NETWORK_FIELDS)
+
 SHARED = np.dtype(
     [
         ("kind", "i8"),
+        ("has_network", "i8"),
         *((name, "f8") for name in SETTINGS),
+        *NETWORK_FIELDS,
+        ("hidden", "f4", (HIDDEN,)),
         # What `predict` leaves for `learn`.
         ("p_base", "f8"),
+        ("believed", "f8"),
         ("mean", "f8"),
         ("kappa", "f8"),
         ("on_ability", "f8"),
