@@ -73,7 +73,7 @@ class Tracer:
         now: When = None,
     ) -> list[Task]:
         """Up to `k` different items, best first. With none to give, one task with a null item says why."""
-        asked = () if skills is None else [skills] if isinstance(skills, str) else list(map(str, skills))
+        asked = () if skills is None else [skills] if isinstance(skills, str) else list(skills)
         course, when = "" if course_id is None else str(course_id), _microseconds(now)
         with self._lock:
             return views.next_tasks(self._engine, self._students, str(student_id), k, asked, course, when)

@@ -1,4 +1,4 @@
-"""The options that `replay`, `evaluate`, `worker` and `demo` share. Pass them to `offline.choices.engine_for`."""
+"""The options that `replay`, `evaluate`, `worker` and `demo` share, for `offline.choices.engine_for`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -3,12 +3,12 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import NamedTuple
 
-from masterystream.core.entry import FIELD_END, SKILL_SEPARATOR
+from masterystream.core.entry import FIELD_END, SKILL_SEPARATOR, skill_name
 from masterystream.core.errors import MasteryError
 from masterystream.core.limits import ID_LENGTH, SKILLS_AN_ITEM
 from masterystream.core.rules import criterion_faults
@@ -31,9 +31,9 @@ class Catalog:
         criteria: Mapping[str, float] | None = None,
     ) -> None:
         self.items = [_tidy(*item) for item in items]
-        self.criteria = dict(criteria or {})
+        self.criteria = {skill_name(skill): value for skill, value in (criteria or {}).items()}
         self.prerequisites: dict[str, list[str]] = {}
-        for skill, prerequisite in dict.fromkeys(prerequisites):
+        for skill, prerequisite in dict.fromkeys(tuple(map(skill_name, pair)) for pair in prerequisites):
             self.prerequisites.setdefault(skill, []).append(prerequisite)
         taught = [skill for item in self.items for skill in item.skills]
         listed = list(dict.fromkeys([*taught, *self.prerequisites, *self.criteria]))
@@ -86,11 +86,11 @@ class Catalog:
 def _tidy(
     item_id: str, skills: Iterable[str], difficulty: float | None = None, courses: Iterable[str] = ()
 ) -> Item:
-    return Item(item_id, _names(skills), difficulty, _names(courses))
+    return Item(str(item_id), _names(skills, skill_name), difficulty, _names(courses, str))
 
 
-def _names(names: Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
+def _names(names: Iterable[str], spelling: Callable[[str], str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(spelling, [names] if isinstance(names, str) else names)))
 
 
 def _item_faults(items: list[Item]) -> Iterator[str]:
@@ -108,7 +108,7 @@ def _item_faults(items: list[Item]) -> Iterator[str]:
 
 def _name_faults(names: Iterable[str]) -> Iterator[str]:
     for name in names:
-        if not isinstance(name, str) or not 0 < len(name) <= ID_LENGTH:
+        if not 0 < len(name) <= ID_LENGTH:
             yield f"The id {name!r:.60} must be text of 1 to {ID_LENGTH} characters."
         elif FIELD_END in name or SKILL_SEPARATOR in name:
             yield f"The id {name!r} holds a control character. Remove it."

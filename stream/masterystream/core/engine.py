@@ -8,7 +8,7 @@ import numpy as np
 from masterystream.core import queries, step
 from masterystream.core.batch import NUMBERS, Batch
 from masterystream.core.catalog import Catalog
-from masterystream.core.entry import FIELD_END, NO_TIME
+from masterystream.core.entry import FIELD_END, NO_TIME, skill_name
 from masterystream.core.errors import MasteryError
 from masterystream.core.jit import Array
 from masterystream.core.limits import TASKS_A_REQUEST
@@ -86,7 +86,7 @@ class Engine:
         """Up to `k` TASK rows, best first. With no item to give, one row says why."""
         if not 1 <= k <= TASKS_A_REQUEST:
             raise MasteryError(f"k is {k}; ask for 1 to {TASKS_A_REQUEST} tasks.")
-        request = FIELD_END.join([student_id, course_id, *skills, ""]).encode()
+        request = FIELD_END.join([student_id, course_id, *map(skill_name, skills), ""]).encode()
         if request.count(0) != len(skills) + 2:
             raise MasteryError("An id holds a NUL character. Remove it and ask again.")
         self._check_kind(students)

@@ -34,6 +34,7 @@ HEAD = np.dtype(
         ("sequence", "<u4"),  # answers counted
         ("clock", "<i8"),  # the last plausible time
         ("last_time", "<i8"),  # the last time as it came
+        ("latest", "<i8"),  # the furthest that the clock has been
         ("live_time", "<i8"),  # the time of the last live answer
         ("erased_at", "<i8"),
         ("barred_until", "<i8"),  # answers dated up to here belong to an erased past

@@ -54,7 +54,7 @@ def list_tasks(
     tasks: Array,
     names: Names,
 ) -> int:
-    """Fill in `tasks`, and give how many. `request` names the student, the course and the skills asked for."""
+    """Fill in `tasks`, and give how many. `request` names the student, the course and any skills."""
     syllabus, scratch, place = setup.syllabus, setup.work.scratch[0], memory.places[slot]
     if not welcome(setup, memory, place):
         return 0

@@ -33,7 +33,7 @@ def begin_life(params: Any, blocks: Array, place: Record, model_kind: int, grid_
     student = student_at(blocks, place)
     head = student.head
     head.version, head.model_kind, head.counts[GRID] = STATE_VERSION, model_kind, grid_rows
-    head.clock = head.last_time = head.live_time = head.erased_at = head.barred_until = NO_TIME
+    head.clock = head.last_time = head.latest = head.live_time = head.erased_at = head.barred_until = NO_TIME
     begin_student(params, student)
 
 
@@ -45,7 +45,7 @@ def erase(params: Any, blocks: Array, place: Record, time: int) -> bool:
         return False
     generation, erased_at = head.generation + 1, max(time, head.erased_at)
     # A fast clock may have dated the student's answers after the erasure itself.
-    barred_until = max(time, head.clock, head.barred_until)
+    barred_until = max(time, head.latest, head.barred_until)
     begin_life(params, blocks, place, np.int64(head.model_kind), np.int64(head.counts[GRID]))
     head.generation, head.erased_at, head.barred_until = generation, erased_at, barred_until
     place.wiped = True

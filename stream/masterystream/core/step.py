@@ -187,7 +187,7 @@ def _count(setup: Setup, student: Student, fields: _Fields, output: Output, want
     learn(params, student, question, result.score)
 
     head.sequence += 1
-    head.clock = now
+    head.clock, head.latest = now, max(now, head.latest)
     if result.time != NO_TIME:
         head.last_time = result.time
     if not result.flags & BACKFILL:

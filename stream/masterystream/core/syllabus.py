@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from masterystream.core.catalog import Catalog, Item
+from masterystream.core.entry import skill_name
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model, Parameters
 from masterystream.core.rules import Rules
@@ -46,7 +47,8 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
     known_skills = dict.fromkeys(
         [*catalog.skills, *model.skill_names, *(s for i in fitted for s in i.skills)]
     )
-    skills = list(dict.fromkeys([*known_skills, *rules.criteria]))
+    criteria = catalog.criteria | {skill_name(skill): value for skill, value in rules.criteria.items()}
+    skills = list(dict.fromkeys([*known_skills, *criteria]))
     item_ids = [item.item_id for item in items]
     params = model.parameters(skills, item_ids, [i.skills for i in items], [i.difficulty for i in items])
 
@@ -60,7 +62,7 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
         table["key"], table["name_at"] = keys[at : at + len(table)], starts[at : at + len(table)]
         at += len(table)
 
-    criteria, usual = {**catalog.criteria, **rules.criteria}, rules.criterion or model.default_criterion
+    usual = rules.criterion or model.default_criterion
     skill_table["criterion"] = [*(criteria.get(skill, usual) for skill in skills), usual]
     skill_table["known"][: len(known_skills)] = item_table["known"][:-1] = True
     spans = [tables.link(tables.skill_rows[skill] for skill in sorted(item.skills)) for item in items]

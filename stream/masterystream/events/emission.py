@@ -44,7 +44,7 @@ def timestamp(time: int) -> str | None:
 
 
 def _row_reader(dtype: np.dtype[Any], *paths: str) -> Any:
-    """Iterates over chosen fields of an array's rows, in the order they are laid out, faster than `tolist`."""
+    """Reads chosen fields of an array's rows, named in their stored order, faster than `tolist`."""
     layout, end = "<", 0
     for path in paths:
         field, offset = dtype, 0

@@ -15,7 +15,7 @@ _APPLICATION_ID = int.from_bytes(b"MSTR")
 _CREATE = f"""
     PRAGMA application_id = {_APPLICATION_ID};
     PRAGMA user_version = {STATE_VERSION};
-    CREATE TABLE records (student TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, UNIQUE (student, key));
+    CREATE TABLE records (student TEXT, key BLOB, value BLOB, UNIQUE (student, key));
 """
 
 
@@ -73,5 +73,6 @@ def _check_format(connection: sqlite3.Connection, path: Path) -> None:
         raise MasteryError(f"{path} is not a masterystream state file. Name one, or a new name.")
     if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > STATE_VERSION:
         raise MasteryError(
-            f"{path} has state format {version}, and this release reads up to {STATE_VERSION}. Upgrade masterystream."
+            f"{path} has state format {version}, and this release reads up to {STATE_VERSION}. "
+            "Upgrade masterystream."
         )

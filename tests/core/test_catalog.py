@@ -1,0 +1,31 @@
+import pytest
+
+from masterystream.core.catalog import Catalog, Item
+from masterystream.core.errors import MasteryError
+from tests.core.support import bank
+
+
+def test_every_fault_is_reported_by_name_at_once():
+    items = [*bank("abcde"), Item("a0", ("a",)), Item("odd", ("a",), float("nan"))]
+    with pytest.raises(MasteryError) as error:
+        Catalog(items, [("a", "b"), ("b", "a"), ("c", "c"), ("d", "typo")], {"e": 85})
+    faults = str(error.value).splitlines()[1:]
+    assert len(faults) == 6
+    for words in (
+        "'a0' is listed 2",
+        "'odd'",
+        "'a' -> 'b'",
+        "'c' -> 'c'",
+        "prerequisite 'typo'",
+        "'e' is 85",
+    ):
+        assert any(words in fault for fault in faults)
+
+
+def test_skills_keep_their_order_except_that_prerequisites_come_first():
+    assert Catalog(bank("dcba"), [("d", "b")]).skills == ["c", "b", "d", "a"]
+
+
+def test_a_skill_is_the_same_however_its_accents_are_encoded():
+    catalog = Catalog([Item("q", ("ge\u0301o",)), Item("r", ("b",))], [("b", "g\u00e9o")])
+    assert catalog.skills == ["g\u00e9o", "b"]
