@@ -11,7 +11,7 @@ from masterystream.core.models.parameters import HIDDEN, INPUT_COUNT
 
 @kernel
 def begin(net: Record, skills: Array, rows: Array, previous_row: int) -> None:
-    previous = skills[previous_row]  # -1, for none, is the unknown skill's row, which holds zeros
+    previous = skills[previous_row]  # -1, for none, is the unknown skill's row
     for unit in range(HIDDEN):
         net.hidden[unit] = net.hidden_bias[unit] + previous.following[unit]
     for k in range(len(rows)):

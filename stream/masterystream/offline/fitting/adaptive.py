@@ -1,0 +1,112 @@
+"""Fitting the default model: the population, then the variances, then the corrections."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from masterystream.core.entry import NO_TIME
+from masterystream.core.jit import Array
+from masterystream.core.models.model import Model
+from masterystream.core.models.parameters import FEATURES, Parameters
+from masterystream.offline.fitting.correction import fit_correction
+from masterystream.offline.fitting.network import fit_network
+from masterystream.offline.fitting.population import Estimate, Population
+from masterystream.offline.fitting.tracing import fit_tracing
+from masterystream.offline.fitting.training import Passes, Training
+from masterystream.offline.fitting.variances import CURVE, adjusted, fit_variances
+
+FOLDS = 5
+SAMPLE = 60_000  # answers that the variances are fitted on
+ROUNDS = 2
+
+
+class _Fit:
+    """Each fold of students is predicted with skills and items fitted on the other folds.
+
+    Otherwise the variances and the corrections would be fitted to the items' overfit.
+    """
+
+    def __init__(self, training: Training) -> None:
+        self.training, self.population = training, Population(training)
+        self.passes = Passes(training, "adaptive")
+        self.fold = training.student % FOLDS
+        self.batches = [training.batches(self.fold == fold) for fold in range(FOLDS)]
+        self.base = training.parameters(Model.prior())
+        self.base.shared["has_network"] = 1  # of zeros, so that the step reports its inputs
+        self.base.shared["pace_seconds"] = _pace(training)
+        self.estimate = self.population.first_estimate()
+
+    def features(self, by_fold: list[Parameters]) -> Array:
+        seen = np.empty(len(self.training), FEATURES)
+        for params, batches in zip(by_fold, self.batches, strict=True):
+            for rows, batch in batches:
+                seen[rows] = self.passes.features(params, batch)
+        return seen
+
+    def alternate(self) -> Array:
+        """Filter the students under the estimate, and give what the filter saw."""
+        return self.features([self.population.parameters(self.estimate, self.base)] * FOLDS)
+
+    def without(self, fold: int, seen: Array) -> Parameters:
+        rows = np.flatnonzero(self.fold != fold)
+        return self._parameters(self.population.refined(self.estimate, seen, rows), seen, rows)
+
+    def whole(self, seen: Array) -> Parameters:
+        return self._parameters(self.population.refined(self.estimate, seen), seen, np.arange(len(seen)))
+
+    def _parameters(self, estimate: Estimate, seen: Array, rows: Array) -> Parameters:
+        params = self.population.parameters(estimate, self.base)
+        self.population.add_item_errors(params, estimate, self.estimate, seen, rows)
+        return params
+
+    def refine(self, seen: Array) -> None:
+        self.estimate = self.population.with_variances(self.population.refined(self.estimate, seen))
+
+    def fit_variances(self, seen: Array, steps: int) -> None:
+        sample, room = [], SAMPLE
+        for fold, batches in enumerate(self.batches):
+            params = self.without(fold, seen) if batches and room > 0 else self.base
+            params.shared["has_network"] = params is self.base
+            for rows, batch in batches:
+                if room > 0:
+                    sample.append((params, rows, batch))
+                    room -= len(rows)
+
+        def logits_with(changes: dict[str, float]) -> Array:
+            seen = (self.passes.features(adjusted(params, changes), batch) for params, _, batch in sample)
+            return np.concatenate([part["believed"] for part in seen], dtype=float)
+
+        score = self.training.score[np.concatenate([rows for _, rows, _ in sample])]
+        shared = self.population.parameters(self.estimate, self.base).shared
+        changes = fit_variances(shared, shared["pace_seconds"][0] > 0, logits_with, score, steps)
+        self.estimate = self.population.shifted(self.estimate, *(changes.pop(name) for name in CURVE))
+        self.base = adjusted(self.base, changes)
+
+
+def _pace(training: Training) -> float:
+    """The usual seconds between a student's answers, or 0 in a log without times."""
+    times = training.frame["time"].to_numpy()
+    dated = (times[1:] != NO_TIME) & (times[:-1] != NO_TIME) & (np.diff(training.student) == 0)
+    gaps = np.diff(times)[dated]
+    return float(np.median(gaps[gaps > 0])) / 1e6 if (gaps > 0).any() else 0.0
+
+
+def fit_adaptive(training: Training, advance: Callable[[float], None]) -> Parameters:
+    fit = _Fit(training)
+    fit_tracing(training, fit.base.skills)
+    advance(0.15)
+    for _ in range(ROUNDS):
+        fit.refine(fit.alternate())
+        fit.fit_variances(fit.alternate(), steps=3)
+        advance(0.4 / ROUNDS)
+    fit.refine(fit.alternate())
+
+    seen = fit.alternate()
+    params = fit.whole(seen)
+    seen = fit.features([fit.without(fold, seen) for fold in range(FOLDS)])
+    weights, logit = fit_correction(seen, training.score)
+    params = adjusted(params, weights)
+    advance(0.15)
+    fit_network(training, seen, logit, params)
+    advance(0.3)
+    return params

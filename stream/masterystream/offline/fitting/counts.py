@@ -1,0 +1,53 @@
+"""Fitting the models that are logistic in a student's counts: afm, pfa, rpfa and their corrected forms."""
+
+import numpy as np
+from scipy import sparse
+
+from masterystream.core.models.model import Model
+from masterystream.core.models.parameters import FEATURES, Parameters
+from masterystream.offline.fitting.regression import indicators, regress
+from masterystream.offline.fitting.training import Passes, Training
+
+POPULATION_VARIANCE = 1.0  # of a coefficient that all skills share, about its built-in value
+START_VARIANCE, SLOPE_VARIANCE = 0.5, 0.1  # of one skill's, about the population's
+
+
+def fit_counts(training: Training, name: str) -> Parameters:
+    params = training.parameters(Model.prior(name))
+    if not training.skill_names:
+        return params
+    # Each skill of an answer is taken as an answer of its own.
+    frame = training.frame[training.pair_answer].with_columns(skills=training.pairs["skill"])
+    single = Training(frame.drop("event_id").with_row_index("event_id").cast({"event_id": str}))
+    passes, seen = Passes(single, name), np.empty(len(single), FEATURES)
+    for rows, batch in single.batches(np.ones(len(single), bool)):
+        seen[rows] = passes.features(single.parameters(Model.prior(name)), batch)
+
+    by_skill = {"start": np.ones(len(single))}
+    shared = {}
+    if name.startswith("afm"):
+        by_skill["slope"] = np.log1p(seen["successes"] + seen["failures"])
+    else:
+        by_skill["failure_slope"] = np.log1p(seen["failures"])
+        if name == "rpfa":
+            shared = {f"{key}_weight": seen[key] - 0.5 for key in ("skill_share", "student_share")}
+        else:
+            by_skill["success_slope"] = np.log1p(seen["successes"])
+
+    count, common = len(single.skill_names), np.column_stack([*by_skill.values(), *shared.values()])
+    built_in = np.array(
+        [*(params.skills[key][-1] for key in by_skill), *(params.shared[key][0] for key in shared)]
+    )
+    own = [indicators(single.pair_skill, count, values) for values in by_skill.values()]
+    spreads = np.repeat([START_VARIANCE if key == "start" else SLOPE_VARIANCE for key in by_skill], count)
+    variance = np.concatenate([np.full(len(built_in), POPULATION_VARIANCE), spreads])
+    design = sparse.hstack([sparse.csr_array(common), *own], format="csr")
+    fitted, _ = regress(design, single.score, common @ built_in, np.zeros(len(variance)), variance, steps=12)
+
+    population = dict(zip([*by_skill, *shared], built_in + fitted[: len(built_in)], strict=True))
+    for key, differences in zip(by_skill, fitted[len(built_in) :].reshape(-1, count), strict=True):
+        params.skills[key] = population[key] + np.append(differences, 0.0)
+    for key in shared:
+        params.shared[key] = population[key]
+    params.shared["start"] = np.log((single.score.sum() + 1) / (len(single) - single.score.sum() + 1))
+    return params
