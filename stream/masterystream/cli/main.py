@@ -12,6 +12,7 @@ from masterystream.core.errors import MasteryError
 # Each is the function of that name in the module of that name.
 COMMANDS = [
     "replay",
+    "simulate",
 ]
 
 app = typer.Typer(
