@@ -69,7 +69,7 @@ MIXED_CATALOG = Catalog(
 
 
 def mixed_entries(seed, count, students=3):
-    """A stream with everything in it: duplicates, retries, backfill, erasures, odd times and unknown names."""
+    """A stream with everything in it: duplicates, retries, backfill, erasures, odd times and names."""
     rng, entries = random.Random(seed), []
     for number in range(count):
         student, time = f"s{rng.randrange(students)}", START + number * 3_600 * SECOND

@@ -18,7 +18,9 @@ Record: TypeAlias = Any
 Array: TypeAlias = np.ndarray[Any, Any]
 
 # Kernels allocate nothing, so reference counts on the arrays they pass around would be pure cost.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# A call copies every array's descriptor, which would be half of the step's time.
+_KERNEL_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 
 class _Herald(event.Listener):
@@ -35,8 +37,7 @@ event.register("numba:compile", _Herald())
 
 def kernel(function: Function) -> Function:
     """Compile a function that only other compiled functions call."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_KERNEL_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
@@ -47,9 +48,9 @@ def inlined(function: Function) -> Function:
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk. Define it below all that it calls."""
     # numba notices edits to this function's own file only; the name makes it notice its callees' too.
-    digest = hashlib.sha256(repr(_definition(function, set())).encode()).hexdigest()
+    digest = hashlib.sha256(repr((_KERNEL_OPTIONS, _definition(function, set()))).encode()).hexdigest()
     function.__qualname__ += f"_{digest[:12]}"
-    return cast(Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
 def _definition(value: Any, seen: set[Any]) -> Any:

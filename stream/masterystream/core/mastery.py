@@ -40,14 +40,19 @@ def _with(status: int, bit: int, on: bool) -> int:
 
 
 @kernel
+def is_steady(skill: Record) -> bool:
+    """Whether all but the criterion holds: enough answers, with the last and one of the two before right."""
+    return skill.attempts >= FEWEST_ANSWERS and skill.history & 1 != 0 and skill.history & 0b110 != 0
+
+
+@kernel
 def judge(params: Any, student: Student, skill: Record, row: int, view: Any, criterion: float) -> None:
     """Update a skill's status after an answer on it."""
     status, right, mastery = np.int64(skill.status), skill.history & 1 != 0, rounded(view.mastery)
     if status & MASTERED:
         mastered = right or mastery > rounded(criterion - LOSS_MARGIN)
     else:
-        steady = right and skill.history & 0b110 != 0
-        mastered = steady and skill.attempts >= FEWEST_ANSWERS and mastery >= criterion
+        mastered = is_steady(skill) and mastery >= criterion
     stuck = (
         not mastered
         and skill.attempts >= STUCK_AFTER

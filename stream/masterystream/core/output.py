@@ -6,7 +6,7 @@ import numpy as np
 
 from masterystream.core.entry import FIELD_END
 from masterystream.core.jit import Array, Record, kernel
-from masterystream.core.mastery import rounded
+from masterystream.core.mastery import is_steady, rounded
 from masterystream.core.models.interface import interval
 from masterystream.core.text import copy_name
 
@@ -46,3 +46,4 @@ def describe_skill(params: Any, skill: Record, view: Any, criterion: float, resu
     result.p_skill, result.low, result.high = rounded(view.p_skill), rounded(low), rounded(high)
     result.signed_error, result.mastery = rounded(view.signed_error), rounded(view.mastery)
     result.criterion, result.attempts, result.status = criterion, skill.attempts, skill.status
+    result.steady = is_steady(skill)

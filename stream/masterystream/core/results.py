@@ -95,6 +95,7 @@ SKILL_RESULT = np.dtype(
         ("answer", "<i4"),  # its row of Results.answers
         ("news", "u1"),  # a bit for each kind of notice: 1 << REACHED, and so on
         ("status", "u1"),
+        ("steady", "?"),  # mastery would be reached here at any criterion up to `mastery`
     ],
     align=True,
 )
