@@ -13,6 +13,7 @@ from masterystream.core.errors import MasteryError
 COMMANDS = [
     "replay",
     "simulate",
+    "reproduce",
 ]
 
 app = typer.Typer(

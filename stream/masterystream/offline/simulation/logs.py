@@ -9,6 +9,7 @@ import polars as pl
 from numpy.random import Generator
 from scipy.special import expit
 
+from masterystream.core.entry import SKILL_SEPARATOR
 from masterystream.core.errors import MasteryError
 from masterystream.core.jit import Array
 from masterystream.core.limits import SKILLS_A_STUDENT
@@ -29,6 +30,7 @@ ANSWERS_A_SITTING = 20
 USUAL_BREAK, LONGEST_TERM = 2 * DAY, 300 * DAY
 MOST_ANSWERS = MOST_ITEMS = 1_000_000  # of one student, and in the course
 _BLOCK_CELLS = 500_000
+_TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
 class Block(NamedTuple):
@@ -101,7 +103,7 @@ class Simulation:
                 .with_columns(
                     event_id=pl.format(f"e{self.seed}-{{}}", "event"),
                     student_id=pl.format(f"s{self.seed}-{{}}", "student"),
-                    timestamp=pl.from_epoch("seconds").dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
+                    timestamp=pl.from_epoch("seconds").dt.to_string(_TIME_FORMAT),
                 )
                 .select(list(LOG_COLUMNS))
             )
@@ -109,6 +111,21 @@ class Simulation:
     def frame(self) -> pl.DataFrame:
         """The whole log, with each student's rows in order of time."""
         return pl.concat(self.frames())
+
+    def entries(self) -> pl.DataFrame:
+        """The log as the engine takes it, one student after another, with `p_true` still beside it."""
+        return (
+            self.frame()
+            .sort("student_id", maintain_order=True)
+            .with_columns(
+                pl.col("skills").str.replace(SKILL_JOINER, SKILL_SEPARATOR, literal=True),
+                pl.col("score").cast(pl.Float64),
+                course_id=pl.lit(""),
+                time=pl.col("timestamp").str.to_datetime(_TIME_FORMAT).dt.epoch("us"),
+                flags=pl.lit(0, pl.UInt8),
+            )
+            .drop("timestamp")
+        )
 
     def write(self, path: Path, advance: Callable[[float], None] = lambda rows: None) -> None:
         """Outside CSV the skills are a list, so that a line of JSON is a record of the answers topic."""
