@@ -14,6 +14,7 @@ COMMANDS = [
     "replay",
     "simulate",
     "reproduce",
+    "worker",
 ]
 
 app = typer.Typer(

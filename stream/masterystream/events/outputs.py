@@ -96,4 +96,6 @@ class DeadLetter(TypedDict):
     length: int
     """Of the whole original, in bytes."""
     original: str | None
-    """Its first 64 KB in base64; null for an erased student's."""
+    """Its first 64 KB; null for an erased student's."""
+    encoding: Literal["utf-8", "base64"]
+    """Of `original`, which is text wherever it can be."""

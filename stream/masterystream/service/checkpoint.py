@@ -1,0 +1,92 @@
+"""A partition's checkpoint, which ends every transaction, and the mark that names a copy in the table."""
+
+import zlib
+from contextlib import aclosing
+from typing import NamedTuple, Self
+
+from pydantic import BaseModel, ValidationError
+
+from masterystream.core.layout import STATE_VERSION
+from masterystream.service.errors import NeedsOperator
+from masterystream.service.log import Log, Message, Place, Record
+
+CHECKPOINT_KEY = b"#"  # no page's key is this short
+
+
+class Fingerprint(NamedTuple):
+    """Of the last record read. Kafka's offsets alone cannot tell a topic from one recreated in its name."""
+
+    offset: int
+    crc: int
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        return cls(record.offset, zlib.crc32(record.value or b"", (record.timestamp or 0) & 0xFFFFFFFF))
+
+
+class Checkpoint(BaseModel, frozen=True):
+    version: int = STATE_VERSION
+    lineage: str  # chosen at random for a partition's first checkpoint
+    homes: int  # the count of partitions that students are spread over
+    model: str  # its kind; the parameters may change
+    offsets: dict[str, int] = {}  # the next to read, by topic
+    fingerprints: dict[str, Fingerprint] = {}
+    deletions: int = 0  # transactions that have written tombstones
+
+    def message(self) -> Message:
+        return CHECKPOINT_KEY, self.model_dump_json().encode(), ()
+
+    def check_model(self, model: str, app_id: str, answers_topic: str) -> None:
+        if model != self.model:
+            raise NeedsOperator(
+                f"The students of app {app_id} are traced by a {self.model!r} model, and a {model!r} model "
+                f"cannot open their state. Run it as a second app, which starts from the earliest answer "
+                f"retained: --app-id {app_id}-{model} --answers-topic {answers_topic}."
+            )
+
+
+class Mark(BaseModel, frozen=True):
+    """The table holds the state topic up to `offset`, which follows `checkpoint` unless it is restoring."""
+
+    checkpoint: Checkpoint
+    offset: int
+    restoring: bool = False
+
+    def encode(self) -> bytes:
+        return self.model_dump_json().encode()
+
+    @classmethod
+    def decode(cls, stored: bytes | None) -> Self | None:
+        """None for a copy that is absent or unreadable, since either is simply rebuilt."""
+        try:
+            return cls.model_validate_json(stored or b"")
+        except ValidationError:
+            return None
+
+
+async def last_checkpoint(log: Log, state: Place) -> Mark | None:
+    """The last one committed, as the mark that a complete copy would have."""
+    start, end = await log.bounds(state)
+    span = 4  # it is just before the last commit marker, unless aborted records follow
+    while end > start:
+        first, found = max(start, end - span), None
+        async with aclosing(log.read(state, first, end)) as runs:
+            async for records in runs:
+                found = next((record for record in reversed(records) if record.key == CHECKPOINT_KEY), found)
+        if found:
+            return Mark(checkpoint=_decode(found), offset=found.offset + 1)
+        end, span = first, span * 16
+    return None
+
+
+def _decode(record: Record) -> Checkpoint:
+    try:
+        checkpoint = Checkpoint.model_validate_json(record.value or b"")
+        if checkpoint.version == STATE_VERSION:
+            return checkpoint
+    except ValidationError:
+        pass
+    raise NeedsOperator(
+        f"The checkpoint at offset {record.offset} of {record.topic} partition {record.partition} is not in "
+        f"format {STATE_VERSION}, which this release reads. Run the release that wrote it, or a later one."
+    )

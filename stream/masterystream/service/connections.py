@@ -1,0 +1,42 @@
+"""The real log and table, for as long as a command needs them."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from masterystream.service.kafka.log import KafkaLog
+from masterystream.service.redis_table import RedisTable
+from masterystream.service.settings import Settings
+
+_T = TypeVar("_T")
+
+
+@asynccontextmanager
+async def kafka_log(settings: Settings) -> AsyncIterator[KafkaLog]:
+    log = await KafkaLog.connect(settings)
+    try:
+        yield log
+    finally:
+        await log.close()
+
+
+@asynccontextmanager
+async def redis_table(settings: Settings) -> AsyncIterator[RedisTable]:
+    table = await RedisTable.connect(settings)
+    try:
+        yield table
+    finally:
+        await table.close()
+
+
+def run(main: Coroutine[Any, Any, _T]) -> _T:
+    """Run a command's work. What fails is raised with its remedy, so aiokafka need not log it as well."""
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)

@@ -1,0 +1,149 @@
+"""The Faust service that owns the worker's one consumer and feeds each partition's lane."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from mode import Service
+
+from masterystream.service.errors import Unavailable
+from masterystream.service.lane import BATCH_RECORDS, Job, Lane
+from masterystream.service.log import OutOfRange, Subscription
+from masterystream.service.metrics import Status
+from masterystream.service.partition import Context
+
+logger = logging.getLogger(__name__)
+
+_RECORDS_HELD = 2 * BATCH_RECORDS  # by all lanes together; past it, records wait in Kafka
+_TICK_SECONDS = 1.0
+_REPORT_SECONDS = 5.0
+_SILENT_SECONDS = 10  # not ready
+_DEAD_SECONDS = 60  # a new consumer, since aiokafka's fetcher can die without a word
+
+
+class Feeder(Service):
+    mundane_level = "debug"
+
+    def __init__(self, context: Context, submit: Callable[[Job], Awaitable[None]]) -> None:
+        super().__init__()
+        self._context, self._submit = context, submit
+        self._subscription: Subscription | None = None
+        self._lanes: dict[int, Lane] = {}
+        self._share: set[int] | None = None  # None while the group has not settled
+        self.last_turn = time.monotonic()
+
+    def statuses(self) -> dict[int, Status]:
+        for lane in self._lanes.values():
+            lane.measure_lag()
+        return {number: lane.status for number, lane in sorted(self._lanes.items())}
+
+    def problems(self) -> list[str]:
+        """Why the worker is not ready."""
+        if self._subscription is None or self._share is None or self._share != set(self._lanes):
+            return ["The worker is joining its group."]
+        problems = [
+            f"Partition {number} is {lane.status.phase}. {lane.status.reason}".strip()
+            for number, lane in sorted(self._lanes.items())
+            if lane.status.phase != "serving"
+        ]
+        if (silence := self._subscription.silence()) > _SILENT_SECONDS:
+            problems.append(f"Kafka has not answered a fetch for {silence:.0f} s.")
+        return problems
+
+    @Service.task
+    async def _stay_in_group(self) -> None:
+        settings = self._context.settings
+        while not self.should_stop:
+            self.last_turn = time.monotonic()
+            try:
+                self._subscription = await self._context.log.subscribe(
+                    settings.app_id, settings.topics.inputs, self._on_share
+                )
+                await self._feed(self._subscription)
+            except Unavailable as error:
+                # A failed poll may have moved other partitions' positions past records that it then dropped.
+                logger.warning("The worker will join its group again: %s", error)
+                await self._leave()
+                await self.sleep(1)
+
+    @Service.task
+    async def _report_offsets(self) -> None:
+        while not self.should_stop:
+            await self.sleep(_REPORT_SECONDS)
+            if not self.should_stop:
+                await self._report([*self._lanes.values()])
+
+    async def on_stop(self) -> None:
+        await self._leave()
+
+    async def _on_share(self, share: set[int] | None) -> None:
+        """It runs inside the rebalance, where no heartbeats are sent, so lanes are opened elsewhere."""
+        self._share = share
+        if share is None:
+            await self._stop_lanes()
+
+    async def _feed(self, subscription: Subscription) -> None:
+        next_tick = 0.0
+        while not self.should_stop:
+            self.last_turn = time.monotonic()
+            if self._share and not self._lanes:
+                self._start_lanes(subscription, self._share)
+            await self._poll(subscription)
+            if self.last_turn > next_tick:
+                next_tick = self.last_turn + _TICK_SECONDS
+                await self._tick(subscription)
+
+    def _start_lanes(self, subscription: Subscription, share: set[int]) -> None:
+        logger.info("Assigned partitions %s.", sorted(share))
+        cache_bytes = int(self._context.settings.cache_mb * 2**20 / len(share))
+        self._lanes = {n: Lane(self._context, n, subscription, self._submit, cache_bytes) for n in share}
+
+    async def _poll(self, subscription: Subscription) -> None:
+        lanes = self._lanes.values()
+        with_room = [lane for lane in lanes if lane.fetched and lane.waiting < BATCH_RECORDS // 2]
+        if sum(lane.waiting + lane.working for lane in lanes) >= _RECORDS_HELD:
+            with_room = []
+        # A poll cannot take in a lane that gains room meanwhile, so it is short if any is left out.
+        timeout = _TICK_SECONDS if self._share is not None and len(with_room) == len(self._share) else 0.02
+        places = [place for lane in with_room for place in lane.fetched]
+        try:
+            fetched = await subscription.poll(places, BATCH_RECORDS, timeout)
+        except OutOfRange as error:
+            if lane := self._lanes.get(error.place.partition):
+                lane.interrupt(Unavailable(str(error)))
+            return
+        for place, records in fetched.items():
+            if (lane := self._lanes.get(place.partition)) and place in lane.fetched:
+                lane.deliver(place, records, await subscription.position(place))
+        await asyncio.sleep(0)  # a poll that finds records at once gives the agents no turn
+
+    async def _tick(self, subscription: Subscription) -> None:
+        if subscription.silence() > _DEAD_SECONDS:
+            raise Unavailable(f"Kafka has not answered a fetch for {_DEAD_SECONDS} s.")
+        # Markers and aborted records move a position too. If they expired uncommitted, it would seem a gap.
+        for lane in self._lanes.values():
+            for place, offset in lane.fetched.items():
+                if (position := await subscription.position(place)) != offset:
+                    lane.deliver(place, [], position)
+
+    async def _report(self, lanes: list[Lane]) -> None:
+        offsets = {place: offset for lane in lanes for place, offset in lane.committed.items()}
+        if self._subscription and offsets:
+            with suppress(Unavailable, TimeoutError):
+                async with asyncio.timeout(_TICK_SECONDS):
+                    await self._subscription.report(offsets)
+
+    async def _stop_lanes(self) -> list[Lane]:
+        lanes, self._lanes = [*self._lanes.values()], {}
+        await asyncio.gather(*(lane.stop() for lane in lanes))
+        return lanes
+
+    async def _leave(self) -> None:
+        self._share = None
+        await self._report(await self._stop_lanes())
+        subscription, self._subscription = self._subscription, None
+        if subscription:
+            await subscription.close()
+        self._share = None

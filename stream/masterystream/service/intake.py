@@ -1,0 +1,177 @@
+"""Sorting a fetch into entries to count here, dead letters, and what belongs to another partition."""
+
+from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import orjson
+
+from masterystream.core.entry import BACKFILL, NO_TIME, Entry
+from masterystream.core.students import Students
+from masterystream.events.native import id_or_none
+from masterystream.events.outputs import DeadLetter
+from masterystream.events.records import BACKFILL_HEADER, Rejected, encode_entry, parse_record
+from masterystream.service.log import Headers, Message, Record, home_of
+from masterystream.service.settings import Topics
+
+ORIGINAL_BYTES = 64 * 1024
+
+# Headers that only the forwarded topic's records have.
+_ORIGIN = "masterystream-origin"
+_LETTER = "masterystream-dead-letter"
+_AS_BACKFILL = ((BACKFILL_HEADER, b"1"),)
+
+
+class Run(NamedTuple):
+    """Consecutive records of one topic, and the offset to read next."""
+
+    topic: str
+    records: list[Record]
+    end: int
+
+    def split(self, count: int) -> tuple["Run", "Run"]:
+        first, rest = self.records[:count], self.records[count:]
+        return Run(self.topic, first, rest[0].offset), Run(self.topic, rest, self.end)
+
+
+class Letter(NamedTuple):
+    student_id: str | None
+    body: DeadLetter
+
+    def for_release(self, students: Students) -> DeadLetter:
+        """Nothing that an erased student sent goes out again, not even a value quoted in a message."""
+        student = students.view(self.student_id) if self.student_id else None
+        if student is None or not student.head["generation"]:
+            return self.body
+        message = "The record is of a student who was erased, so nothing of it is kept or quoted."
+        return {**self.body, "message": message, "original": None}
+
+
+def message_of(entry: Entry, headers: Headers = ()) -> Message:
+    if entry[7] & BACKFILL:
+        headers = (*headers, *_AS_BACKFILL)
+    return entry[0].encode(), encode_entry(entry), headers
+
+
+def entries_in(record: Record) -> list[Entry]:
+    published = record.timestamp or 0  # a producer may leave it out
+    return parse_record(record.value, record.headers, published * 1000 if published > 0 else NO_TIME)
+
+
+class Intake:
+    def __init__(self, topics: Topics) -> None:
+        self._topics = topics
+        self.entries: list[Entry] = []
+        self.letters: list[Letter] = []
+        self.forwards: defaultdict[int, list[Message]] = defaultdict(list)
+        self._sources: list[Record] = []  # of each entry
+        self._shared: set[int] = set()  # ids of the records that hold several entries
+
+    def read(self, run: Run) -> None:
+        records = self._without_letters(run.records) if run.topic == self._topics.forwarded else run.records
+        entries, sources = self.entries, self._sources
+        for record in records:
+            try:
+                parsed = entries_in(record)
+            except Rejected as fault:
+                self.reject(record, fault.student_id, fault.cause, fault.field, fault.message)
+                continue
+            entries += parsed
+            if len(parsed) == 1:
+                sources.append(record)
+            elif parsed:
+                sources += [record] * len(parsed)
+                self._shared.add(id(record))
+
+    def _without_letters(self, records: Sequence[Record]) -> Iterable[Record]:
+        for record in records:
+            if _LETTER in dict(record.headers):
+                self.letters.append(Letter(*orjson.loads(record.value or b"")))
+            else:
+                yield record
+
+    def route(self, partition: int, homes: int, held: Students) -> list[str]:
+        """Set aside what has another home, and give the students of this one who are not held yet.
+
+        Dead letters travel too, since only a student's home knows whether they were erased.
+        """
+        named = [entry[0] for entry in self.entries]
+        named += [student_id for student_id, _ in self.letters if student_id]
+        home = {student_id: home_of(student_id, homes) for student_id in held.missing(named)}
+        away = {student_id: number for student_id, number in home.items() if number != partition}
+        if away:
+            self._forward(away)
+        return [student_id for student_id in home if student_id not in away]
+
+    def _forward(self, away: dict[str, int]) -> None:
+        entries, sources, letters = self.entries, self._sources, self.letters
+        self.entries, self._sources, self.letters = [], [], []
+        for entry, record in zip(entries, sources, strict=True):
+            if entry[0] in away:
+                origin = (_ORIGIN, b"%d:%d" % self._origin(record))
+                self.forwards[away[entry[0]]].append(message_of(entry, [origin]))
+            else:
+                self.entries.append(entry)
+                self._sources.append(record)
+        for letter in letters:
+            if letter.student_id in away:
+                self.forwards[away[letter.student_id]].append(
+                    (None, orjson.dumps([*letter]), [(_LETTER, b"")])
+                )
+            else:
+                self.letters.append(letter)
+
+    def reject(
+        self, record: Record, student_id: str | None, cause: str, field: str | None, message: str
+    ) -> None:
+        """Dead-letter a whole record. Where it does not say whose it is, its key may."""
+        student_id = student_id or id_or_none((record.key or b"").decode(errors="replace"))
+        self._add_letter(student_id, record, record.value or b"", cause, field, message)
+
+    def give_up(self, record: Record, message: str) -> None:
+        student_id = None
+        with suppress(Exception):  # parsing may be just what fails
+            student_id = entries_in(record)[0][0]
+        self.reject(record, student_id, "failed", None, message)
+
+    def refuse(self, number: int, cause: str, field: str, message: str) -> None:
+        """Dead-letter one entry, without any other student's that shared its record."""
+        entry, record = self.entries[number], self._sources[number]
+        original = encode_entry(entry) if id(record) in self._shared else record.value or b""
+        self._add_letter(entry[0], record, original, cause, field, message)
+
+    def _add_letter(
+        self,
+        student_id: str | None,
+        record: Record,
+        original: bytes,
+        cause: str,
+        field: str | None,
+        message: str,
+    ) -> None:
+        partition, offset = self._origin(record)
+        body: DeadLetter = {
+            "cause": cause,
+            "field": field,
+            "message": message,
+            "topic": self._topics.answers,
+            "partition": partition,
+            "offset": offset,
+            "length": len(original),
+            "original": None,
+            "encoding": "utf-8",
+        }
+        try:
+            body["original"] = original[:ORIGINAL_BYTES].decode()
+        except UnicodeDecodeError:
+            body["original"], body["encoding"] = b64encode(original[:ORIGINAL_BYTES]).decode(), "base64"
+        self.letters.append(Letter(student_id, body))
+
+    def _origin(self, record: Record) -> tuple[int, int]:
+        """Its partition and offset on the answers topic."""
+        if record.topic == self._topics.forwarded and (origin := dict(record.headers).get(_ORIGIN)):
+            partition, offset = origin.split(b":")
+            return int(partition), int(offset)
+        return record.partition, record.offset

@@ -1,0 +1,196 @@
+"""Topics, reads and plain writes on a Kafka cluster."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Iterable, Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import (
+    InvalidPartitionsError,
+    TopicAlreadyExistsError,
+    TopicAuthorizationFailedError,
+    for_code,
+)
+
+from masterystream.service.errors import NeedsOperator, Unavailable
+from masterystream.service.kafka import clients
+from masterystream.service.kafka.subscription import KafkaSubscription
+from masterystream.service.kafka.writer import BATCH_BYTES, KafkaWriter, deliver, producer
+from masterystream.service.log import Message, OnShare, Place, Record
+from masterystream.service.settings import Settings
+
+SAFE_REPLICAS = 3
+_DAY_MS = 86_400_000
+_READ_RECORDS = 20_000
+_METADATA_SECONDS = 1
+
+_COMPACTED = {
+    "cleanup.policy": "compact",
+    # The newest segment is never compacted, so small ones keep a rebuild short.
+    "segment.bytes": 64 << 20,
+    # These bound how long an erased student's pages stay on the brokers' disks.
+    "segment.ms": _DAY_MS,
+    "max.compaction.lag.ms": _DAY_MS,
+}
+
+
+class KafkaLog:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._options = clients.client_options(settings)
+        self._admin = AIOKafkaAdminClient(**self._options)
+        self._offsets = clients.consumer(self._options)
+        self._producer: AIOKafkaProducer | None = None
+        self._producer_turn, self._metadata_turn = asyncio.Lock(), asyncio.Lock()
+        self._metadata: dict[str, list[dict[str, Any]]] = {}
+        self._metadata_expiry = 0.0
+
+    @classmethod
+    async def connect(cls, settings: Settings) -> Self:
+        log = cls(settings)
+        try:
+            async with clients.deadline("connecting"):
+                await log._admin.start()
+                await log._offsets.start()
+        except Unavailable:
+            await log.close()
+            raise Unavailable(
+                f"Cannot reach Kafka at {settings.kafka} over {settings.kafka_security_protocol}. Check that "
+                "it is running, MASTERYSTREAM_KAFKA, and any certificates and credentials that it needs."
+            ) from None
+        return log
+
+    async def describe(self) -> dict[str, list[dict[str, Any]]]:
+        """Every topic's partitions. Asking for a topic by name could create it, with the wrong settings."""
+        async with self._metadata_turn:
+            if time.monotonic() > self._metadata_expiry:
+                async with clients.deadline("listing topics"):
+                    topics = await self._admin.describe_topics()
+                self._metadata = {topic["topic"]: topic["partitions"] for topic in topics}
+                self._metadata_expiry = time.monotonic() + _METADATA_SECONDS
+        return self._metadata
+
+    async def partitions(self) -> dict[str, int]:
+        return {topic: len(partitions) for topic, partitions in (await self.describe()).items() if partitions}
+
+    async def brokers(self) -> int:
+        async with clients.deadline("listing brokers"):
+            return len((await self._admin.describe_cluster())["brokers"])
+
+    async def configs(self, topics: Iterable[str], *names: str) -> dict[str, dict[str, str]]:
+        resources = [
+            ConfigResource(ConfigResourceType.TOPIC, topic, dict.fromkeys(names)) for topic in topics
+        ]
+        async with clients.deadline("reading the topics' settings"):
+            (response,) = await self._admin.describe_configs(resources)
+            for code, message, _, topic, _ in response.resources:
+                if code:
+                    raise for_code(code)(f"{topic}: {message}")
+        return {topic: dict(entry[:2] for entry in entries) for *_, topic, entries in response.resources}
+
+    async def create(self, topic: str, partitions: int, *, compacted: bool = False) -> None:
+        if topic in await self.partitions():
+            return
+        replicas = min(SAFE_REPLICAS, await self.brokers())
+        expiring = {"cleanup.policy": "delete", "retention.ms": self._settings.retention_days * _DAY_MS}
+        configs = {
+            **(_COMPACTED if compacted else expiring | {"segment.ms": _DAY_MS}),
+            "retention.bytes": -1,
+            "max.message.bytes": 2 << 20,
+            "min.insync.replicas": max(1, replicas - 1),
+            "unclean.leader.election.enable": "false",
+        }
+        new = NewTopic(topic, partitions, replicas, topic_configs={k: str(v) for k, v in configs.items()})
+        async with clients.deadline(f"creating {topic}"):
+            ((_, code, message),) = (await self._admin.create_topics([new])).topic_errors
+        if code not in (0, TopicAlreadyExistsError.errno):
+            raise NeedsOperator(
+                f"Kafka refused to create {topic}: {message or for_code(code).__name__} "
+                f"Create it with {partitions} partitions and cleanup.policy={configs['cleanup.policy']}."
+            )
+        await self._await_partitions(topic, 1)
+
+    async def grow(self, topic: str, partitions: int) -> None:
+        async with clients.deadline(f"adding partitions to {topic}"):
+            with suppress(InvalidPartitionsError):  # another worker was first
+                await self._admin.create_partitions({topic: NewPartitions(partitions)})
+        await self._await_partitions(topic, partitions)
+
+    async def _await_partitions(self, topic: str, count: int) -> None:
+        async with clients.deadline(f"waiting for {topic}"):
+            self._metadata_expiry = 0
+            while (await self.partitions()).get(topic, 0) < count:
+                await asyncio.sleep(0.05)
+                self._metadata_expiry = 0
+
+    async def is_compacted(self, topic: str) -> bool:
+        return (await self.configs([topic], "cleanup.policy"))[topic]["cleanup.policy"] == "compact"
+
+    async def bounds(self, place: Place) -> tuple[int, int]:
+        partition = TopicPartition(*place)
+        async with clients.deadline(f"finding the ends of {place.topic} partition {place.partition}"):
+            starts = await self._offsets.beginning_offsets([partition])
+            ends = await self._offsets.end_offsets([partition])
+        return starts[partition], ends[partition]
+
+    async def read(self, place: Place, start: int, end: int) -> AsyncGenerator[list[Record], None]:
+        if start >= end:
+            return
+        partition, doing = TopicPartition(*place), f"reading {place.topic} partition {place.partition}"
+        reader = clients.consumer(self._options)
+        await clients.start(reader, doing)
+        try:
+            reader.assign([partition])
+            reader.seek(partition, start)
+            while start < end:
+                async with clients.deadline(doing):
+                    # Markers and aborted records move the position and bring nothing, so getmany waits on.
+                    while (position := await reader.position(partition)) == start:
+                        fetched = await reader.getmany(timeout_ms=20, max_records=_READ_RECORDS)
+                start, records = position, fetched.get(partition, [])
+                while records and records[-1].offset >= end:
+                    records.pop()
+                if records:
+                    yield records
+        finally:
+            await clients.stop(reader)
+
+    async def append(self, place: Place, messages: Iterable[Message]) -> int:
+        async with self._producer_turn:
+            if self._producer is None:
+                new = producer(self._options, await self._batch_bytes([place]))
+                await clients.start(new, "starting a producer")
+                self._producer = new
+            shared = self._producer
+        try:
+            return await deliver(shared, place, messages)
+        except (Unavailable, AssertionError) as error:  # aiokafka asserts that it knows the partition
+            # After a failed batch its sequence numbers have a gap, and the broker would refuse the next.
+            if self._producer is shared:
+                self._producer = None
+                await clients.stop(shared)
+            raise Unavailable(str(error)) from error
+
+    async def writer(self, name: str, places: Sequence[Place]) -> KafkaWriter:
+        return await KafkaWriter.fence(self._options, await self._batch_bytes(places), name, places)
+
+    async def _batch_bytes(self, places: Sequence[Place]) -> int:
+        try:
+            configs = await self.configs({place.topic for place in places}, "max.message.bytes")
+        except Unavailable as error:
+            if isinstance(error.__cause__, TopicAuthorizationFailedError):
+                return BATCH_BYTES  # a client may be allowed to write and nothing more
+            raise
+        return min(BATCH_BYTES, *(int(each["max.message.bytes"]) * 24 // 25 for each in configs.values()))
+
+    async def subscribe(self, group: str, topics: Sequence[str], on_share: OnShare) -> KafkaSubscription:
+        session_timeout = self._settings.session_timeout
+        return await KafkaSubscription.join(self._options, session_timeout, group, topics, on_share)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(clients.stop(client) for client in (self._producer, self._offsets) if client))
+        await self._admin.close()

@@ -1,0 +1,141 @@
+"""Membership of the workers' group, and the one consumer that fetches a worker's partitions."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.coordinator.assignors.abstract import AbstractPartitionAssignor
+from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment, ConsumerProtocolMemberMetadata
+from aiokafka.errors import KafkaError, OffsetOutOfRangeError
+
+from masterystream.service.errors import Unavailable
+from masterystream.service.kafka import clients
+from masterystream.service.log import OnShare, OutOfRange, Place, Record
+
+
+class _ByNumber(AbstractPartitionAssignor):
+    """Gives partition n of every topic to one member, which the range assignor does only for equal counts."""
+
+    name = "masterystream"
+
+    @classmethod
+    def assign(
+        cls, cluster: Any, members: Mapping[str, ConsumerProtocolMemberMetadata]
+    ) -> dict[str, ConsumerProtocolMemberAssignment]:
+        def share(topic: str, rank: int) -> list[int]:
+            return sorted(cluster.partitions_for_topic(topic) or ())[rank :: len(members)]
+
+        return {
+            member: ConsumerProtocolMemberAssignment(
+                0, [(topic, share(topic, rank)) for topic in members[member].subscription], b""
+            )
+            for rank, member in enumerate(sorted(members))
+        }
+
+    @classmethod
+    def metadata(cls, topics: Iterable[str]) -> ConsumerProtocolMemberMetadata:
+        return ConsumerProtocolMemberMetadata(0, list(topics), b"")
+
+    @classmethod
+    def on_assignment(cls, assignment: ConsumerProtocolMemberAssignment) -> None:
+        pass
+
+
+class KafkaSubscription(ConsumerRebalanceListener):
+    def __init__(self, consumer: AIOKafkaConsumer, on_share: OnShare) -> None:
+        self._consumer = consumer
+        self._on_share = on_share
+        self._started: dict[Place, TopicPartition] = {}
+        self._heard = time.time()
+
+    @classmethod
+    async def join(
+        cls,
+        options: dict[str, Any],
+        session_timeout: float,
+        group: str,
+        topics: Sequence[str],
+        on_share: OnShare,
+    ) -> Self:
+        consumer = clients.consumer(
+            options,
+            group_id=group,
+            partition_assignment_strategy=[_ByNumber],
+            session_timeout_ms=int(1000 * session_timeout),
+            heartbeat_interval_ms=int(1000 * min(1, session_timeout / 4)),  # also how a rebalance is noticed
+            metadata_max_age_ms=10_000,  # and how added partitions are
+            fetch_max_wait_ms=500,  # the broker answers as soon as there is a record
+        )
+        await clients.start(consumer, f"joining the group {group}")
+        subscription = cls(consumer, on_share)
+        consumer.subscribe(list(topics), listener=subscription)
+        return subscription
+
+    async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
+        await self._on_share(None)
+
+    async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
+        self._started.clear()
+        self._consumer.pause(*assigned)
+        for partition in assigned:
+            self._consumer.seek(partition, 0)  # any position, so that the group's offsets are never asked for
+        await self._on_share({partition.partition for partition in assigned})
+
+    def start(self, place: Place, offset: int) -> None:
+        partition = TopicPartition(*place)
+        if partition not in self._consumer.assignment():
+            raise Unavailable(f"The group has not yet assigned {place.topic} partition {place.partition}.")
+        if not self._started:
+            self._heard = time.time()
+        self._consumer.seek(partition, offset)
+        self._consumer.resume(partition)
+        self._started[place] = partition
+
+    def stop(self, place: Place) -> None:
+        if partition := self._started.pop(place, None):
+            self._consumer.pause(partition)
+
+    async def poll(self, places: Sequence[Place], limit: int, timeout: float) -> dict[Place, list[Record]]:
+        wanted = [self._started[place] for place in places if place in self._started]
+        # Naming no partition means all of them, and the consumer must be asked for its errors regardless.
+        wanted = wanted or [TopicPartition("", 0)]
+        try:
+            async with asyncio.timeout(timeout + 1):  # it ignores its own timeout during a rebalance
+                fetched = await self._consumer.getmany(*wanted, timeout_ms=timeout * 1000, max_records=limit)
+            if sum(map(len, fetched.values())) == limit and len(fetched) > 1:
+                # The limit cut the last partition's fetch short, and a batch in two pieces costs more.
+                last, records = [*fetched.items()][-1]
+                records += (await self._consumer.getmany(last, max_records=limit - len(records))).get(
+                    last, []
+                )
+        except TimeoutError:
+            return {}
+        except OffsetOutOfRangeError as error:
+            raise OutOfRange(Place(*next(iter(error.args[0])))) from None
+        except KafkaError as error:
+            raise Unavailable(f"Kafka failed while fetching: {error}") from error
+        if fetched:
+            self._heard = time.time()
+        return {Place(*partition): records for partition, records in fetched.items()}
+
+    async def position(self, place: Place) -> int:
+        return await self._consumer.position(self._started[place])
+
+    def end(self, place: Place) -> int | None:
+        return self._consumer.last_stable_offset(self._started[place])
+
+    def silence(self) -> float:
+        if not self._started:
+            return 0
+        replies = (self._consumer.last_poll_timestamp(partition) or 0 for partition in self._started.values())
+        return time.time() - max(self._heard, max(replies) / 1000)
+
+    async def report(self, offsets: Mapping[Place, int]) -> None:
+        async with clients.deadline("committing the group's offsets"):
+            await self._consumer.commit({TopicPartition(*place): offset for place, offset in offsets.items()})
+
+    async def close(self) -> None:
+        self._started.clear()
+        await clients.stop(self._consumer)

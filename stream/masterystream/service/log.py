@@ -1,0 +1,106 @@
+"""The log, as the service needs it. Kafka implements it in production, and memory in the demo."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol, TypeAlias
+
+from aiokafka.partitioner import murmur2
+
+Headers: TypeAlias = Sequence[tuple[str, bytes]]
+Message: TypeAlias = tuple[bytes | None, bytes | None, Headers]
+"""(key, value, headers)."""
+OnShare: TypeAlias = Callable[[set[int] | None], Awaitable[None]]
+"""Gets None before each rebalance, and the member's partition numbers after it."""
+
+
+class Place(NamedTuple):
+    topic: str
+    partition: int
+
+
+class Record(Protocol):
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int  # milliseconds
+    key: bytes | None
+    value: bytes | None
+    headers: Headers
+
+
+class OutOfRange(Exception):
+    """A subscription's position is not in the log any more, or not yet."""
+
+    def __init__(self, place: Place) -> None:
+        super().__init__(f"The position in {place.topic} partition {place.partition} is outside the log.")
+        self.place = place
+
+
+def home_of(student_id: str, partitions: int) -> int:
+    """The partition that Java's producer chooses for this key."""
+    return (murmur2(student_id.encode()) & 0x7FFFFFFF) % partitions
+
+
+class Writer(Protocol):
+    """The only holder of a name, until someone else asks for it. After any error, close it."""
+
+    async def send(self, messages: Mapping[Place, Iterable[Message]]) -> dict[Place, int]:
+        """Begin a transaction with these. Gives the offset after the last message at each place."""
+
+    async def commit(self) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+class Subscription(Protocol):
+    """A member of a group. It is given the same partition numbers of every topic, all of them stopped."""
+
+    def start(self, place: Place, offset: int) -> None: ...
+
+    def stop(self, place: Place) -> None: ...
+
+    async def poll(self, places: Sequence[Place], limit: int, timeout: float) -> dict[Place, list[Record]]:
+        """Committed records, at most `limit` a place. Cancelling it loses nothing."""
+
+    async def position(self, place: Place) -> int:
+        """The next offset to read, which also moves past transaction markers and aborted records."""
+
+    def end(self, place: Place) -> int | None:
+        """The end of the committed records, when last heard."""
+
+    def silence(self) -> float:
+        """Seconds since the log last answered for any started place."""
+
+    async def report(self, offsets: Mapping[Place, int]) -> None:
+        """Publish the group's progress for lag tools. Nothing reads it back."""
+
+    async def close(self) -> None: ...
+
+
+class Log(Protocol):
+    async def partitions(self) -> dict[str, int]:
+        """Every topic's count of partitions."""
+
+    async def create(self, topic: str, partitions: int, *, compacted: bool = False) -> None:
+        """Create a topic, unless it exists."""
+
+    async def grow(self, topic: str, partitions: int) -> None: ...
+
+    async def is_compacted(self, topic: str) -> bool:
+        """Whether each key's last record is kept for ever."""
+
+    async def bounds(self, place: Place) -> tuple[int, int]:
+        """The first offset retained, and the end of the committed records."""
+
+    def read(self, place: Place, start: int, end: int) -> AsyncGenerator[list[Record], None]:
+        """The committed records from `start` up to `end`, in runs that are never empty."""
+
+    async def append(self, place: Place, messages: Iterable[Message]) -> int:
+        """Write outside any transaction. Gives the offset after the last message."""
+
+    async def writer(self, name: str, places: Sequence[Place]) -> Writer:
+        """Fence whoever held `name`, and settle their transaction."""
+
+    async def subscribe(self, group: str, topics: Sequence[str], on_share: OnShare) -> Subscription:
+        """Join a group."""
+
+    async def close(self) -> None: ...

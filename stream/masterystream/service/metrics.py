@@ -1,0 +1,122 @@
+"""What a worker tells Prometheus. A batch adds to plain sums, and the metrics are built when scraped."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
+
+from masterystream.core.models.model import Model
+from masterystream.core.results import Outcome
+from masterystream.events.refusals import REFUSALS
+from masterystream.events.rejections import Cause
+from masterystream.service.intake import Run
+from masterystream.service.work import Work
+
+Phase = Literal["opening", "restoring", "serving", "failing", "stopped"]
+
+_LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
+_CAUSES = (*get_args(Cause), *(refusal.cause for refusal in REFUSALS.values()), "failed")
+_SUMS = {
+    "forwarded": "Records passed on to their student's home partition.",
+    "unknown_items": "Counted answers to an item that neither the model nor the catalog knows.",
+    "unknown_skills": "Skills of counted answers that neither the model nor the catalog knows.",
+    "score": "The sum of counted answers' scores.",
+    "predicted": "The sum of their predictions, which a calibrated model keeps near the scores'.",
+    "squared_error": "The sum of their squared errors.",
+    "reopenings": "Times that a partition failed and had to be opened again.",
+}
+
+
+@dataclass
+class Status:
+    """Of one partition."""
+
+    phase: Phase = "opening"
+    reason: str = ""
+    to_restore: int = 0
+    lag: int | None = None
+    cache_bytes: int = 0
+
+    def restoring(self, remaining: int) -> None:
+        self.phase, self.to_restore = "restoring", remaining
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.outcomes = np.zeros(len(Outcome), np.int64)
+        self.causes: Counter[str] = Counter()
+        self.sums = dict.fromkeys(_SUMS, 0.0)
+        self.latency = Histogram(
+            "masterystream_latency_seconds",
+            "From the publishing of a batch's first record until its results are committed and stored.",
+            buckets=_LATENCY_BUCKETS,
+            registry=None,
+        )
+
+    def add(self, runs: Sequence[Run], work: Work) -> None:
+        answers, sums = work.answers, self.sums
+        self.outcomes += np.bincount(answers["outcome"], minlength=len(Outcome))
+        counted = answers["outcome"] == Outcome.COUNTED.value
+        scores, predictions = answers["score"][counted], answers["p_correct"][counted]
+        sums["score"] += scores.sum()
+        sums["predicted"] += predictions.sum()
+        sums["squared_error"] += np.square(scores - predictions).sum()
+        sums["unknown_items"] += answers["unknown_item"][counted].sum()
+        sums["unknown_skills"] += answers["unknown_skills"][counted].sum()
+        sums["forwarded"] += sum(map(len, work.forwards.values()))
+        self.causes.update(work.causes)
+        if published := [
+            run.records[0].timestamp for run in runs if run.records and run.records[0].timestamp
+        ]:
+            self.latency.observe(max(0, time.time() - min(published) / 1000))
+
+
+class Metrics:
+    def __init__(self, model: Model, tally: Tally, statuses: Callable[[], Mapping[int, Status]]) -> None:
+        self._model, self._tally, self._statuses = model, tally, statuses
+        self.registry = CollectorRegistry()
+        self.registry.register(self)
+        self.registry.register(tally.latency)
+        ProcessCollector(registry=self.registry)
+
+    def collect(self) -> Iterator[Metric]:
+        model = {"name": self._model.name, "digest": self._model.digest}
+        yield InfoMetricFamily("masterystream_model", "The model in force.", model)
+        yield from self._counters()
+        yield from self._gauges()
+
+    def _counters(self) -> Iterator[Metric]:
+        answers = CounterMetricFamily("masterystream_answers", "Well-formed answers.", labels=["outcome"])
+        for outcome in Outcome:
+            answers.add_metric([outcome.name.lower()], self._tally.outcomes[outcome])
+        letters = CounterMetricFamily("masterystream_dead_letters", "Records not counted.", labels=["cause"])
+        # A counter that first appears above zero shows no increase, and an alert would miss it.
+        for cause in dict.fromkeys([*_CAUSES, *self._tally.causes]):
+            letters.add_metric([cause], self._tally.causes[cause])
+        yield from (answers, letters)
+        for name, meaning in _SUMS.items():
+            yield CounterMetricFamily(f"masterystream_{name}", meaning, self._tally.sums[name])
+
+    def _gauges(self) -> Iterator[Metric]:
+        statuses = self._statuses()
+        lag = GaugeMetricFamily("masterystream_lag_records", "Offsets yet to commit.", labels=["partition"])
+        restore = GaugeMetricFamily(
+            "masterystream_restore_remaining_records", "Offsets yet to copy to Redis.", labels=["partition"]
+        )
+        phases = GaugeMetricFamily(
+            "masterystream_partition_phase", "1 for the phase that it is in.", labels=["partition", "phase"]
+        )
+        for number, status in statuses.items():
+            if status.lag is not None:
+                lag.add_metric([str(number)], status.lag)
+            restore.add_metric([str(number)], status.to_restore)
+            for phase in get_args(Phase):
+                phases.add_metric([str(number), phase], status.phase == phase)
+        cached = sum(status.cache_bytes for status in statuses.values())
+        yield from (lag, restore, phases)
+        yield GaugeMetricFamily("masterystream_cache_bytes", "Students held in memory.", cached)

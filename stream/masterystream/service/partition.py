@@ -1,0 +1,227 @@
+"""One worker's hold on one partition: the exactly-once protocol.
+
+Kafka has the truth. A batch's outputs, its changed state and a checkpoint commit in one transaction, and then
+the table gets the same state. After any error this object is dropped, with its writer and its cache, and a
+new one opens from the last checkpoint. So no step needs a way to be undone.
+"""
+
+import logging
+import traceback
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, repeat
+from secrets import token_hex
+
+from masterystream.core import pages
+from masterystream.core.engine import Engine
+from masterystream.service.checkpoint import Checkpoint, Fingerprint, Mark, last_checkpoint
+from masterystream.service.errors import Mismatch, Unavailable
+from masterystream.service.gaps import Gap, input_gap, lineage_gap
+from masterystream.service.intake import Intake, Run
+from masterystream.service.log import Log, Message, Place, Writer
+from masterystream.service.metrics import Status, Tally
+from masterystream.service.restore import Restore
+from masterystream.service.settings import Settings
+from masterystream.service.store import read_students
+from masterystream.service.table import Table
+from masterystream.service.topics import ensure_topics
+from masterystream.service.work import Work, compute
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a worker's partitions share."""
+
+    settings: Settings
+    engine: Engine
+    log: Log
+    table: Table
+    homes: int
+    tally: Tally
+
+
+class Unprocessable(Exception):
+    """Something in a batch made the pure code fail."""
+
+
+def writer_name(app_id: str, partition: int) -> str:
+    return f"{app_id}-{partition}"
+
+
+class Partition:
+    writer: Writer
+    mark: Mark
+
+    def __init__(self, context: Context, number: int, status: Status) -> None:
+        self.number, self.status = number, status
+        self._context, self._log, self._table = context, context.log, context.table
+        self._topics = context.settings.topics
+        self._state = Place(self._topics.state, number)
+        self.students = context.engine.new_students()
+
+    async def open(self) -> dict[Place, int]:
+        """Take the partition over, and give the offset to read each of its inputs from."""
+        topics, app_id = self._topics, self._context.settings.app_id
+        counts = await ensure_topics(self._log, topics, self._context.homes)
+        self._outputs = {
+            output: Place(name, self.number % counts[name]) for output, name in topics.outputs.items()
+        }
+        sources = [Place(topic, self.number) for topic in topics.inputs if self.number < counts[topic]]
+        await self.fence()
+        # The table is read first: it never leads the log, so this order cannot make it seem to.
+        held = await self._table.mark(self.number)
+        last = await last_checkpoint(self._log, self._state)
+        if gap := lineage_gap(self._state, Mark.decode(held), last):
+            raise Gap(gap, app_id, self.number)
+        self.mark = last or await self.begin(sources)
+        self.mark.checkpoint.check_model(self._context.engine.model.name, app_id, topics.answers)
+        await self.restore(held)
+
+        for source in sources:
+            if gap := await input_gap(self._log, source, self.mark.checkpoint):
+                raise Gap(gap, app_id, self.number)
+        offsets = self.mark.checkpoint.offsets
+        return {
+            source: offsets[source.topic] if source.topic in offsets else (await self._log.bounds(source))[0]
+            for source in sources
+        }
+
+    async def fence(self) -> None:
+        """From here on no earlier owner can commit, so the last checkpoint is final."""
+        places = [self._state, Place(self._topics.forwarded, 0), *self._outputs.values()]
+        self.writer = await self._log.writer(writer_name(self._context.settings.app_id, self.number), places)
+
+    async def begin(self, sources: Sequence[Place]) -> Mark:
+        """Commit a first checkpoint, so that answers which expire unread show as a gap from now on."""
+        context = self._context
+        offsets = {source.topic: (await self._log.bounds(source))[0] for source in sources}
+        first = Checkpoint(
+            lineage=token_hex(8), homes=context.homes, model=context.engine.model.name, offsets=offsets
+        )
+        ends = await self.writer.send({self._state: [first.message()]})
+        await self.writer.commit()
+        return Mark(checkpoint=first, offset=ends[self._state])
+
+    async def restore(self, held: bytes | None) -> None:
+        await Restore(self._log, self._table, self._state, held, self.mark).run(self.status.restoring)
+        self._held = self.mark.encode()
+
+    async def process(self, runs: Sequence[Run]) -> None:
+        """Count a fetch exactly once. If its content cannot be, find the record at fault by halving."""
+        try:
+            work = await self.work_out(runs)
+        except Unprocessable:
+            self.students = self._context.engine.new_students()  # the step may have changed some
+            if halves := _halves(runs):
+                for half in halves:
+                    await self.process(half)
+                return
+            work = await self.work_out_or_give_up(runs[0])
+        mark = await self.send(work, self._advanced(runs, work))
+        await self.commit()
+        await self.store(work, mark)
+        self._context.tally.add(runs, work)
+
+    async def work_out(self, runs: Sequence[Run]) -> Work:
+        intake = Intake(self._topics)
+        with _blaming_content():
+            for run in runs:
+                intake.read(run)
+        return await self._apply(intake)
+
+    async def work_out_or_give_up(self, run: Run) -> Work:
+        """Try a lone record once more, with nothing cached, and then dead-letter it."""
+        try:
+            return await self.work_out([run])
+        except Unprocessable as failure:
+            if not run.records:
+                raise
+            self.students = self._context.engine.new_students()
+            (record,), intake = run.records, Intake(self._topics)
+            logger.error(
+                "Offset %d of %s failed: %s",
+                record.offset,
+                run.topic,
+                failure,
+                extra={"partition": self.number},
+            )
+            intake.give_up(
+                record, f"The worker failed on this record with {failure}. Please report it as a bug."
+            )
+            return await self._apply(intake)
+
+    async def _apply(self, intake: Intake) -> Work:
+        with _blaming_content():
+            missing = intake.route(self.number, self.mark.checkpoint.homes, self.students)
+        await self.load(missing)
+        with _blaming_content():
+            return compute(self._context.engine, self.students, intake, self._outputs)
+
+    async def load(self, student_ids: Sequence[str]) -> None:
+        if records := await read_students(self._table, self.number, student_ids, self.expect_mark):
+            pages.load(self.students, records)
+
+    def _advanced(self, runs: Sequence[Run], work: Work) -> Checkpoint:
+        before = self.mark.checkpoint
+        read = {run.topic: Fingerprint.of(run.records[-1]) for run in runs if run.records}
+        moved = {
+            "offsets": before.offsets | {run.topic: run.end for run in runs},
+            "fingerprints": before.fingerprints | read,
+            "deletions": before.deletions + (None in work.values),
+        }
+        return before.model_copy(update=moved)
+
+    async def send(self, work: Work, checkpoint: Checkpoint) -> Mark:
+        """Put everything in a transaction. A crash from here to the commit leaves nothing visible."""
+        messages: dict[Place, Iterable[Message]] = {
+            self._state: chain(zip(work.keys, work.values, repeat(())), [checkpoint.message()]),
+            **{self._outputs[output]: some for output, some in work.outputs.items() if some},
+            **{Place(self._topics.forwarded, home): some for home, some in work.forwards.items()},
+        }
+        end = (await self.writer.send(messages))[self._state]
+        if end - len(work.keys) - 1 < self.mark.offset:
+            raise Unavailable(f"{self._state.topic} partition {self.number} has become shorter.")
+        return Mark(checkpoint=checkpoint, offset=end)
+
+    async def commit(self) -> None:
+        """A crash after this leaves the table a batch behind, and the next owner copies that batch."""
+        await self.writer.commit()
+
+    async def store(self, work: Work, mark: Mark) -> None:
+        encoded = mark.encode()
+        await self._table.write(self.number, self._held, encoded, work.keys, work.values)
+        self.mark, self._held = mark, encoded
+
+    async def check(self) -> None:
+        """While there is nothing to write, only asking shows that the table was wiped."""
+        self.expect_mark(await self._table.mark(self.number))
+
+    def expect_mark(self, found: bytes | None) -> None:
+        if found != self._held:
+            raise Mismatch(self.number)
+
+    async def close(self) -> None:
+        if hasattr(self, "writer"):
+            await self.writer.close()
+
+
+def _halves(runs: Sequence[Run]) -> list[list[Run]]:
+    if len(runs) > 1:
+        return [[run] for run in runs]
+    count = len(runs[0].records)
+    return [[half] for half in runs[0].split(count // 2)] if count > 1 else []
+
+
+@contextmanager
+def _blaming_content() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, OSError):  # the machine's fault, which no record should pay for
+        raise
+    except Exception as error:
+        # Its own text might quote a student, so only its kind and its place are kept.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        raise Unprocessable(f"{type(error).__name__} in {frame.name}, line {frame.lineno}") from None

@@ -1,0 +1,78 @@
+"""Running as a process: the event loop, JSON log lines, the collector, and stopping on a signal."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+import time
+from datetime import UTC, datetime
+
+import orjson
+
+from masterystream.core.engine import Engine
+from masterystream.service.connections import kafka_log, redis_table
+from masterystream.service.settings import Settings
+from masterystream.service.worker import Worker
+
+logger = logging.getLogger(__name__)
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            **{name: getattr(record, name) for name in ("partition", "url") if hasattr(record, name)},
+        }
+        if record.exc_info:
+            line["traceback"] = self.formatException(record.exc_info)
+        return orjson.dumps(line).decode()
+
+
+class _Seldom(logging.Filter):
+    """In an outage aiokafka logs every retry, hundreds a second. One of each kind now and then is enough."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._next: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith("aiokafka"):
+            return True
+        kind, now = (record.name, record.lineno), time.monotonic()
+        if now < self._next.get(kind, 0):
+            return False
+        self._next[kind] = now + 10
+        return True
+
+
+def log_as_json() -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_JsonLines())
+    handler.addFilter(_Seldom())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("masterystream").setLevel(logging.INFO)
+    logging.getLogger("aiokafka").setLevel(logging.ERROR)
+    logging.captureWarnings(True)
+
+
+async def serve(settings: Settings, engine: Engine) -> bool:
+    """Run a worker on Kafka and Redis until SIGTERM or SIGINT. False if it crashed first."""
+    async with kafka_log(settings) as log, redis_table(settings) as table:
+        worker = await Worker.prepare(settings, engine, log, table)
+        log_as_json()
+        # A batch is 100,000s of short-lived objects with no cycles, which the collector would walk in vain.
+        gc.freeze()
+        gc.set_threshold(500_000)
+        signalled = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+        async with worker:
+            model = f"{engine.model.name} {engine.model.digest}"
+            logger.info("Listening on %s with the model %s.", worker.url, model, extra={"url": worker.url})
+            await worker.app.wait(signalled.wait())
+        logger.info("Stopped.")
+        return signalled.is_set()

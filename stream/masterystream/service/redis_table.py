@@ -1,0 +1,156 @@
+"""The table in Redis: for each partition a hash of records and a sorted set of enrolments, in one slot."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Self
+
+from redis.asyncio import Redis, RedisCluster
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import RedisClusterException, RedisError
+
+from masterystream.core.pages import ENROLMENT_TAG, student_of
+from masterystream.service.errors import Mismatch, Unavailable
+from masterystream.service.settings import Settings
+
+_CONNECTIONS = 32
+_TIMEOUT = 10
+_MARK_FIELD = b"#"  # no record's key is this short
+
+# The keys can be evicted apart, so the index always holds the empty member, and its absence voids the mark.
+_MARK = """
+local records, index = KEYS[1], KEYS[2]
+local mark = redis.call('EXISTS', index) == 1 and redis.call('HGET', records, '#') or ''
+"""
+# redis-py repeats a command whose reply was lost, so finding the new mark is success.
+_COMPARE = """
+if mark ~= ARGV[1] then return mark == ARGV[2] and 1 or 0 end
+"""
+_WIPE = """
+redis.call('UNLINK', records, index)
+redis.call('ZADD', index, 0, '')
+redis.call('HSET', records, '#', ARGV[2])
+return 1
+"""
+# A member is course, student and the record's key, with zeros between; a zero for a course ends an enrolment.
+# A script does not roll back, so the mark goes last. unpack() fails near 8,000 values, so they go in runs.
+_WRITE = r"""
+local function in_runs(command, first, last)
+    for at = first, last, 1000 do redis.call(command, records, unpack(ARGV, at, math.min(at + 999, last))) end
+end
+local deletions = 5 + 3 * ARGV[3]
+local pairs_from = deletions + ARGV[4]
+for at = 5, deletions - 1, 3 do
+    local key, student, course = ARGV[at], ARGV[at + 1], ARGV[at + 2]
+    local suffix, former = '\0' .. student .. '\0' .. key, redis.call('HGET', records, key)
+    if course ~= '\0' then redis.call('ZADD', index, 0, course .. suffix) end
+    if former and former ~= course then redis.call('ZREM', index, former .. suffix) end
+end
+in_runs('HSET', pairs_from, #ARGV)
+in_runs('HDEL', deletions, pairs_from - 1)
+redis.call('HSET', records, '#', ARGV[2])
+return 1
+"""
+_COURSES = r"""
+local found, from = {mark}, '('
+while true do
+    local member = redis.call('ZRANGEBYLEX', index, from, '+', 'LIMIT', 0, 1)[1]
+    if not member then return found end
+    local course = member:sub(1, member:find('\0', 1, true) - 1)
+    from = '[' .. course .. '\1'
+    found[#found + 1] = {course, redis.call('ZLEXCOUNT', index, '[' .. course .. '\0', '(' .. course .. '\1')}
+end
+"""
+_ENROLLED = """
+return {mark, redis.call('ZRANGEBYLEX', index, ARGV[1], ARGV[2], 'LIMIT', 0, ARGV[3])}
+"""
+
+
+class RedisTable:
+    def __init__(self, client: Redis | RedisCluster, settings: Settings) -> None:
+        self.client = client
+        self._settings = settings
+        self._turns = asyncio.Semaphore(_CONNECTIONS)
+        self._mark, self._wipe, self._write, self._courses, self._enrolled = (
+            client.register_script(_MARK + body)
+            for body in ("return mark", _COMPARE + _WIPE, _COMPARE + _WRITE, _COURSES, _ENROLLED)
+        )
+
+    @classmethod
+    async def connect(cls, settings: Settings) -> Self:
+        url = settings.redis.get_secret_value()
+        options: dict[str, Any] = {
+            "protocol": 2,
+            "socket_timeout": _TIMEOUT,
+            "socket_connect_timeout": _TIMEOUT / 2,
+            "retry": Retry(NoBackoff(), 1),  # enough to replace a connection that died in the pool
+        }
+        try:
+            async with Redis.from_url(url, **options) as probe:
+                clustered = b"cluster" in await probe.execute_command("HELLO")
+            client = await (RedisCluster if clustered else Redis).from_url(url, **options)
+        except (RedisError, RedisClusterException, OSError, TypeError, ValueError) as error:
+            raise Unavailable(
+                f"Cannot use Redis at {settings.redis_address}: {str(error).rstrip('.')}. "
+                "Check that it is running, and MASTERYSTREAM_REDIS."
+            ) from None
+        return cls(client, settings)
+
+    async def mark(self, partition: int) -> bytes | None:
+        return await self._call(self._mark, self._keys(partition)) or None
+
+    async def read(self, partition: int, keys: Sequence[bytes]) -> tuple[bytes | None, list[bytes | None]]:
+        mark, *values = await self._call(self.client.hmget, self._keys(partition)[0], [_MARK_FIELD, *keys])
+        return mark, values
+
+    async def write(
+        self,
+        partition: int,
+        expected: bytes | None,
+        mark: bytes,
+        keys: Sequence[bytes],
+        values: Sequence[bytes | None],
+    ) -> None:
+        enrolments: list[bytes] = []
+        deletions: list[bytes] = []
+        pairs: list[bytes] = []
+        for key, value in zip(keys, values, strict=True):
+            if key[0] == ENROLMENT_TAG:
+                enrolments += key, student_of(key).encode(), b"\0" if value is None else value
+            if value is None:
+                deletions.append(key)
+            else:
+                pairs += key, value
+        counts = len(enrolments) // 3, len(deletions)
+        arguments = [expected or b"", mark, *counts, *enrolments, *deletions, *pairs]
+        if not await self._call(self._write, self._keys(partition), arguments):
+            raise Mismatch(partition)
+
+    async def wipe(self, partition: int, expected: bytes | None, mark: bytes) -> None:
+        if not await self._call(self._wipe, self._keys(partition), [expected or b"", mark]):
+            raise Mismatch(partition)
+
+    async def courses(self, partition: int) -> tuple[bytes | None, dict[str, int]]:
+        mark, *counts = await self._call(self._courses, self._keys(partition))
+        return mark or None, {course.decode(): count for course, count in counts}
+
+    async def enrolled(
+        self, partition: int, course_id: str, after: str, limit: int
+    ) -> tuple[bytes | None, list[str]]:
+        arguments = [f"[{course_id}\0{after}\1", f"({course_id}\1", limit]
+        mark, members = await self._call(self._enrolled, self._keys(partition), arguments)
+        return mark or None, [member.split(b"\0")[1].decode() for member in members]
+
+    async def close(self) -> None:
+        await self.client.aclose()
+
+    def _keys(self, partition: int) -> tuple[str, str]:
+        slot = f"{self._settings.app_id}:{{{self._settings.app_id}:{partition}}}"
+        return f"{slot}:state", f"{slot}:courses"
+
+    async def _call(self, command: Callable[..., Awaitable[Any] | Any], *arguments: Any) -> Any:
+        try:
+            async with self._turns:
+                return await command(*arguments)
+        except (RedisError, RedisClusterException, OSError) as error:
+            raise Unavailable(f"Redis at {self._settings.redis_address} failed: {error}") from error

@@ -1,0 +1,54 @@
+"""Bringing the table's copy of a partition up to the state topic's last checkpoint."""
+
+from collections.abc import Callable
+from contextlib import aclosing
+
+from masterystream.service.checkpoint import CHECKPOINT_KEY, Mark
+from masterystream.service.log import Log, Place, Record
+from masterystream.service.table import Table
+
+
+class Restore:
+    """Readers see "restoring" until the last write, and an interrupted copy goes on from where it was."""
+
+    def __init__(self, log: Log, table: Table, state: Place, held: bytes | None, goal: Mark) -> None:
+        self._log, self._table, self._state = log, table, state
+        self._held, self._goal = held, goal
+
+    async def run(self, progress: Callable[[int], None]) -> None:
+        if self._held == self._goal.encode():
+            return
+        start, _ = await self._log.bounds(self._state)
+        copy = Mark.decode(self._held)
+        if copy and self.can_extend(copy, start):
+            start = copy.offset
+        else:
+            await self.wipe(start)
+        progress(self._goal.offset - start)
+        async with aclosing(self._log.read(self._state, start, self._goal.offset)) as runs:
+            async for records in runs:
+                await self.copy(records)
+                progress(self._goal.offset - records[-1].offset - 1)
+        await self._write(self._goal.encode(), {})
+
+    def can_extend(self, copy: Mark, start: int) -> bool:
+        # Tombstones expire, so a copy that has missed any could keep an erased student's pages for ever.
+        missed_none = copy.checkpoint.deletions == self._goal.checkpoint.deletions
+        return missed_none and start <= copy.offset < self._goal.offset
+
+    async def wipe(self, start: int) -> None:
+        mark = self._progress_mark(start)
+        await self._table.wipe(self._state.partition, self._held, mark)
+        self._held = mark
+
+    async def copy(self, records: list[Record]) -> None:
+        latest = {record.key: record.value for record in records if record.key}
+        latest.pop(CHECKPOINT_KEY, None)
+        await self._write(self._progress_mark(records[-1].offset + 1), latest)
+
+    def _progress_mark(self, offset: int) -> bytes:
+        return Mark(checkpoint=self._goal.checkpoint, offset=offset, restoring=True).encode()
+
+    async def _write(self, mark: bytes, records: dict[bytes, bytes | None]) -> None:
+        await self._table.write(self._state.partition, self._held, mark, [*records], [*records.values()])
+        self._held = mark

@@ -1,0 +1,109 @@
+"""The Faust app: agents that take whole fetches from a channel, the feeder, and the web server."""
+
+import asyncio
+import socket
+from typing import Any, Self
+
+import faust
+import faust.app
+from aiohttp import web
+from mode import CrashingSupervisor
+
+from masterystream.core import pages
+from masterystream.core.batch import Batch
+from masterystream.core.engine import Engine
+from masterystream.core.entry import NO_TIME
+from masterystream.service.feeder import Feeder
+from masterystream.service.lane import Job
+from masterystream.service.log import Log
+from masterystream.service.metrics import Metrics, Tally
+from masterystream.service.partition import Context
+from masterystream.service.server import WebServer, listen, operator_routes, url_of
+from masterystream.service.settings import Settings
+from masterystream.service.store import Store
+from masterystream.service.table import Table
+from masterystream.service.topics import count_homes, ensure_topics, first_partitions_checkpoint
+
+_AGENTS = 64  # each waits on Kafka for most of a batch, so there are enough to keep partitions apart
+
+
+class _App(faust.App):
+    class BootStrategy(faust.app.BootStrategy):
+        # Faust's consumer and tables acknowledge work that failed, so the feeder takes their place.
+        enable_kafka = False
+        enable_sensors = False
+
+    async def on_first_start(self) -> None:
+        """Faust would make folders here for its local tables."""
+
+
+async def trace(jobs: faust.StreamT[Job]) -> None:
+    """The agent. A failure goes back to the job's lane, which opens the partition again."""
+    async for job in jobs:
+        try:
+            await job.partition.process(job.runs)
+        except Exception as error:
+            job.done.set_result(error)
+        else:
+            job.done.set_result(None)
+        job.runs.clear()  # an idle agent keeps its last job
+
+
+class Worker:
+    """`prepare` one, add any routes to `web_app`, and run it with `async with`."""
+
+    def __init__(self, context: Context, listener: socket.socket) -> None:
+        self.settings, self.engine, self.tally = context.settings, context.engine, context.tally
+        self.store = Store(context.log, context.table, self.settings.topics, context.homes)
+        self.url = url_of(listener)
+
+        self.app = _App(
+            self.settings.app_id, agent_supervisor=CrashingSupervisor, loop=asyncio.get_running_loop()
+        )
+        jobs: Any = self.app.channel()
+        self.app.agent(jobs, concurrency=_AGENTS)(trace)
+        self.feeder = Feeder(context, jobs.put)
+        self.app.service(self.feeder)  # type: ignore[arg-type]
+
+        metrics = Metrics(self.engine.model, self.tally, self.feeder.statuses)
+        self.web_app = web.Application()
+        self.web_app.add_routes(operator_routes(self.feeder, context.table, metrics.registry))
+        self.app.web_server(WebServer(self.web_app, listener))
+
+    @classmethod
+    async def prepare(cls, settings: Settings, engine: Engine, log: Log, table: Table) -> Self:
+        """Refuse what cannot work, and create the topics, before joining the group disturbs anyone."""
+        topics, listener = settings.topics, listen(settings)
+        try:
+            checkpoint = await first_partitions_checkpoint(log, topics)
+            if checkpoint:
+                checkpoint.check_model(engine.model.name, settings.app_id, topics.answers)
+            await log.create(topics.answers, checkpoint.homes if checkpoint else settings.partitions)
+            homes = await count_homes(log, topics, checkpoint)
+            await ensure_topics(log, topics, homes)
+            _compile(engine)
+        except BaseException:
+            listener.close()
+            raise
+        return cls(Context(settings, engine, log, table, homes, Tally()), listener)
+
+    async def __aenter__(self) -> Self:
+        self.app.flow_control.resume()
+        await self.app.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.app.stop()
+
+    async def ready(self) -> None:
+        """Wait until every partition of this worker is being served."""
+        while self.feeder.problems():
+            await asyncio.sleep(0.01)
+
+
+def _compile(engine: Engine) -> None:
+    """A first call can take longer than the group waits for a heartbeat, so make each one now."""
+    students, copy = engine.new_students(), engine.new_students()
+    engine.step(students, Batch.of([("student", "answer", "item", "course", "skill", 1.0, NO_TIME, 0)]))
+    pages.load(copy, {key: value for key, value in zip(*pages.changes(students), strict=True) if value})
+    copy.trim(0)

@@ -1,0 +1,63 @@
+import uuid
+
+import pytest
+
+from masterystream.service.connections import kafka_log, redis_table
+from masterystream.service.memory import MemoryLog, MemoryTable
+from masterystream.service.settings import Settings
+from tests.service.live import Live
+
+
+@pytest.fixture
+def app_id():
+    return f"test-{uuid.uuid4().hex[:10]}"
+
+
+@pytest.fixture
+def real_settings(services, app_id):
+    return Settings(kafka=services.kafka, redis=services.redis, app_id=app_id, partitions=3, http_port=0)
+
+
+@pytest.fixture(params=["memory", "kafka"])
+def log_settings(request):
+    return None if request.param == "memory" else request.getfixturevalue("real_settings")
+
+
+@pytest.fixture
+async def log(log_settings):
+    if log_settings is None:
+        yield MemoryLog()
+    else:
+        async with kafka_log(log_settings) as log:
+            yield log
+
+
+@pytest.fixture(params=["memory", "redis"])
+def table_settings(request):
+    return None if request.param == "memory" else request.getfixturevalue("real_settings")
+
+
+@pytest.fixture
+async def table(table_settings):
+    if table_settings is None:
+        yield MemoryTable()
+    else:
+        async with redis_table(table_settings) as table:
+            yield table
+
+
+@pytest.fixture
+def memory(app_id):
+    """Its addresses are never used."""
+    return Live(Settings(app_id=app_id, partitions=3, http_port=0), MemoryLog(), MemoryTable())
+
+
+@pytest.fixture
+async def real(real_settings):
+    async with kafka_log(real_settings) as log, redis_table(real_settings) as table:
+        yield Live(real_settings, log, table)
+
+
+@pytest.fixture(params=["memory", "real"])
+def live(request):
+    return request.getfixturevalue(request.param)

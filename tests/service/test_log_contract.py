@@ -1,0 +1,128 @@
+"""What the service assumes of a log, checked on Kafka and in memory."""
+
+import asyncio
+import os
+
+import pytest
+from confluent_kafka import Producer
+
+from masterystream.service.errors import Unavailable
+from masterystream.service.log import OutOfRange, Place, home_of
+
+
+def messages(*values):
+    return [(b"key", value, ()) for value in values]
+
+
+async def values_at(log, place):
+    return [record.value async for run in log.read(place, *await log.bounds(place)) for record in run]
+
+
+@pytest.fixture
+async def place(log, app_id):
+    await log.create(app_id, 2)
+    return Place(app_id, 1)
+
+
+@pytest.fixture
+async def subscription(log, place, app_id):
+    shares = asyncio.Queue()
+    subscription = await log.subscribe(app_id, [place.topic], shares.put)
+    while (share := await shares.get()) is None:
+        pass
+    assert share == {0, 1}
+    yield subscription
+    await subscription.close()
+
+
+async def first_poll(subscription, place, limit=100):
+    while not (fetched := await subscription.poll([place], limit, 1)):
+        pass
+    return fetched[place]
+
+
+async def test_topics_are_created_once_and_can_grow(log, app_id):
+    await log.create(app_id, 2, compacted=True)
+    await log.create(app_id, 5)
+    await log.create(f"{app_id}.plain", 1)
+    assert (await log.partitions())[app_id] == 2
+    await log.grow(app_id, 3)
+    assert (await log.partitions())[app_id] == 3
+    assert await log.is_compacted(app_id)
+    assert not await log.is_compacted(f"{app_id}.plain")
+
+
+async def test_records_come_back_as_written_and_only_those_asked_for(log, place):
+    written = [(b"a", b"1", ()), (None, b"2", (("name", b"value"),)), (b"a", None, ()), (b"b", b"4", ())]
+    assert await log.append(place, written) == 4
+    assert await log.bounds(place) == (0, 4)
+    read = [record async for run in log.read(place, 1, 3) for record in run]
+    assert [(record.key, record.value, tuple(record.headers)) for record in read] == written[1:3]
+    assert [record.offset for record in read] == [1, 2]
+
+
+async def test_a_transaction_shows_whole_or_not_at_all_whatever_its_size(log, place, app_id):
+    other = Place(place.topic, 0)
+    large = [os.urandom(300_000) for _ in range(12)]
+    writer = await log.writer(app_id, [place, other])
+    ends = await writer.send({place: messages(*large), other: messages(b"small")})
+    assert ends == {place: 12, other: 1}
+    assert await values_at(log, place) == []
+    await writer.commit()
+    successor = await log.writer(app_id, [place])
+    assert await values_at(log, place) == large
+    assert await values_at(log, other) == [b"small"]
+    await asyncio.gather(writer.close(), successor.close())
+
+
+async def test_a_new_writer_aborts_and_fences_the_old(log, place, app_id):
+    old = await log.writer(app_id, [place])
+    await old.send({place: messages(b"lost")})
+    new = await log.writer(app_id, [place])
+    with pytest.raises(Unavailable):
+        await old.commit()
+    await new.send({place: messages(b"kept")})
+    await new.commit()
+    last = await log.writer(app_id, [place])
+    with pytest.raises(Unavailable):
+        await new.send({place: messages(b"late")})
+    assert await values_at(log, place) == [b"kept"]
+    await asyncio.gather(old.close(), new.close(), last.close())
+
+
+async def test_a_subscription_reads_from_where_it_is_started_within_the_limit(log, place, subscription):
+    await log.append(place, messages(b"0", b"1", b"2", b"3"))
+    assert await subscription.poll([place], 10, 0.05) == {}
+    subscription.start(place, 1)
+    assert [record.value for record in await first_poll(subscription, place, limit=2)] == [b"1", b"2"]
+    assert (await subscription.position(place), subscription.end(place)) == (3, 4)
+    subscription.stop(place)
+    assert await subscription.poll([place], 10, 0.05) == {}
+    subscription.start(place, 0)
+    assert len(await first_poll(subscription, place)) == 4
+
+
+async def test_a_position_outside_the_log_is_an_error_and_never_a_reset(place, subscription):
+    subscription.start(place, 7)
+    with pytest.raises(OutOfRange) as raised:
+        await first_poll(subscription, place)
+    assert raised.value.place == place
+
+
+def test_homes_agree_with_an_independent_murmur2(services, app_id, real_settings):
+    from masterystream.service.connections import kafka_log
+
+    async def create():
+        async with kafka_log(real_settings) as log:
+            await log.create(app_id, 7)
+
+    asyncio.run(create())
+    chosen = {}
+    producer = Producer({"bootstrap.servers": services.kafka, "partitioner": "murmur2"})
+    students = ["a", "ab", "abc", "abcd", "007", "分数", *(f"student-{n}" for n in range(50))]
+    for student in students:
+        producer.produce(
+            app_id, b"", student, on_delivery=lambda _, m: chosen.update({m.key(): m.partition()})
+        )
+    producer.flush(30)
+    assert chosen == {student.encode(): home_of(student, 7) for student in students}
