@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, NotRequired
-from unicodedata import normalize
 
 import orjson
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
-from masterystream.core.entry import ERASE, NO_TIME, RETRY, SKILL_SEPARATOR, Entry
+from masterystream.core.entry import ERASE, NO_TIME, RETRY, SKILL_SEPARATOR, Entry, skill_name
 from masterystream.events.contract import ERASURE_TYPE, Answer, Erasure, Id, expected
 from masterystream.events.rejections import Rejected, shown
 
@@ -49,7 +48,7 @@ def joined(skills: list[str]) -> str:
     text = SKILL_SEPARATOR.join(skills if len(skills) == 1 else dict.fromkeys(skills))
     if text.isascii():
         return text
-    return SKILL_SEPARATOR.join(dict.fromkeys(normalize("NFC", skill) for skill in skills))
+    return SKILL_SEPARATOR.join(dict.fromkeys(map(skill_name, skills)))
 
 
 def answer_entry(answer: dict[str, Any], flags: int) -> Entry:

@@ -1,1 +1,1 @@
-"""Translators from other systems' events to the contract's fields, which are then validated as any answer is."""
+"""Translators from other systems' events to the fields of an answer, which the contract then validates."""

@@ -1,0 +1,99 @@
+"""The options of every command that reads logs."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from masterystream.cli.console import progress, say
+from masterystream.core.errors import MasteryError
+
+if TYPE_CHECKING:
+    from masterystream.offline.reading import Log, Report
+
+Logs = Annotated[
+    list[Path], typer.Argument(metavar="LOG...", help="Tables or JSON events; several are read as one.")
+]
+
+
+@dataclass
+class Reading:
+    """A command with a parameter `reading: Reading` and the decorator `reads_logs` gets these options."""
+
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=NAME", help="The column that holds a field, as in student_id=Pupil."),
+    ] = None
+    skip_bad_rows: Annotated[
+        bool,
+        typer.Option(
+            "--skip-bad-rows", help="Go on past malformed rows, and save them in the current folder."
+        ),
+    ] = False
+    day_first: Annotated[
+        bool | None,
+        typer.Option(
+            "--day-first/--month-first", help="How to read a date such as 01/02/2027.", show_default=False
+        ),
+    ] = None
+    time_unit: Annotated[
+        str | None,
+        typer.Option(metavar="UNIT", help="Of numeric times: seconds, milliseconds or spreadsheet-days."),
+    ] = None
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of text files. Unset: UTF-8.")] = None
+
+    def read(self, paths: list[Path] | Path) -> "Log":
+        """The logs as one. Any skipped bad rows are saved, and the user is told where."""
+        from masterystream.offline.reading import ReadOptions, read_log
+
+        options = ReadOptions(
+            self._columns(), self.skip_bad_rows, self.day_first, self.time_unit, self.encoding
+        )
+        with progress("Reading"):
+            log = read_log(paths, options)
+        if log.report.bad_rows:
+            _save_bad_rows(log.report, paths if isinstance(paths, list) else [paths])
+        return log
+
+    def _columns(self) -> dict[str, str]:
+        columns = {}
+        for choice in self.column or ():
+            field, equals, name = choice.partition("=")
+            if not equals:
+                raise MasteryError(f"--column: expected FIELD=NAME, as in student_id=Pupil, got {choice!r}.")
+            columns[field.strip()] = name
+        return columns
+
+
+def reads_logs(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `Reading` in place of the command's parameter `reading`."""
+    shared = inspect.signature(Reading).parameters
+    own = [
+        parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"
+    ]
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())
+    ]
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        command(reading=Reading(**{name: options.pop(name) for name in shared if name in options}), **options)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _save_bad_rows(report: "Report", logs: list[Path]) -> None:
+    from masterystream.offline.files import check_outputs, whole_file
+
+    path = Path(f"{logs[0].name}.bad-rows.jsonl")
+    check_outputs([path], logs)
+    with whole_file(path) as draft, draft.open("w", encoding="ascii") as file:
+        file.writelines(json.dumps(asdict(row)) + "\n" for row in report.bad_rows)
+    say(f"Bad rows skipped: {len(report.bad_rows):,}, saved in {path}. The first is {report.bad_rows[0]}.")

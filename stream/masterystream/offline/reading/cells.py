@@ -1,0 +1,171 @@
+"""The rules for one cell. They tidy what people type, and leave what is valid to the contract.
+
+A rule takes a cell's text and gives its value, or raises ValueError. A column's rule runs once for each
+distinct text in a chunk, and a value that breaks it becomes null.
+"""
+
+import ast
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import polars as pl
+from pydantic import TypeAdapter
+
+from masterystream.core.entry import SKILL_SEPARATOR
+from masterystream.core.limits import ID_LENGTH
+from masterystream.events.native import FIELD_TYPES, joined
+from masterystream.events.rejections import shown
+from masterystream.offline.reading.options import ENCODING_REMEDY
+from masterystream.offline.writing import FORMULA
+
+LIST_SEPARATOR = "~~"
+BLANKS = ("", ".", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "NaT", "None", "\\N")
+"""What tools write for no value. In a student's, item's, course's or skill's name they are text."""
+
+ROUNDED_BY_SPREADSHEET = r"\d(\.\d{1,5})?E\+\d\d"
+_DAMAGED = re.compile(rf"{ROUNDED_BY_SPREADSHEET}|#(N/A|REF!|VALUE!|NAME\?|DIV/0!)|.*\ufffd.*", re.DOTALL)
+_OUTCOMES = {
+    **dict.fromkeys(("correct", "right", "ok"), 1.0),
+    **dict.fromkeys(("incorrect", "wrong", "error", "bug", "hint", "initial_hint", "hint_level_change"), 0.0),
+}
+_SPACES = " \t\n\xa0\u3000\ufeff\u200b"
+_NEEDS_NO_TIDYING = r"^[!$-&(-~]([ -~]*[!-~])?$"
+
+
+@lru_cache
+def contract(field: str) -> Callable[[Any], Any]:
+    return TypeAdapter(FIELD_TYPES[field]).validator.validate_python
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Any column as text without nulls. A frame's 7.0 is the integer that a missing value made a float."""
+    if column.dtype.is_float():
+        value = pl.first().fill_nan(None)
+        is_whole = (value == value.floor()) & (value.abs() < 2**53)
+        whole = value.cast(pl.Int64, strict=False).cast(pl.String)
+        column = column.to_frame().select(pl.when(is_whole).then(whole).otherwise(value.cast(pl.String)))[
+            :, 0
+        ]
+    elif column.dtype.is_nested():
+        encoded = column.to_frame("x").to_struct().struct.json_encode().str.slice(len('{"x":')).str.head(-1)
+        column = encoded.replace("null", "")
+    elif column.dtype in (pl.Object, pl.Duration):
+        column = pl.Series([None if value is None else str(value) for value in column], dtype=pl.String)
+    return column.cast(pl.String).fill_null("")
+
+
+def by_distinct(text: pl.Series, rule: Callable[[str], Any], dtype: Any) -> pl.Series:
+    """A rule's value for each cell."""
+    coded = text.cast(pl.Categorical(pl.Categories.random()))
+    distinct = coded.unique()
+    values = pl.Series([_or_none(rule, cell) for cell in distinct.cast(pl.String).to_list()], dtype=dtype)
+    return values.gather(np.argsort(distinct.to_physical().to_numpy())).gather(coded.to_physical())
+
+
+def _or_none(rule: Callable[[str], Any], cell: str) -> Any:
+    try:
+        return rule(cell)
+    except ValueError:
+        return None
+
+
+def tidied(cell: str) -> str:
+    """A name as it was meant: without padding, and with accents in one spelling."""
+    cell = cell.strip(_SPACES)
+    if _DAMAGED.fullmatch(cell):
+        raise ValueError("damaged")
+    return normalize("NFC", unguarded(cell))
+
+
+def unguarded(cell: str) -> str:
+    """Text less the mark that keeps a spreadsheet from running it."""
+    return cell[1:] if cell.startswith("'") and re.match(FORMULA, cell) else cell
+
+
+def exact(cell: str) -> str:
+    return cell
+
+
+def ids(text: pl.Series, tidy: Callable[[str], str]) -> pl.Series:
+    """Ids, with "" for a blank cell."""
+    is_plain = text.str.contains(_NEEDS_NO_TIDYING) & (text.str.len_bytes() <= ID_LENGTH)
+    others = (~is_plain | text.str.contains("E+", literal=True)).arg_true()
+    if others.is_empty():
+        return text
+    check = contract("course_id")  # the one id that may be empty
+    return text.clone().scatter(
+        others, by_distinct(text.gather(others), lambda cell: check(tidy(cell)), pl.String)
+    )
+
+
+def names(cell: str, tidy: Callable[[str], str] = tidied) -> list[str]:
+    """The members of a cell that joins them by ~~, or lists them as JSON or Python does."""
+    members = _listed(cell.strip(_SPACES))
+    if members is None:
+        members = cell.split(LIST_SEPARATOR)
+    found = (tidy(member) if isinstance(member, str) else member for member in members)
+    return [contract("item_id")(member) for member in found if member != ""]
+
+
+def _listed(cell: str) -> list[Any] | None:
+    if cell.startswith("[") and cell.endswith("]"):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+                if isinstance(members := parse(cell), list):
+                    return members
+    return None
+
+
+def skills(cells: str, tidy: Callable[[str], str], no_skill: str = "") -> str:
+    """The skills of one row, whose cells come joined by U+0000."""
+    found = [name for cell in cells.split("\x00") if cell != no_skill for name in names(cell, tidy)]
+    return joined(contract("skills")(found)) if found else ""
+
+
+def all_skills(lists: str) -> str:
+    """Several entries' skills, joined as one entry's."""
+    found = [skill for skill in dict.fromkeys(lists.split(SKILL_SEPARATOR)) if skill]
+    return joined(contract("skills")(found)) if found else ""
+
+
+def number(cell: str) -> float:
+    """Scores and difficulties are small, so a comma in one is a decimal comma."""
+    cell = normalize("NFKC", cell).strip(_SPACES).replace(",", ".").replace("\u2212", "-")
+    return float(cell[:-1]) / 100 if cell.endswith("%") else float(cell)
+
+
+def score(cell: str) -> float:
+    word = cell.strip(_SPACES).casefold()
+    if word in _OUTCOMES:
+        return _OUTCOMES[word]
+    return contract("score")(word if word.isalpha() else number(word)) + 0.0
+
+
+def is_blank(cell: str) -> bool:
+    return cell.strip(_SPACES) in BLANKS
+
+
+def is_true(cell: str) -> bool:
+    word = cell.strip(_SPACES)
+    return not is_blank(word) and contract("hint_used")(word if word.isalpha() else number(word))
+
+
+def is_retry(cell: str) -> bool:
+    return not is_blank(cell) and contract("attempt")(number(cell)) > 1
+
+
+def fault(cell: str, expected: str, encoding_remedy: str = ENCODING_REMEDY) -> str:
+    """What to tell the user about a cell that broke its rule."""
+    if "\ufffd" in cell:
+        return f"{shown(cell)} is not UTF-8. {encoding_remedy}"
+    if re.fullmatch(ROUNDED_BY_SPREADSHEET, cell.strip()):
+        return f"{shown(cell)} is a long number that a spreadsheet has rounded; export it again, as text"
+    if _DAMAGED.fullmatch(cell.strip()):
+        return f"{shown(cell)} is a spreadsheet's error"
+    return f"expected {expected}, got {shown(cell) if cell.strip() else 'an empty cell'}"

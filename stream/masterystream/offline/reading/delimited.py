@@ -1,0 +1,140 @@
+"""CSV and its relatives. Polars splits the regular stretches; the csv module splits the others."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator
+from functools import cache, partial
+from typing import TextIO
+
+import polars as pl
+
+from masterystream.offline.reading.report import BadRow
+from masterystream.offline.reading.tables import HEADER_SEARCH_ROWS, Chunk, Table, header_strength
+
+CHUNK_CHARACTERS = 4_000_000
+_SEPARATORS = ",\t;|"
+_LONGEST_HEADER = 100_000
+
+
+def delimited_table(start: str, stream: TextIO, name: str, known: Collection[str]) -> Table:
+    """The table in `start`, which is whole lines, and the rest of `stream`."""
+    lines = start.split("\n", HEADER_SEARCH_ROWS)
+    candidates = (
+        (above, separator, next(_reader([line[:_LONGEST_HEADER]], separator, strict=False)))
+        for above, line in enumerate(lines[:HEADER_SEARCH_ROWS])
+        for separator in _SEPARATORS
+    )
+    above, separator, header = max(candidates, key=lambda found: header_strength(found[2], known))
+    body = _Body(name, stream, separator, len(header), "\n".join(lines[above + 1 :]), above + 2)
+    return Table(name, header, body.chunks, "line", above, is_text=True)
+
+
+def whole_lines(stream: TextIO) -> str:
+    """The next stretch of a file, ending with a line's end unless it is empty."""
+    text = stream.read(CHUNK_CHARACTERS) + stream.readline()
+    return text + "\n" if text and not text.endswith("\n") else text
+
+
+def _reader(lines: Iterator[str] | list[str], separator: str, strict: bool = True) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+class _Body:
+    def __init__(self, name: str, stream: TextIO, separator: str, width: int, start: str, line: int) -> None:
+        self._name = name
+        self._stream = stream
+        self._separator = separator
+        self._width = width
+        self._start = start
+        self._line = line
+
+    def chunks(self, wanted: list[int]) -> Iterator[Chunk]:
+        text = self._start or whole_lines(self._stream)
+        while text:
+            yield self._split_regular(text, wanted) or self._split_any(text, wanted)
+            text = whole_lines(self._stream)
+
+    def _split_regular(self, text: str, wanted: list[int]) -> Chunk | None:
+        """None unless each line is one row of the right width. Polars would pad, cut or join other rows."""
+        data = text.encode()
+        separator = self._separator.encode()
+        if b'"' in data:
+            gap = re.escape(self._separator)
+            cell = f'(?:"(?:[^"]|"")*"|[^"{gap}]*)'
+            lines = pl.Series(text[:-1].split("\n"))
+            count = len(lines)
+            is_regular = lines.str.contains(f"^{cell}(?:{gap}{cell}){{{self._width - 1}}}$").all()
+        else:
+            skeleton = data.translate(None, bytes(set(range(256)) - set(separator + b"\n")))
+            count = len(skeleton) // self._width
+            is_regular = skeleton == (separator * (self._width - 1) + b"\n") * count
+        if not is_regular or self._width > 1_000:
+            return None
+        # The added header keeps polars from taking the first cell's bytes for a compressed file's mark.
+        header = separator.join(b"c%d" % position for position in range(self._width)) + b"\n"
+        cells = pl.read_csv(header + data, separator=self._separator, infer_schema=False, columns=wanted)
+        numbers = range(self._line, self._line + count)
+        self._line += count
+        split = cache(partial(text.split, "\n"))
+        return Chunk(
+            {position: cells[f"c{position}"] for position in wanted}, numbers, lambda row: split()[row]
+        )
+
+    def _split_any(self, text: str, wanted: list[int]) -> Chunk:
+        lines = [line + "\n" for line in text[:-1].split("\n")]
+        rows, numbers, originals, broken = [], [], [], []
+        at = 0
+        while at < len(lines):
+            cells, end = self._row_at(lines, at)
+            original, number = "".join(lines[at:end]).removesuffix("\n"), self._line + at
+            at = end
+            if len(cells) != self._width and not "".join(cells).strip():
+                cells = [""] * self._width
+            if len(cells) == self._width:
+                rows.append([cells[position] for position in wanted])
+                numbers.append(number)
+                originals.append(original)
+            else:
+                problem = (
+                    f"the header has {self._width} fields and this line has {len(cells)}: {original[:80]!r} "
+                    f"(a value that holds {self._separator!r} needs quotes around it)"
+                )
+                broken.append((number, BadRow(self._name, f"line {number}", None, problem, original)))
+        self._line += len(lines)
+        columns = {
+            position: pl.Series([row[index] for row in rows], dtype=pl.String)
+            for index, position in enumerate(wanted)
+        }
+        return Chunk(columns, numbers, originals.__getitem__, broken)
+
+    def _row_at(self, lines: list[str], start: int) -> tuple[list[str], int]:
+        """One row's cells and the line after it. A quoted value may go on past `lines`, which then grows."""
+        line = lines[start][:-1]
+        if '"' not in line:
+            return line.split(self._separator), start + 1
+        end = start
+
+        def onwards() -> Iterator[str]:
+            nonlocal end
+            while end < len(lines) or self._extend(lines):
+                end += 1
+                yield lines[end - 1]
+
+        try:
+            cells = next(_reader(onwards(), self._separator))
+            if len(cells) == self._width or end == start + 1:
+                return cells, end
+        except csv.Error:
+            pass
+        # Tab-separated exports do not quote, so a value there may simply begin with a quotation mark.
+        return (line.split("\t") if self._separator == "\t" else self._loosely(line)), start + 1
+
+    def _loosely(self, line: str) -> list[str]:
+        """A line with text after a closing quote, such as a space. One left open is a single field."""
+        is_closed = line.count('"') % 2 == 0 and len(line) < csv.field_size_limit()
+        return next(_reader([line], self._separator, strict=False)) if is_closed else [line]
+
+    def _extend(self, lines: list[str]) -> bool:
+        if line := self._stream.readline():
+            lines.append(line.removesuffix("\n") + "\n")
+        return bool(line)

@@ -1,0 +1,106 @@
+"""Ids for rows that have none, and finding the rows that repeat an id.
+
+A derived id is kept in students' state, so it must never change: it uses BLAKE2 and SplitMix64's
+finaliser, and not polars' hash, which may differ between versions.
+"""
+
+from hashlib import blake2b
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from masterystream.core.entry import NO_TIME
+from masterystream.offline.reading.entries import IS_ERASURE
+
+Hashes = NDArray[np.uint64]
+
+_BLOCK = 65_536  # rows at a time, so that the intermediate arrays stay in the processor's cache
+_ALPHABET = np.frombuffer(b"abcdefghijklmnopqrstuvwxyz234567", np.uint8)
+_ID_LENGTH = 12  # 60 bits, and the longest text that polars keeps without a second buffer
+
+
+def with_derived_ids(frame: pl.DataFrame) -> pl.DataFrame:
+    """One file's rows, each with an id.
+
+    A dated row's comes from its student, item, time and occurrence, so overlapping exports agree on it.
+    An undated row's comes from a digest of the file's parsed rows and the row's number among them.
+    """
+    lacks_id = frame.select((pl.col("event_id") == "") & ~IS_ERASURE).to_series()
+    if not lacks_id.any():
+        return frame
+    keys, undated = np.empty(frame.height, np.uint64), (frame["time"] == NO_TIME).to_numpy()
+    hashes = {name: _text_hashes(frame[name]) for name in ("student_id", "item_id", "skills")}
+    digest, needs_digest = blake2b(digest_size=8), undated.any()
+    for start in range(0, frame.height, _BLOCK):
+        block = frame.slice(start, _BLOCK)
+        student, item, skills = (hashes[name][block[name].to_physical().to_numpy()] for name in hashes)
+        time, score = (block[name].to_numpy().view(np.uint64) for name in ("time", "score"))
+        key = keys[start : start + _BLOCK] = _mixed(_mixed(_mixed(student) ^ item) ^ time)
+        if needs_digest:
+            row = _mixed(_mixed(_mixed(key ^ skills) ^ score) ^ block["flags"].to_numpy())
+            digest.update(row.astype("<u8").tobytes())
+    if needs_digest:
+        numbers = np.flatnonzero(undated).view(np.uint64)
+        keys[undated] = np.add(numbers, np.uint64(int.from_bytes(digest.digest(), "little")), out=numbers)
+    repeats = _repeated(keys)
+    occurrence = pl.DataFrame({"key": keys[repeats]}).select(
+        pl.int_range(pl.len(), dtype=pl.UInt64).over("key")
+    )
+    keys[repeats] += occurrence.to_series().to_numpy()
+    derived = pl.concat(
+        [_spelled(_mixed(keys[start : start + _BLOCK])) for start in range(0, len(keys), _BLOCK)],
+        rechunk=False,
+    )
+    return frame.with_columns(
+        event_id=derived if lacks_id.all() else derived.zip_with(lacks_id, frame["event_id"])
+    )
+
+
+def duplicate_rows(frame: pl.DataFrame) -> NDArray[np.intp]:
+    """The rows whose student has had their `event_id` in an earlier row."""
+    keys = np.empty(frame.height, np.uint64)
+    for start in range(0, frame.height, _BLOCK):
+        block = frame.slice(start, _BLOCK)
+        student = block["student_id"].to_physical().to_numpy().astype(np.uint64)
+        keys[start : start + _BLOCK] = _mixed(student) ^ block["event_id"].hash().to_numpy()
+    suspects = _repeated(keys)
+    is_repeat = ~pl.struct("student_id", "event_id").is_first_distinct() & ~IS_ERASURE
+    return suspects[
+        frame.select("student_id", "event_id", "flags")[suspects].select(is_repeat).to_series().to_numpy()
+    ]
+
+
+def _repeated(keys: Hashes) -> NDArray[np.intp]:
+    """Where the keys are that occur more than once. Sorting takes far less memory than a hash table."""
+    ordered = np.sort(keys)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return np.empty(0, np.intp)
+    return np.flatnonzero(pl.Series(keys).is_in(pl.Series(repeated).implode()).to_numpy())
+
+
+def _text_hashes(column: pl.Series) -> Hashes:
+    """The hash of each text in a categorical column, indexed by its code."""
+    distinct = column.unique()
+    codes = distinct.to_physical().to_numpy()
+    digests = b"".join(
+        blake2b(text.encode(), digest_size=8).digest() for text in distinct.cast(pl.String).to_list()
+    )
+    hashes = np.zeros(codes.max() + 1, np.uint64)
+    hashes[codes] = np.frombuffer(digests, "<u8")
+    return hashes
+
+
+def _mixed(keys: Hashes) -> Hashes:
+    keys = (keys ^ (keys >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> 27)) * np.uint64(0x94D049BB133111EB)
+    keys ^= keys >> 31
+    return keys
+
+
+def _spelled(keys: Hashes) -> pl.Series:
+    letters = np.empty((len(keys), _ID_LENGTH), np.uint8)
+    for position in range(_ID_LENGTH):
+        letters[:, position] = _ALPHABET.take((keys >> 5 * position).astype(np.uint8) & 31)
+    return pl.Series(letters).cast(pl.List(pl.UInt8)).cast(pl.Binary).cast(pl.String)

@@ -1,0 +1,138 @@
+"""One reader for every kind of log."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+from os import PathLike
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from masterystream.core.entry import NO_TIME, SKILL_SEPARATOR
+from masterystream.core.errors import MasteryError
+from masterystream.events.native import iso_time
+from masterystream.offline.reading.entries import IS_ERASURE, IS_RETRY, SCHEMA
+from masterystream.offline.reading.files import JsonText, opened
+from masterystream.offline.reading.identity import duplicate_rows, with_derived_ids
+from masterystream.offline.reading.json_logs import read_json
+from masterystream.offline.reading.layouts import (
+    DUMP,
+    find_layout,
+    header_names,
+    missing_columns_error,
+    missing_fields,
+)
+from masterystream.offline.reading.options import ReadOptions
+from masterystream.offline.reading.ordering import student_order, with_dated_erasures
+from masterystream.offline.reading.report import Report
+from masterystream.offline.reading.table_logs import read_table
+from masterystream.offline.reading.tables import Table, frame_table, header_strength, pandas_table
+
+Source: TypeAlias = str | PathLike[str] | pl.DataFrame | pl.LazyFrame | Sequence[Any] | Any
+"""A path, a polars or pandas frame, or a list of these."""
+
+
+@dataclass(frozen=True)
+class Log:
+    frame: pl.DataFrame
+    """An entry a row, in the order to apply. Retries are kept; duplicates are kept in a dump only."""
+
+    report: Report
+
+
+def read_log(source: Source, options: ReadOptions | None = None) -> Log:
+    """Read one log or several as one. Raises MasteryError with the file, line, column and value at fault."""
+    options = options or ReadOptions()
+    report = Report(skip_bad_rows=options.skip_bad_rows)
+    sources = source if isinstance(source, list | tuple) else [source]
+    if not sources:
+        raise MasteryError("No log was given.")
+    frame = pl.concat(
+        [with_derived_ids(part) for one in sources for part in _read_source(one, options, report)],
+        how="diagonal",
+    )
+    dumps = [file.file for file in report.files if file.format == DUMP.name]
+    if 0 < len(dumps) < len(report.files):
+        raise MasteryError(
+            f"{dumps[0]} is a dump of the answers topic, which keeps its recorded order and so cannot "
+            "be merged with other logs. Read it alone, or replay them in turn with --state."
+        )
+    frame = with_dated_erasures(frame)
+    duplicates = duplicate_rows(frame)
+    is_new = np.ones(frame.height, bool)
+    is_new[duplicates] = False
+    _count(frame, pl.Series(is_new), report)
+    if dumps:
+        return Log(frame.select(SCHEMA.names()), report)
+    if len(duplicates):
+        frame = frame.filter(is_new)
+    order = student_order(frame)
+    columns = frame.select(SCHEMA.names()).get_columns()
+    del frame
+    if order is not None:
+        for index in range(len(columns)):  # one at a time, so that there are never two whole logs in memory
+            columns[index] = columns[index].rechunk()
+            columns[index] = columns[index].gather(order)
+    return Log(pl.DataFrame(columns), report)
+
+
+def _read_source(source: Any, options: ReadOptions, report: Report) -> Iterator[pl.DataFrame]:
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        yield from _read_tables([frame_table(source.lazy(), "the frame")], options, report)
+    elif isinstance(source, str | PathLike):
+        with opened(source, options.encoding, header_names(options.columns)) as content:
+            if isinstance(content, JsonText):
+                read = read_json(content, options, report)
+                yield from _read_tables([read], options, report) if isinstance(read, Table) else [read]
+            elif content:
+                yield from _read_tables(content, options, report)
+            else:
+                raise MasteryError(f"{source}: the workbook is empty.")
+    elif hasattr(source, "iloc") and hasattr(source, "columns"):
+        yield from _read_tables([pandas_table(source)], options, report)
+    else:
+        raise MasteryError(f"A log is a path or a pandas or polars frame, not {type(source).__name__}.")
+
+
+def _read_tables(tables: list[Table], options: ReadOptions, report: Report) -> Iterator[pl.DataFrame]:
+    """Every table that is a log. A workbook's other sheets are passed over, with a note."""
+    logs, refusals = [], []
+    for table in tables:
+        try:
+            layout = find_layout(table.header, options.columns, table.name)
+            if missing := missing_fields(layout.columns):
+                raise missing_columns_error(table.name, table.header, missing)
+            logs.append((table, layout))
+        except MasteryError as refusal:
+            refusals.append(
+                (header_strength(table.header, header_names(options.columns)), table.name, refusal)
+            )
+    if not logs:
+        raise max(refusals, key=itemgetter(0))[2]
+    logs[0][1].report.notes += [f"Not read, as it lacks a log's columns: {name}." for _, name, _ in refusals]
+    for table, layout in logs:
+        report.files.append(layout.report)
+        yield read_table(table, layout, options, report)
+
+
+def _count(frame: pl.DataFrame, is_new: pl.Series, report: Report) -> None:
+    report.duplicates = frame.height - int(is_new.sum())
+    kinds = frame.select(erasure=IS_ERASURE, retry=IS_RETRY & is_new)
+    for kind in kinds:
+        report.skip(kind.name, int(kind.sum()))
+    counts = is_new & ~kinds["erasure"] & ~kinds["retry"]
+
+    def counted(name: str) -> pl.Series:
+        return frame[name].filter(counts)
+
+    report.answers = int(counts.sum())
+    report.score_sum = float(counted("score").sum())
+    report.students, report.items = (counted(name).n_unique() for name in ("student_id", "item_id"))
+    skill_lists = counted("skills").unique().cast(pl.String)
+    report.skills = len({skill for skills in skill_lists for skill in skills.split(SKILL_SEPARATOR) if skill})
+    times = frame["time"].filter(counts & (frame["time"] != NO_TIME))
+    if len(times):
+        report.first_time, report.last_time = (
+            iso_time(times[at]) for at in (times.arg_min() or 0, times.arg_max() or 0)
+        )

@@ -1,0 +1,60 @@
+"""Putting each student's answers in order."""
+
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from masterystream.core.entry import NO_TIME
+from masterystream.offline.reading.entries import IS_ERASURE, ORDER
+
+
+def student_order(frame: pl.DataFrame) -> NDArray[np.uint32] | None:
+    """The row to put in each place, or None if all are in place.
+
+    A student keeps the places that their rows have in the file, and fills them in order of time or of the
+    order column. Ties keep their file order, and an undated row stays behind the student's row before it.
+    """
+    key = frame["time"]
+    if ORDER in frame.columns:
+        key = frame[ORDER].fill_null(key.cast(pl.Float64))
+    if key.is_sorted() and (key.is_empty() or key[0] != NO_TIME or key[-1] == NO_TIME):
+        return None
+    places, starts = _by_student(frame["student_id"])
+    keys = key.to_numpy()[places]
+    if (undated := (keys == NO_TIME) & ~starts).any():
+        keys = pl.Series(keys).set(pl.Series(undated), None).forward_fill().to_numpy()
+    if not ((keys[1:] < keys[:-1]) & ~starts[1:]).any():
+        return None
+    order = np.empty_like(places)
+    for group in _whole_students(starts):
+        rows = pl.DataFrame({"student": np.cumsum(starts[group]), "key": keys[group], "row": places[group]})
+        order[places[group]] = rows.sort("student", "key", maintain_order=True)["row"].to_numpy()
+    return order
+
+
+def _by_student(students: pl.Series) -> tuple[NDArray[np.uint32], NDArray[np.bool_]]:
+    """The rows grouped by student in file order, and which of them is a student's first."""
+    pairs = np.empty((len(students), 2), "<u4")
+    pairs[:, 0] = np.arange(len(students), dtype=np.uint32)
+    pairs[:, 1] = students.to_physical().to_numpy()
+    pairs.view("<u8").ravel().sort()  # several times faster than a stable argsort
+    return pairs[:, 0].copy(), np.concatenate([[True], pairs[1:, 1] != pairs[:-1, 1]])
+
+
+def _whole_students(starts: NDArray[np.bool_], rows: int = 100_000) -> list[slice]:
+    """Stretches of about `rows` that split no student, so that sorting needs little memory."""
+    firsts = np.flatnonzero(starts)
+    cuts = [*firsts[np.unique(firsts // rows, return_index=True)[1]], len(starts)]
+    return [slice(start, end) for start, end in pairwise(cuts)]
+
+
+def with_dated_erasures(frame: pl.DataFrame) -> pl.DataFrame:
+    """A file does not say when an undated erasure was sent, so it follows the student's rows above it."""
+    is_undated = IS_ERASURE & (pl.col("time") == NO_TIME)
+    if not frame.select(is_undated.any()).item():
+        return frame
+    latest = pl.col("time").cum_max().over("student_id").clip(lower_bound=0)
+    erasures = is_undated.cum_sum().over("student_id")  # each later than the last, or it would be a duplicate
+    return frame.with_columns(time=pl.when(is_undated).then(latest + erasures).otherwise("time"))

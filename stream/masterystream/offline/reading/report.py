@@ -1,0 +1,77 @@
+"""What was read, and what was left out and why."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from masterystream.core.errors import MasteryError
+
+BAD_ROW = "bad row"
+EMPTY_ROW = "empty row"
+
+
+@dataclass(frozen=True)
+class BadRow:
+    file: str
+    place: str  # "line 7" of a text file, "row 7" of a sheet, "record 7" of a JSON array
+    column: str | None
+    problem: str
+    original: str
+
+    def __str__(self) -> str:
+        column = f", column {self.column!r}" if self.column else ""
+        return f"{self.file}, {self.place}{column}: {self.problem}"
+
+
+@dataclass
+class FileReport:
+    """How one file, sheet or frame was understood."""
+
+    file: str
+    format: str
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    unused_columns: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Report:
+    """rows = answers + duplicates + all of skipped. Each part of a multi-part event is a row."""
+
+    skip_bad_rows: bool = False
+    files: list[FileReport] = field(default_factory=list)
+    rows: int = 0
+    answers: int = 0
+    students: int = 0
+    items: int = 0
+    skills: int = 0
+    score_sum: float = 0.0
+    duplicates: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    first_time: str | None = None
+    last_time: str | None = None
+    bad_rows: list[BadRow] = field(default_factory=list)
+
+    @property
+    def format(self) -> str:
+        return ", ".join(dict.fromkeys(file.format for file in self.files))
+
+    def skip(self, reason: str, count: int = 1) -> None:
+        if count:
+            self.skipped[reason] += count
+
+    def reject(self, row: BadRow) -> None:
+        if not self.skip_bad_rows:
+            raise MasteryError(f"{row}. Correct it, or pass --skip-bad-rows to go on without such rows.")
+        self.bad_rows.append(row)
+        self.skip(BAD_ROW)
+
+    def as_dict(self) -> dict[str, Any]:
+        counts = ("format", "rows", "answers", "students", "items", "skills", "score_sum", "duplicates")
+        return {
+            **{name: getattr(self, name) for name in counts},
+            "skipped": dict(self.skipped.most_common()),
+            "first_time": self.first_time,
+            "last_time": self.last_time,
+            "files": [asdict(file) for file in self.files],
+        }

@@ -1,0 +1,209 @@
+"""A table's rows as entries."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from operator import itemgetter
+from typing import Any
+
+import polars as pl
+
+from masterystream.core.entry import BACKFILL, ERASE, NO_TIME, RETRY, SKILL_SEPARATOR
+from masterystream.core.errors import MasteryError
+from masterystream.core.limits import SKILLS_AN_ITEM
+from masterystream.events.contract import ERASURE_TYPE, expected
+from masterystream.events.rejections import UNGRADED, shown
+from masterystream.offline.reading import cells
+from masterystream.offline.reading.entries import IS_ERASURE, ORDER, SCHEMA
+from masterystream.offline.reading.layouts import ASSISTMENTS, DUMP, Layout
+from masterystream.offline.reading.options import ReadOptions
+from masterystream.offline.reading.report import EMPTY_ROW, BadRow, Report
+from masterystream.offline.reading.tables import Chunk, Table
+from masterystream.offline.reading.times import DAY_FIRST_TIME, TimeColumn, from_local
+
+_STEP_SEPARATOR = " / "
+_EXPECTED = {
+    "order": "a number",
+    "backfill": "true or false",
+    "timestamp": "a date and time such as 2027-01-31 09:00:00, or epoch seconds or milliseconds",
+}
+
+
+def read_table(table: Table, layout: Layout, options: ReadOptions, report: Report) -> pl.DataFrame:
+    """The sound rows in file order, with an empty `event_id` where a row has none."""
+    reader = _TableReader(table, layout, options, report)
+    wanted = sorted({position for positions in layout.columns.values() for position in positions})
+    parts = [reader.read(chunk) for chunk in table.chunks(wanted)]
+    frame = pl.concat(parts, how="diagonal") if parts else pl.DataFrame(schema=SCHEMA)
+    if reader.times.settle():
+        frame = frame.with_columns(time=pl.coalesce(DAY_FIRST_TIME, "time"))
+    frame = frame.drop(DAY_FIRST_TIME, strict=False)
+    if table.rows_above_header:
+        layout.report.notes.append(f"The header is {table.unit} {table.rows_above_header + 1}.")
+    return _merge_skill_rows(frame, table.name, report) if layout.format is ASSISTMENTS and parts else frame
+
+
+class _TableReader:
+    def __init__(self, table: Table, layout: Layout, options: ReadOptions, report: Report) -> None:
+        self._table = table
+        self._format = layout.format
+        self._columns = layout.columns
+        self._report = report
+        self._tidy = cells.tidied if table.is_text and layout.format is not DUMP else cells.exact
+        self._tidy_id = cells.unguarded if table.is_text and layout.format is DUMP else self._tidy
+        self.times = TimeColumn(table.name, self._column_name("timestamp"), options)
+
+    def read(self, chunk: Chunk) -> pl.DataFrame:
+        self._report.rows += len(chunk.numbers) + len(chunk.broken)
+        text = {name: self._text(name, chunk) for name in self._columns if name != "timestamp"}
+        if "correct" in text:
+            correct = text.pop("correct")
+            given = text.get("score", correct)
+            text["score"] = given if given is correct else given.zip_with(~_blank(given), correct)
+        values = pl.DataFrame(self._values(text))
+        if "timestamp" in self._columns:
+            values = values.hstack(self._times(text, chunk))
+        entries = self._entries(values)
+        return entries.filter(self._sound_rows(values, entries, text, chunk))
+
+    def _text(self, name: str, chunk: Chunk) -> pl.Series:
+        """A field's cells. Several columns are a date and a time, or else skills."""
+        columns = [cells.as_text(chunk.cells[position]) for position in self._columns[name]]
+        if len(columns) == 1:
+            return columns[0]
+        return pl.select(pl.concat_str(columns, separator=" " if name == "timestamp" else "\x00")).to_series()
+
+    def _values(self, text: dict[str, pl.Series]) -> dict[str, pl.Series]:
+        """Each field's values, which are null where a cell breaks its rule."""
+        if "step" in text:
+            problem, step = (text[name].str.strip_chars() for name in ("item_id", "step"))
+            text["item_id"] = problem.zip_with(step == "", problem + _STEP_SEPARATOR + step)
+        if "skill_number" in text:
+            number = text["skill_number"].str.strip_suffix(".0")
+            text["skills"] = number.zip_with(
+                text["skills"].is_in(["", self._format.no_skill]), text["skills"]
+            )
+        if "event_id" in text and self._format is not DUMP:
+            text["event_id"] = text["event_id"].set(text["event_id"].is_in(cells.BLANKS), "")
+        skills = partial(cells.skills, tidy=self._tidy, no_skill=self._format.no_skill)
+        rules: dict[str, tuple[Callable[[str], Any], Any]] = {
+            "skills": (skills, pl.Categorical),
+            "score": (self._score, pl.Float64),
+            "attempt": (cells.is_retry, pl.Boolean),
+            "hint_used": (cells.is_true, pl.Boolean),
+            "backfill": (cells.is_true, pl.Boolean),
+        }
+        values = {name: cells.ids(text[name], self._tidy_id) for name in text if name.endswith("_id")}
+        values |= {name: cells.by_distinct(text[name], *rule) for name, rule in rules.items() if name in text}
+        if ORDER in text:
+            values[ORDER] = text[ORDER].str.strip_chars().cast(pl.Float64, strict=False).fill_nan(None)
+        if "type" in text:
+            values["type"] = text["type"].str.strip_chars() == ERASURE_TYPE
+        return values
+
+    def _score(self, cell: str) -> float:
+        return math.nan if cell.strip().casefold() in self._format.ungraded else cells.score(cell)
+
+    def _times(self, text: dict[str, pl.Series], chunk: Chunk) -> pl.DataFrame:
+        first, *others = self._columns["timestamp"]
+        text["timestamp"] = self._text("timestamp", chunk) if others else chunk.cells[first]
+        times = self.times.read(text["timestamp"], lambda row: f"{self._table.unit} {chunk.numbers[row]}")
+        if "time_zone" in text:
+            zones = text["time_zone"].str.strip_chars()
+            times = times.select(from_local(pl.col(name), zones).alias(name) for name in times.columns)
+        return times.rename({"time": "timestamp"})
+
+    @staticmethod
+    def _entries(values: pl.DataFrame) -> pl.DataFrame:
+        def given(name: str, default: object) -> pl.Expr:
+            return pl.col(name) if name in values.columns else pl.lit(default)
+
+        flags = (
+            given("attempt", False).cast(pl.UInt8) * RETRY
+            + given("backfill", False).cast(pl.UInt8) * BACKFILL
+        )
+        fields = {
+            **{
+                name: given(name, "") for name in ("student_id", "event_id", "item_id", "course_id", "skills")
+            },
+            "score": pl.when(given("hint_used", False)).then(0.0).otherwise("score"),
+            "time": given("timestamp", NO_TIME),
+            "flags": flags,
+        }
+        if "type" in values.columns and values["type"].any():
+            erasure = {
+                "event_id": "",
+                "item_id": "",
+                "course_id": "",
+                "skills": "",
+                "score": 0.0,
+                "flags": ERASE,
+            }
+            for name, value in erasure.items():
+                fields[name] = pl.when("type").then(pl.lit(value)).otherwise(fields[name])
+        others = [name for name in (ORDER, DAY_FIRST_TIME) if name in values.columns]
+        return values.select(
+            *(field.cast(SCHEMA[name]).alias(name) for name, field in fields.items()), *others
+        )
+
+    def _sound_rows(
+        self, values: pl.DataFrame, entries: pl.DataFrame, text: dict[str, pl.Series], chunk: Chunk
+    ) -> pl.Series:
+        """Which rows to keep. The others are counted, or rejected with the first field at fault."""
+        is_erasure = entries.select(IS_ERASURE).to_series()
+        faults = {}
+        for name in values.drop(DAY_FIRST_TIME, strict=False).columns:
+            fault = values[name].is_null()
+            if name in ("student_id", "item_id"):
+                fault |= values[name] == ""
+            faults[name] = fault if name in ("student_id", "timestamp") else fault & ~is_erasure
+        is_faulty = pl.DataFrame(faults).select(pl.any_horizontal(pl.all())).to_series()
+        is_ungraded = values["score"].is_nan().fill_null(False) & ~is_erasure
+        is_empty = is_faulty & False
+        if is_faulty.any():
+            blanks = (cells.as_text(column).str.strip_chars() == "" for column in chunk.cells.values())
+            is_empty = pl.select(pl.all_horizontal(blanks)).to_series()
+        self._report.skip(EMPTY_ROW, int(is_empty.sum()))
+        self._report.skip(UNGRADED, int((is_ungraded & ~is_empty).sum()))
+        bad_rows = (is_faulty & ~is_empty & ~is_ungraded).arg_true()
+        rejected = list(chunk.broken)
+        for row in bad_rows if self._report.skip_bad_rows else bad_rows.head(1):
+            name = next(name for name, fault in faults.items() if fault[row])
+            rejected.append((chunk.numbers[row], self._bad_row(name, text[name][row], chunk, row)))
+        for _, bad_row in sorted(rejected, key=itemgetter(0)):
+            self._report.reject(bad_row)
+        return ~(is_faulty | is_ungraded)
+
+    def _bad_row(self, name: str, cell: object, chunk: Chunk, row: int) -> BadRow:
+        problem = cells.fault(str(cell), _EXPECTED.get(name) or expected(name))
+        place = f"{self._table.unit} {chunk.numbers[row]}"
+        column = self._column_name(name) or self._column_name("correct")
+        return BadRow(self._table.name, place, column, problem, chunk.original(row))
+
+    def _column_name(self, name: str) -> str:
+        return " ".join(
+            dict.fromkeys(self._table.header[position] for position in self._columns.get(name, ()))
+        )
+
+
+def _blank(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().is_in(cells.BLANKS)
+
+
+def _merge_skill_rows(frame: pl.DataFrame, where: str, report: Report) -> pl.DataFrame:
+    """ASSISTments repeats an answer for each of its skills. A repeat with no new skill stays a duplicate."""
+    answer = pl.struct("student_id", "event_id")
+    adds_a_skill = (
+        ~answer.is_first_distinct() & pl.struct("student_id", "event_id", "skills").is_first_distinct()
+    )
+    skills = pl.col("skills").cast(pl.String).str.join(SKILL_SEPARATOR).over("student_id", "event_id")
+    merged = frame.with_columns(all_skills=skills).filter(~adds_a_skill)
+    report.skip("another skill of the same answer", frame.height - merged.height)
+    merged = merged.with_columns(
+        skills=cells.by_distinct(merged["all_skills"], cells.all_skills, pl.Categorical)
+    )
+    for order_id in merged.filter(pl.col("skills").is_null())["event_id"].head(1):
+        raise MasteryError(
+            f"{where}: order_id {shown(order_id)} has more than {SKILLS_AN_ITEM} skills, the limit."
+        )
+    return merged.drop("all_skills")

@@ -1,0 +1,229 @@
+"""A column of times, as microseconds since the epoch."""
+
+import re
+from calendar import month_abbr, month_name
+from collections.abc import Callable
+from functools import partial
+from zoneinfo import available_timezones
+
+import polars as pl
+
+from masterystream.core.entry import NO_TIME
+from masterystream.core.errors import MasteryError
+from masterystream.events.native import EARLIEST, LATEST, microseconds
+from masterystream.offline.reading import cells
+from masterystream.offline.reading.options import TIME_UNITS, ReadOptions
+from masterystream.offline.reading.tables import plain_name
+
+DAY_FIRST_TIME = "day_first_time"
+
+_SECOND = TIME_UNITS["seconds"]
+_SPREADSHEET_EPOCH = -25_569 * TIME_UNITS["spreadsheet-days"]
+_LAST_IN_SECONDS = 2e10  # above it, the contract reads a number as milliseconds
+
+# Ranges in which a column of numbers is more likely to be something other than an epoch time.
+_SPREADSHEET_DAYS = (20_000, 80_000)
+_RUN_TOGETHER = [(19_000_101 * 10**digits, 21_001_232 * 10**digits) for digits in (0, 4, 6)]
+_DURATIONS = (-1e8, 1e8)
+
+_ISO_SHAPE = (
+    r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-5][0-9](\.[0-9]+)?)?(Z|[+-][0-9:]{5})?)?$"
+)
+_ISO_FORMATS = (  # the fixed ones first, which polars reads several times faster
+    "%Y-%m-%dT%H:%M:%SZ",
+    "%Y-%m-%dT%H:%M:%S",
+    "%Y-%m-%d %H:%M:%S",
+    "%Y-%m-%d",
+    "%+",
+    "%Y-%m-%dT%H:%M:%S%.f",
+    "%Y-%m-%d %H:%M:%S%.f",
+)
+_SPELLED = re.compile(
+    r"(?P<first>\d{1,4}|[a-z]{3,9})[ ./-]+(?P<second>\d{1,2}|[a-z]{3,9})[ ./,-]+(?P<third>\d{1,4})"
+    r"(?:[ t,]+(?P<hour>\d{1,2}):(?P<minute>\d\d)(?P<seconds>:\d\d(?:[.,]\d+)?)?\s*(?P<half>[ap]m)?)?"
+    r"\s*(?:z|utc|gmt)?(?:(?P<offset>[+-]\d\d):?(?P<offset_minutes>\d\d)?)?",
+    re.ASCII,
+)
+_MONTHS = {name.lower(): month for names in (month_abbr, month_name) for month, name in enumerate(names)}
+
+
+class TimeColumn:
+    """Reads a column chunk by chunk. What only the whole column can tell is left to `settle`."""
+
+    def __init__(self, where: str, name: str, options: ReadOptions) -> None:
+        self._where = f"{where}, column {name!r}"
+        self._is_named_timestamp = plain_name(name) == "timestamp"
+        self._options = options
+        self._extremes: list[float] = []
+        self._examples: dict[str, str] = {}  # the first "day", "month", "either" and "short year" date met
+
+    def read(self, column: pl.Series, place: Callable[[int], str]) -> pl.DataFrame:
+        """`time`, which is null where a cell is no time, and DAY_FIRST_TIME if the order is in doubt."""
+        if column.dtype in (pl.Datetime, pl.Date):
+            time = column.dt.epoch("us")
+            return _in_range(time).set(time.is_null(), NO_TIME).to_frame("time")
+        text = cells.as_text(column)
+        time = self._numbers(text)
+        if not time.has_nulls():
+            return time.to_frame("time")
+        text = text.str.strip_chars()
+        time = time.set(text.is_in(cells.BLANKS), NO_TIME)
+        _fill_iso(time, text)
+        rest = time.is_null().arg_true()
+        time.scatter(rest, self._numbers(text.gather(rest)))
+        rest = time.is_null().arg_true()
+        if rest.is_empty():
+            return time.to_frame("time")
+        return self._spelled(time, rest, text.gather(rest), place)
+
+    def _numbers(self, text: pl.Series) -> pl.Series:
+        whole = text.cast(pl.Int64, strict=False)
+        numbers = whole.cast(pl.Float64)
+        if whole.has_nulls():
+            numbers = text.cast(pl.Float64, strict=False).fill_nan(None)
+            if numbers.null_count() == len(numbers):
+                return whole
+            numbers = numbers.set(text.str.contains(f"^{cells.ROUNDED_BY_SPREADSHEET}$"), None)
+        chosen, number = self._options.time_unit, pl.first()
+        unit = (
+            pl.lit(TIME_UNITS[chosen])
+            if chosen
+            else pl.when(number.abs() > _LAST_IN_SECONDS).then(1_000).otherwise(_SECOND)
+        )
+        origin = _SPREADSHEET_EPOCH if chosen == "spreadsheet-days" else 0
+        grain = 1_000 if origin else 1  # a spreadsheet's day has no digits left for microseconds
+        fraction = ((number - number.floor()) * unit / grain).round().cast(pl.Int64, strict=False) * grain
+        time = number.floor().cast(pl.Int64, strict=False) * unit + fraction + origin
+        fits = (number * unit + origin).is_between(EARLIEST, LATEST)
+        times = numbers.to_frame().select(pl.when(fits).then(time)).to_series()
+        if times.null_count() < len(times):
+            self._extremes += numbers.to_frame().select(low=number.min(), high=number.max()).row(0)
+        return times
+
+    def _spelled(
+        self, time: pl.Series, rest: pl.Series, text: pl.Series, place: Callable[[int], str]
+    ) -> pl.DataFrame:
+        def read_as(day_first: bool) -> pl.Series:
+            return cells.by_distinct(text, partial(_spelled_time, day_first=day_first), pl.Int64)
+
+        if self._options.day_first is not None:
+            return time.scatter(rest, read_as(self._options.day_first)).to_frame("time")
+        by_day, by_month = read_as(True), read_as(False)
+        kinds = {
+            "day": by_day.is_not_null() & by_month.is_null(),
+            "month": by_day.is_null() & by_month.is_not_null(),
+            "either": by_day != by_month,
+            "short year": by_day.is_not_null() & text.str.contains(r"^\d\d[ ./-]+\d+[ ./-]+\d\d\b"),
+        }
+        for kind, found in kinds.items():
+            for row in found.arg_true().head(1):
+                self._examples.setdefault(kind, f"{text[row]!r} ({place(rest[row])})")
+        return pl.DataFrame(
+            {
+                DAY_FIRST_TIME: time.clone().scatter(rest, by_day),
+                "time": time.scatter(rest, by_month.fill_null(by_day)),
+            }
+        )
+
+    def settle(self) -> bool:
+        """Whether the days came first. Raises if the column could be read in two ways."""
+        self._check_numbers()
+        seen = self._examples
+        if "day" in seen and "month" in seen:
+            raise MasteryError(
+                f"{self._where}: {seen['day']} has the day first and {seen['month']} the month. "
+                "Write all dates one way."
+            )
+        if "day" in seen and "short year" in seen:
+            raise MasteryError(
+                f"{self._where}: {seen['short year']} could begin with the day or with the year. "
+                "Pass --day-first, or write years in full."
+            )
+        if "either" in seen and "day" not in seen and "month" not in seen:
+            raise MasteryError(
+                f"{self._where}: {seen['either']} could have the day or the month first. "
+                "Pass --day-first or --month-first."
+            )
+        return "day" in seen
+
+    def _check_numbers(self) -> None:
+        if self._options.time_unit or not self._extremes:
+            return
+        low, high = min(self._extremes), max(self._extremes)
+
+        def all_within(bounds: tuple[float, float]) -> bool:
+            return bounds[0] <= low and high <= bounds[1]
+
+        if all_within(_SPREADSHEET_DAYS):
+            doubt = "could be a spreadsheet's dates. Pass --time-unit spreadsheet-days if so"
+        elif any(map(all_within, _RUN_TOGETHER)):
+            doubt = "could be dates run together. Write them as 2027-01-31 if so"
+        elif all_within(_DURATIONS) and not self._is_named_timestamp:
+            doubt = "could be durations. Pass --column timestamp= if so"
+        else:
+            return
+        raise MasteryError(
+            f"{self._where}: numbers such as {high:.15g} {doubt}, else --time-unit seconds or milliseconds."
+        )
+
+
+def _in_range(time: pl.Series) -> pl.Series:
+    return time.set(~time.is_between(EARLIEST, LATEST).fill_null(True), None)
+
+
+def _fill_iso(time: pl.Series, text: pl.Series) -> None:
+    """Only a short cut: the contract would read the same cells to the same times."""
+    rest = (time.is_null() & text.str.contains(_ISO_SHAPE)).arg_true()
+    for format in _ISO_FORMATS:
+        if rest.is_empty():
+            return
+        if _parsed(text.gather(rest.head(1)), format).has_nulls():
+            continue
+        parsed = _in_range(_parsed(text.gather(rest), format))
+        time.scatter(rest, parsed)
+        rest = rest.filter(parsed.is_null())
+
+
+def _parsed(text: pl.Series, format: str) -> pl.Series:
+    return text.str.to_datetime(format, time_unit="us", strict=False, cache=False).dt.epoch("us")
+
+
+def _spelled_time(cell: str, day_first: bool) -> int:
+    """A time as people write it, respelled as ISO 8601 for the contract to read."""
+    found = _SPELLED.fullmatch(" ".join(cell.lower().split()))
+    if not found:
+        raise ValueError("not a time")
+    first, second, third = found.group("first", "second", "third")
+    if len(first) == 4 and first.isdigit():
+        year, month, day = first, second, third
+    elif second.isalpha() or (day_first and first.isdigit()):
+        day, month, year = first, second, third
+    else:
+        month, day, year = first, second, third
+    if len(year) == 2:
+        year = ("19" if year >= "69" else "20") + year
+    hour = int(found["hour"] or 0)
+    if found["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (found["half"] == "pm")
+    offset = f"{found['offset']}:{found['offset_minutes'] or '00'}" if found["offset"] else ""
+    clock = f"{hour:02}:{found['minute'] or '00'}{found['seconds'] or ''}{offset}"
+    return microseconds(
+        cells.contract("timestamp")(f"{year}-{_MONTHS.get(month, month):0>2}-{day:0>2}T{clock}")
+    )
+
+
+def from_local(time: pl.Expr, zones: pl.Series) -> pl.Expr:
+    """Clock times in the named zones, as UTC. A zone that is not an IANA name is taken for UTC."""
+    result = time
+    for zone in set(zones.unique()) & available_timezones():
+        clock = pl.when(time != NO_TIME).then(time).cast(pl.Datetime("us"))
+        # A time in the hour that clocks skip takes the offset of the hour before.
+        instants = [
+            (clock - pl.duration(hours=hours))
+            .dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+            .dt.epoch("us")
+            + hours * 3_600 * _SECOND
+            for hours in (0, 1)
+        ]
+        result = pl.when(zones == zone).then(pl.coalesce(*instants, time)).otherwise(result)
+    return result
