@@ -30,6 +30,7 @@ PREDICTION_COLUMNS = {
     **dict.fromkeys(["score", "p_correct"], pl.Float64),
 }
 STUDENT_COLUMNS = {"student_id": pl.String, **columns_of(SkillStanding)}
+COLUMNS = (EVENT_COLUMNS, PREDICTION_COLUMNS, STUDENT_COLUMNS)  # in the order of Sinks
 
 # Students are replayed a cohort at a time, which bounds the memory that their state takes.
 _COHORT_WEIGHT = 3_000_000
@@ -68,6 +69,8 @@ def replay_frame(
     advance: Callable[[float], None] = lambda rows: None,
 ) -> Summary:
     summary = Summary()
+    if state:
+        state.check_model(engine.new_students())
     for student_ids, rows in _cohorts(frame):
         students = engine.new_students()
         if state:
@@ -155,7 +158,7 @@ def replay(
     """
     engine = engine_for(model, catalog, criterion=criterion, policy=policy)
     frame = read_log(log, ReadOptions(**reading)).frame
-    emitted, predicted, students = Writer(EVENT_COLUMNS), Writer(PREDICTION_COLUMNS), Writer(STUDENT_COLUMNS)
+    emitted, predicted, students = map(Writer, COLUMNS)
     with state_file(Path(state), write=True) if state else nullcontext() as stored:
         summary = replay_frame(engine, frame, Sinks(emitted if events else None, predicted, students), stored)
     return Replay(predicted.frame(), emitted.frame(), students.frame(), summary)

@@ -26,6 +26,12 @@ class StateFile:
     def student_ids(self) -> list[str]:
         return [row[0] for row in self._connection.execute("SELECT DISTINCT student FROM records ORDER BY 1")]
 
+    def check_model(self, students: Students) -> None:
+        """Refuse another kind of model even if its students are all new, or the file would hold two kinds."""
+        self.load(
+            students, [row[0] for row in self._connection.execute("SELECT student FROM records LIMIT 1")]
+        )
+
     def load(self, students: Students, student_ids: Sequence[str]) -> None:
         records: dict[bytes, bytes] = {}
         for student_id in student_ids:

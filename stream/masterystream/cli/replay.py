@@ -1,0 +1,91 @@
+"""`masterystream replay`."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from masterystream.cli import options
+from masterystream.cli.console import progress, say
+from masterystream.cli.reading_options import Logs, Reading, reads_logs
+
+if TYPE_CHECKING:
+    from masterystream.offline.reading import Report
+    from masterystream.offline.replay import Summary
+
+
+@reads_logs
+def replay(
+    logs: Logs,
+    reading: Reading,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The events; - is standard output.")
+    ] = None,
+    predictions: Annotated[Path | None, typer.Option(help="A row for each counted answer.")] = None,
+    students: Annotated[Path | None, typer.Option(help="A final row for each student and skill.")] = None,
+    state: Annotated[
+        Path | None, typer.Option(help="Continue from the students in this file, and save them to it.")
+    ] = None,
+    model_file: options.ModelFile = None,
+    model: options.ModelName = None,
+    catalog: options.CatalogFile = None,
+    prerequisites: options.PrerequisitesFile = None,
+    criterion: options.Criterion = None,
+    policy: options.Policy = "practice",
+) -> None:
+    """Run logs through the same step as the live service. Outputs are .jsonl, .csv or .parquet."""
+    started = time.monotonic()
+    from masterystream.offline.choices import engine_for
+    from masterystream.offline.files import check_outputs
+    from masterystream.offline.replay import COLUMNS, Sinks, replay_frame
+    from masterystream.offline.state_file import state_file
+    from masterystream.offline.writing import check_format, writing
+
+    paths = [output, predictions, students]
+    check_outputs([*paths, state], [*logs, model_file, catalog, prerequisites])
+    for path in paths:
+        check_format(path)
+    engine = engine_for(
+        model_file, catalog, model_name=model, prerequisites=prerequisites, criterion=criterion, policy=policy
+    )
+    with ExitStack() as stack:
+        # The state is saved last: if anything fails before that, the same command gives the same events.
+        stored = stack.enter_context(state_file(state, write=True)) if state else None
+        log = reading.read(logs)
+        writers = [
+            stack.enter_context(writing(path, columns)) if path else None
+            for path, columns in zip(paths, COLUMNS, strict=True)
+        ]
+        with progress("Replaying", log.frame.height) as advance:
+            summary = replay_frame(engine, log.frame, Sinks(*writers), stored, advance)
+
+    for line in _summary_lines(summary, log.report, engine.model.name, fitted=model_file is not None):
+        say(line)
+    written = ", ".join(str(path) for path in (*paths, state) if path)
+    seconds = time.monotonic() - started
+    say(f"Wrote {written} in {seconds:.1f} s." if written else "Nothing was written: add -o events.jsonl.")
+
+
+def _summary_lines(summary: "Summary", report: "Report", model: str, fitted: bool) -> Iterator[str]:
+    from masterystream.core.results import Outcome
+    from masterystream.events.refusals import REFUSALS
+
+    outcomes = summary.outcomes
+    yield (
+        f"Counted {outcomes[Outcome.COUNTED]:,} answers of {summary.students:,} students with {model} "
+        f"({'fitted' if fitted else 'built-in priors'}). Skills now mastered: {summary.mastered:,}."
+    )
+    left_out = {"duplicates": report.duplicates + outcomes[Outcome.DUPLICATE], **report.skipped}
+    if any(left_out.values()):
+        yield f"Not counted: {', '.join(f'{count:,} {why}' for why, count in left_out.items() if count)}."
+    for outcome, refusal in REFUSALS.items():
+        if outcomes[outcome]:
+            yield f"Refused {outcomes[outcome]:,} as {refusal.cause}. {refusal.message}"
+    if fitted and (summary.unknown_items or summary.unknown_skills):
+        yield (
+            f"The model fell back on its priors for the item of {summary.unknown_items:,} answers, "
+            f"and for a skill of {summary.unknown_skills:,}."
+        )
