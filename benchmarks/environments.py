@@ -16,7 +16,7 @@ PROGRAMS = Path(__file__).with_name("peers")
 INSTALLS = {
     "quix": [["quixstreams==3.28.1"]],
     "bytewax": [["bytewax[kafka]==0.21.1", "orjson"]],
-    "pathway": [["pathway==0.33.0", "opentelemetry-sdk<1.39"]],
+    "pathway": [["pathway==0.33.0", "opentelemetry-sdk<1.39", "orjson"]],
     "faust": [["faust-streaming[orjson,uvloop]==0.15.3", "aiokafka<0.15"]],
     "catsim": [["catsim==0.21.0"]],
     # Built any other way, pyBKT silently falls back on a pure Python core.
@@ -26,7 +26,7 @@ INSTALLS = {
     ],
 }
 
-NO_TELEMETRY = {"DO_NOT_TRACK": "1", "OTEL_SDK_DISABLED": "true", "PATHWAY_LICENSE_KEY": ""}
+NO_TELEMETRY = {"DO_NOT_TRACK": "1", "OTEL_SDK_DISABLED": "true"}
 
 
 def python_of(peer: str) -> Path:

@@ -1,0 +1,24 @@
+"""The job that each stream processor is given: a Beta update a student and skill, and one output an answer.
+
+It is less than masterystream does: no validation, no check for duplicates and no interval.
+"""
+
+import os
+
+KAFKA = os.environ["PEER_KAFKA"]
+APP = os.environ["PEER_APP"]
+FOLDER = os.environ["PEER_FOLDER"]
+ANSWERS = f"{APP}.answers"
+BELIEFS = f"{APP}.beliefs"
+
+
+def update(counts, answer):
+    """Add the answer to a student's `counts`, a dict of skill -> (alpha, beta), and return the output."""
+    skill, score = answer["skills"][0], answer["score"]
+    alpha, beta = counts.get(skill, (1, 1))
+    alpha, beta = counts[skill] = alpha + score, beta + 1 - score
+    return {
+        "student_id": answer["student_id"],
+        "answer_id": answer["event_id"],
+        "skills": [{"skill": skill, "p_skill": alpha / (alpha + beta)}],
+    }
