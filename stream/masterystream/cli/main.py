@@ -16,6 +16,12 @@ COMMANDS = [
     "simulate",
     "reproduce",
     "worker",
+    "publish",
+    "dump",
+    "doctor",
+    "export",
+    "erase",
+    "accept_gap",
 ]
 
 app = typer.Typer(
@@ -61,4 +67,4 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _name in COMMANDS:
-    app.command(_name)(_with_plain_errors(getattr(import_module(f"masterystream.cli.{_name}"), _name)))
+    app.command(_name.replace("_", "-"))(_with_plain_errors(getattr(import_module(f"masterystream.cli.{_name}"), _name)))

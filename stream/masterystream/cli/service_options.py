@@ -26,3 +26,15 @@ Partitions = Annotated[
     int | None,
     typer.Option("--partitions", help="Of the answers topic, if it has to be created. Unset: 12."),
 ]
+
+
+def _checked_id(text: str) -> str:
+    from masterystream.events.contract import ID_RULE
+    from masterystream.events.native import id_or_none
+
+    if id_or_none(text) is None:
+        raise typer.BadParameter(f"expected {ID_RULE}")
+    return text
+
+
+Student = Annotated[str, typer.Argument(metavar="STUDENT", help="The student's id.", callback=_checked_id)]

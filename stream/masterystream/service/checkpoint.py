@@ -28,7 +28,8 @@ class Checkpoint(BaseModel, frozen=True):
     version: int = STATE_VERSION
     lineage: str  # chosen at random for a partition's first checkpoint
     homes: int  # the count of partitions that students are spread over
-    model: str  # its kind; the parameters may change
+    model: str  # its kind, which never changes
+    digest: str = ""  # of the parameters last used
     offsets: dict[str, int] = {}  # the next to read, by topic
     fingerprints: dict[str, Fingerprint] = {}
     deletions: int = 0  # transactions that have written tombstones
@@ -62,6 +63,11 @@ class Mark(BaseModel, frozen=True):
             return cls.model_validate_json(stored or b"")
         except ValidationError:
             return None
+
+
+def writer_name(app_id: str, partition: int) -> str:
+    """The transactional id. Whoever took it last is the only one who can write the partition's checkpoint."""
+    return f"{app_id}-{partition}"
 
 
 async def last_checkpoint(log: Log, state: Place) -> Mark | None:

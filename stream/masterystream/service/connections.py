@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from masterystream.service.kafka.log import KafkaLog
 from masterystream.service.redis_table import RedisTable
 from masterystream.service.settings import Settings
+from masterystream.service.store import Store
+from masterystream.service.topics import count_homes, first_partitions_checkpoint
 
 _T = TypeVar("_T")
 
@@ -30,6 +32,14 @@ async def redis_table(settings: Settings) -> AsyncIterator[RedisTable]:
         yield table
     finally:
         await table.close()
+
+
+@asynccontextmanager
+async def connected_store(settings: Settings) -> AsyncIterator[Store]:
+    topics = settings.topics
+    async with kafka_log(settings) as log, redis_table(settings) as table:
+        homes = await count_homes(log, topics, await first_partitions_checkpoint(log, topics))
+        yield Store(log, table, topics, homes)
 
 
 def run(main: Coroutine[Any, Any, _T]) -> _T:

@@ -1,16 +1,23 @@
 """Breaks in a partition's history. Nothing can fill one, so the partition stops until someone accepts it."""
 
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from typing import NamedTuple
 
-from masterystream.service.checkpoint import Checkpoint, Fingerprint, Mark
-from masterystream.service.errors import NeedsOperator
+from masterystream.service.checkpoint import Checkpoint, Fingerprint, Mark, last_checkpoint, writer_name
+from masterystream.service.errors import NeedsOperator, Unavailable
 from masterystream.service.log import Log, Place
+from masterystream.service.settings import Settings, Topics
+from masterystream.service.table import Table
+
+_ATTEMPTS = 5
 
 
 class Gap(NeedsOperator):
-    def __init__(self, what: str, app_id: str, partition: int) -> None:
+    def __init__(self, what: str, settings: Settings, partition: int) -> None:
+        topic = f" --answers-topic {settings.answers_topic}" if settings.answers_topic else ""
         super().__init__(
-            f"{what} To accept that, run: masterystream accept-gap {partition} --app-id {app_id}"
+            f"{what} To accept that, run: masterystream accept-gap {partition} --app-id "
+            f"{settings.app_id}{topic}"
         )
 
 
@@ -48,3 +55,55 @@ async def _was_replaced(log: Log, source: Place, start: int, last_read: Fingerpr
         async for records in runs:
             return Fingerprint.of(records[0]) != last_read
     return True
+
+
+class Survey(NamedTuple):
+    """A partition as the table and the log have it now."""
+
+    held: bytes | None
+    last: Mark | None
+    gaps: dict[Place, str]
+
+
+async def survey(log: Log, table: Table, topics: Topics, partition: int) -> Survey:
+    state, counts = Place(topics.state, partition), await log.partitions()
+    held = await table.mark(partition)
+    last = await last_checkpoint(log, state) if partition < counts.get(topics.state, 0) else None
+    found = {state: lineage_gap(state, Mark.decode(held), last)}
+    for source in (Place(topic, partition) for topic in topics.inputs if partition < counts.get(topic, 0)):
+        found[source] = await input_gap(log, source, last.checkpoint) if last else None
+    return Survey(held, last, {place: gap for place, gap in found.items() if gap})
+
+
+async def accept_gaps(log: Log, table: Table, settings: Settings, partition: int) -> list[str]:
+    """Let a partition go on, and say what was given up. A partition with no gap is not disturbed."""
+    gaps = (await survey(log, table, settings.topics, partition)).gaps
+    if gaps:
+        for _ in range(_ATTEMPTS - 1):  # a stopped worker's next try at the partition fences this writer
+            with suppress(Unavailable):
+                await _accept(log, table, settings, partition)
+                break
+        else:
+            await _accept(log, table, settings, partition)
+    return list(gaps.values())
+
+
+async def _accept(log: Log, table: Table, settings: Settings, partition: int) -> None:
+    state = Place(settings.topics.state, partition)
+    held, last, gaps = await survey(log, table, settings.topics, partition)
+    if state in gaps:
+        await table.wipe(partition, held, b"discarded")
+    if last is None or not gaps.keys() - {state}:
+        return
+    writer = await log.writer(writer_name(settings.app_id, partition), [state])
+    try:
+        if await last_checkpoint(log, state) != last:
+            raise Unavailable(f"Partition {partition} moved on meanwhile.")
+        before = last.checkpoint
+        starts = {source.topic: (await log.bounds(source))[0] for source in gaps.keys() - {state}}
+        kept = {topic: each for topic, each in before.fingerprints.items() if topic not in starts}
+        after = before.model_copy(update={"offsets": before.offsets | starts, "fingerprints": kept})
+        await writer.send({state: [after.message()]})
+        await writer.commit()
+    finally:
+        await writer.close()

@@ -15,7 +15,7 @@ from secrets import token_hex
 
 from masterystream.core import pages
 from masterystream.core.engine import Engine
-from masterystream.service.checkpoint import Checkpoint, Fingerprint, Mark, last_checkpoint
+from masterystream.service.checkpoint import Checkpoint, Fingerprint, Mark, last_checkpoint, writer_name
 from masterystream.service.errors import Mismatch, Unavailable
 from masterystream.service.gaps import Gap, input_gap, lineage_gap
 from masterystream.service.intake import Intake, Run
@@ -47,10 +47,6 @@ class Unprocessable(Exception):
     """Something in a batch made the pure code fail."""
 
 
-def writer_name(app_id: str, partition: int) -> str:
-    return f"{app_id}-{partition}"
-
-
 class Partition:
     writer: Writer
     mark: Mark
@@ -75,14 +71,14 @@ class Partition:
         held = await self._table.mark(self.number)
         last = await last_checkpoint(self._log, self._state)
         if gap := lineage_gap(self._state, Mark.decode(held), last):
-            raise Gap(gap, app_id, self.number)
+            raise Gap(gap, self._context.settings, self.number)
         self.mark = last or await self.begin(sources)
         self.mark.checkpoint.check_model(self._context.engine.model.name, app_id, topics.answers)
         await self.restore(held)
 
         for source in sources:
             if gap := await input_gap(self._log, source, self.mark.checkpoint):
-                raise Gap(gap, app_id, self.number)
+                raise Gap(gap, self._context.settings, self.number)
         offsets = self.mark.checkpoint.offsets
         return {
             source: offsets[source.topic] if source.topic in offsets else (await self._log.bounds(source))[0]
@@ -168,6 +164,7 @@ class Partition:
         before = self.mark.checkpoint
         read = {run.topic: Fingerprint.of(run.records[-1]) for run in runs if run.records}
         moved = {
+            "digest": self._context.engine.model.digest,
             "offsets": before.offsets | {run.topic: run.end for run in runs},
             "fingerprints": before.fingerprints | read,
             "deletions": before.deletions + (None in work.values),

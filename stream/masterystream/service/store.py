@@ -27,6 +27,18 @@ class Receipt(NamedTuple):
     offset: int
 
 
+async def append(
+    log: Log, topic: str, partitions: int, entries: Sequence[Entry]
+) -> tuple[dict[str, int], dict[int, int]]:
+    """Gives each student's partition, and the offset after the last entry on each."""
+    homes = {student_id: home_of(student_id, partitions) for student_id in {entry[0] for entry in entries}}
+    messages = defaultdict(list)
+    for entry in entries:
+        messages[homes[entry[0]]].append(message_of(entry))
+    ends = await asyncio.gather(*(log.append(Place(topic, home), some) for home, some in messages.items()))
+    return homes, dict(zip(messages, ends, strict=True))
+
+
 def complete(partition: int, stored: bytes | None) -> Mark:
     mark = Mark.decode(stored)
     if mark is None or mark.restoring:
@@ -80,19 +92,13 @@ class Store:
 
     async def append(self, entries: Sequence[Entry]) -> list[Receipt]:
         """Put entries on their students' home partitions, in order. Returns once the log has them all."""
-        by_home = defaultdict(list)
-        for number, entry in enumerate(entries):
-            by_home[home_of(entry[0], self.homes)].append(number)
-        receipts = {}
-
-        async def append_at(home: int, numbers: list[int]) -> None:
-            messages = [message_of(entries[number]) for number in numbers]
-            end = await self.log.append(Place(self.topics.answers, home), messages)
-            for before_end, number in enumerate(reversed(numbers), 1):
-                receipts[number] = Receipt(home, end - before_end)
-
-        await asyncio.gather(*(append_at(*each) for each in by_home.items()))
-        return [receipts[number] for number in range(len(entries))]
+        homes, ends = await append(self.log, self.topics.answers, self.homes, entries)
+        receipts = []
+        for entry in reversed(entries):
+            home = homes[entry[0]]
+            ends[home] -= 1
+            receipts.append(Receipt(home, ends[home]))
+        return receipts[::-1]
 
     async def checkpoint(self, partition: int) -> Checkpoint:
         return complete(partition, await self.table.mark(partition)).checkpoint

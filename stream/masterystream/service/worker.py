@@ -1,6 +1,7 @@
 """The Faust app: agents that take whole fetches from a channel, the feeder, and the web server."""
 
 import asyncio
+import logging
 import socket
 from typing import Any, Self
 
@@ -28,6 +29,8 @@ _AGENTS = 64  # each waits on Kafka for most of a batch, so there are enough to 
 
 
 class _App(faust.App):
+    logger = logging.getLogger("faust.app")
+
     class BootStrategy(faust.app.BootStrategy):
         # Faust's consumer and tables acknowledge work that failed, so the feeder takes their place.
         enable_kafka = False

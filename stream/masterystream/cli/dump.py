@@ -1,0 +1,95 @@
+"""`masterystream dump`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
+
+import typer
+
+from masterystream.cli.console import progress, say
+from masterystream.cli.service_options import AnswersTopic, AppId, Kafka
+from masterystream.core.errors import MasteryError
+
+if TYPE_CHECKING:
+    from masterystream.service.log import Record
+
+_NAMES = "answers, beliefs, mastery, recommendations or dead-letters"
+
+
+def dump(
+    topic: Annotated[str, typer.Argument(metavar="TOPIC", help=f"One of {_NAMES}.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A .jsonl, .csv or .parquet file; - is standard output.")
+    ] = Path("-"),
+    kafka: Kafka = None,
+    app_id: AppId = None,
+    answers_topic: AnswersTopic = None,
+) -> None:
+    """Save a topic's committed events so far. A dump of answers replays to the live events."""
+    from masterystream.offline.writing import writing
+    from masterystream.service.connections import kafka_log, run
+    from masterystream.service.dumping import extent, merged
+    from masterystream.service.settings import Settings
+
+    settings = Settings.load(kafka=kafka, app_id=app_id, answers_topic=answers_topic)
+    tables = _columns_by_role()
+    role = next((role for role in tables if topic in (role, settings.topic(role))), None)
+    if role is None:
+        raise MasteryError(f"{topic!r} is not a topic to dump. Give {_NAMES}.")
+    name, rows_in, counts = settings.topic(role), _answers if role == "answers" else _events, Counter[str]()
+
+    async def save() -> None:
+        with writing(output, tables[role]) as writer:
+            async with kafka_log(settings) as log:
+                bounds = await extent(log, name)
+                with progress("Dumping", sum(end - start for start, end in bounds.values())) as advance:
+                    async for records in merged(log, bounds):
+                        writer.write_rows(rows_in(records, counts))
+                        counts["records"] += len(records)
+                        advance(len(records))
+
+    run(save())
+    invalid = f" Left out as invalid: {counts['invalid']:,}." if counts["invalid"] else ""
+    say(f"Read {counts['records']:,} records of {name}.{invalid}")
+
+
+def _columns_by_role() -> dict[str, Any]:
+    from masterystream.events import outputs
+    from masterystream.events.dumps import DUMP_COLUMNS
+    from masterystream.offline.writing import columns_of
+
+    return {
+        "answers": columns_of(TypedDict("DumpRow", DUMP_COLUMNS)),  # type: ignore[operator]
+        "beliefs": columns_of(outputs.BeliefUpdated),
+        "mastery": columns_of(outputs.MasteryChanged, outputs.StudentErased),
+        "recommendations": columns_of(outputs.TaskRecommended),
+        "dead-letters": columns_of(outputs.DeadLetter),
+    }
+
+
+def _answers(records: list["Record"], counts: Counter[str]) -> Iterator[dict[str, Any]]:
+    from masterystream.events.dumps import dump_row
+    from masterystream.events.records import Rejected
+    from masterystream.service.intake import entries_in
+
+    for record in records:
+        try:
+            for entry in entries_in(record):
+                yield dump_row(entry, record.partition, record.offset)
+        except Rejected:
+            counts["invalid"] += 1
+
+
+def _events(records: list["Record"], counts: Counter[str]) -> Iterator[dict[str, Any]]:
+    import orjson
+
+    for record in records:
+        try:
+            event = orjson.loads(record.value or b"")
+        except ValueError:
+            event = None
+        if isinstance(event, dict):
+            yield event
+        else:
+            counts["invalid"] += 1
