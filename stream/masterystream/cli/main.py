@@ -11,6 +11,7 @@ from masterystream.core.errors import MasteryError
 
 # Each is the function of that name in the module of that name.
 COMMANDS = [
+    "demo",
     "inspect",
     "replay",
     "simulate",

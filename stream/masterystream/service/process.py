@@ -13,6 +13,7 @@ import orjson
 from masterystream.core.engine import Engine
 from masterystream.service.connections import kafka_log, redis_table
 from masterystream.service.settings import Settings
+from masterystream.service.web import mount
 from masterystream.service.worker import Worker
 
 logger = logging.getLogger(__name__)
@@ -63,6 +64,7 @@ async def serve(settings: Settings, engine: Engine) -> bool:
     """Run a worker on Kafka and Redis until SIGTERM or SIGINT. False if it crashed first."""
     async with kafka_log(settings) as log, redis_table(settings) as table:
         worker = await Worker.prepare(settings, engine, log, table)
+        mount(worker)
         log_as_json()
         # A batch is 100,000s of short-lived objects with no cycles, which the collector would walk in vain.
         gc.freeze()

@@ -26,6 +26,7 @@ from masterystream.service.table import Table
 from masterystream.service.topics import count_homes, ensure_topics, first_partitions_checkpoint
 
 _AGENTS = 64  # each waits on Kafka for most of a batch, so there are enough to keep partitions apart
+_REQUEST_LINE_BYTES = 1 << 16  # the longest id, percent-encoded, passes aiohttp's own limit
 
 
 class _App(faust.App):
@@ -69,7 +70,7 @@ class Worker:
         self.app.service(self.feeder)  # type: ignore[arg-type]
 
         metrics = Metrics(self.engine.model, self.tally, self.feeder.statuses)
-        self.web_app = web.Application()
+        self.web_app = web.Application(handler_args={"max_line_size": _REQUEST_LINE_BYTES})
         self.web_app.add_routes(operator_routes(self.feeder, context.table, metrics.registry))
         self.app.web_server(WebServer(self.web_app, listener))
 

@@ -1,0 +1,1 @@
+"""The demo: the real agents, API and dashboard, on a log and a table in memory."""

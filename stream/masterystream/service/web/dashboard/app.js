@@ -1,0 +1,126 @@
+// Keeps the page up to date, and handles what the user does.
+
+import * as api from "./api.js";
+import { html, show } from "./dom.js";
+import { classView } from "./grid.js";
+import { here, link } from "./place.js";
+import { studentView } from "./student.js";
+
+const VISITOR = "you";
+const SHORTEST_PAUSE = 1_000;
+const LONGEST_PAUSE = 10_000;
+const PAUSE_TO_WORK = 30; // a slow worker is asked less often, so that its agents keep their time
+
+const $ = (id) => document.getElementById(id);
+
+let shown = {};
+let latestTurn = 0;
+let timer;
+
+async function load() {
+  const place = here();
+  const { courses, demo } = await api.courses();
+  const course = courses.find(({ course_id }) => course_id === place.course) ?? courses[0];
+  const courseId = course?.course_id ?? "";
+  const [page, student, task] = await Promise.all([
+    api.coursePage(courseId, place.after ?? ""),
+    place.student && api.student(place.student),
+    place.student && api.nextTask(place.student, courseId),
+  ]);
+  return { courses, demo, courseId, total: course?.students ?? 0, page, studentId: place.student, student, task };
+}
+
+function draw(now) {
+  const { courses, demo, courseId, studentId } = now;
+  const option = ({ course_id }) => html("option", { value: course_id }, course_id || "No course");
+  show($("courses"), courses.map(option));
+  $("courses").value = courseId;
+  $("courses").hidden = !courses.length;
+  $("join").hidden = !demo;
+  $("join").href = link({ student: VISITOR });
+  show($("class"), classView(now.page, now.total, shown.page));
+  show($("student"), studentId ? studentView(studentId, now.student, now.task, demo) : []);
+  $("student").hidden = !studentId;
+  if (studentId && studentId !== shown.studentId) $("student").focus();
+  if (!studentId && shown.studentId) rowLinks().find((a) => a.textContent === shown.studentId)?.focus();
+  shown = now;
+}
+
+function report(text, kind) {
+  show($("status"), [new Text(text)]);
+  $("status").className = kind;
+}
+
+function reportFault(error) {
+  if (error.status === 401) {
+    report(sessionStorage.token ? "That token was refused" : "Locked", "fault");
+    $("sign-in").hidden = false;
+    $("sign-in").token.focus();
+  } else {
+    report(error instanceof api.Problem ? error.message : "Cannot reach the server. Trying again.", "fault");
+  }
+}
+
+async function refresh() {
+  clearTimeout(timer);
+  const turn = ++latestTurn;
+  const began = performance.now();
+  const loaded = await load().catch((error) => ({ error }));
+  if (turn !== latestTurn) return;
+  const pause = Math.min(Math.max(PAUSE_TO_WORK * (performance.now() - began), SHORTEST_PAUSE), LONGEST_PAUSE);
+  if (!document.hidden && loaded.error?.status !== 401) timer = setTimeout(refresh, pause);
+  if (loaded.error) return reportFault(loaded.error);
+  $("sign-in").hidden = true;
+  report(loaded.demo ? "Live demo" : "Live", "live");
+  draw(loaded);
+}
+
+const rowLinks = () => [...document.querySelectorAll("#grid tbody a")];
+
+function answer(score) {
+  const { studentId, courseId, task } = shown;
+  const fields = {
+    event_id: crypto.getRandomValues(new Uint32Array(2)).join("-"),
+    student_id: studentId,
+    item_id: task.item_id ?? task.skill,
+    skills: task.item_id === null ? [task.skill] : null,
+    course_id: courseId,
+    score,
+  };
+  api.answer(fields).then(refresh, reportFault);
+}
+
+$("student").addEventListener("click", ({ target }) => {
+  if (target.dataset.score) answer(Number(target.dataset.score));
+});
+
+$("courses").addEventListener("change", ({ target }) => {
+  location.hash = new URLSearchParams({ course: target.value });
+});
+
+$("find").addEventListener("submit", (event) => {
+  event.preventDefault();
+  location.hash = link({ student: event.target.student.value });
+  event.target.reset();
+});
+
+$("sign-in").addEventListener("submit", (event) => {
+  event.preventDefault();
+  api.signIn(event.target.token.value.trim());
+  event.target.reset();
+  refresh();
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && here().student) location.hash = link({ student: null });
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (step && event.target.matches("#grid tbody a")) {
+    event.preventDefault();
+    const links = rowLinks();
+    links[links.indexOf(event.target) + step]?.focus();
+  }
+});
+
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+addEventListener("hashchange", refresh);
+refresh();

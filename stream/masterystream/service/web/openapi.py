@@ -1,0 +1,113 @@
+"""The OpenAPI document, made from the table of operations."""
+
+from functools import cache
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter
+
+from masterystream.core.limits import RECORD_BYTES
+from masterystream.events.contract import Answer, Erasure
+from masterystream.events.records import BACKFILL_HEADER
+from masterystream.service.web.operations import OPERATIONS, Operation
+from masterystream.service.web.problems import MEDIA_TYPE, Problem
+from masterystream.service.web.submitting import ANSWERS_A_WAIT
+
+_ANY_OPERATION = (400, 401, 403, 503)
+_ERRORS = {
+    400: "A field or a parameter is wrong. Nothing was accepted.",
+    401: "The token is missing or wrong.",
+    403: "The request came from a page on another site or, with no token set, to a name beyond loopback.",
+    404: "The student is unknown or erased.",
+    413: f"The body passes {RECORD_BYTES:,} bytes, or {ANSWERS_A_WAIT:,} answers with `wait`.",
+    415: "The body is not declared as JSON.",
+    503: "Kafka or Redis is unavailable, or a partition is being rebuilt. Trying again is safe.",
+}
+_FOREIGN = {
+    "description": "An xAPI, Caliper, Open edX or CloudEvents event, or an envelope of them.",
+    "type": "object",
+    "not": {"required": ["student_id"]},
+}
+_BACKFILL = {
+    "name": BACKFILL_HEADER,
+    "in": "header",
+    "description": "With any value, marks the answers as history, which emits beliefs only.",
+    "schema": {"type": "string"},
+}
+
+
+def _reference(kind: Any) -> dict[str, str]:
+    return {"$ref": f"#/components/schemas/{kind.__name__}"}
+
+
+def _schemas() -> dict[str, Any]:
+    kinds = [kind for operation in OPERATIONS for kind in operation.replies.values() if kind]
+    everything: Any = tuple[Answer, Erasure, Problem, *kinds]  # type: ignore[valid-type]
+    adapter = TypeAdapter(everything, config=ConfigDict(use_attribute_docstrings=True))
+    return adapter.json_schema(ref_template="#/components/schemas/{model}")["$defs"]
+
+
+def _parameters(operation: Operation) -> list[dict[str, Any]]:
+    parameters = []
+    for name, field in operation.parameters.model_json_schema()["properties"].items():
+        if "anyOf" in field:  # a query has no null: the parameter is left out instead
+            field = {**field["anyOf"][0], "description": field["description"]}
+        schema = {key: value for key, value in field.items() if key not in ("title", "description")}
+        if name == "id":
+            parameters.append(
+                {"name": name, "in": "path", "required": True, "schema": schema | {"minLength": 1}}
+            )
+        parameters.append(
+            {"name": name, "in": "query", "description": field["description"], "schema": schema}
+        )
+    return parameters
+
+
+def _describe(operation: Operation) -> dict[str, Any]:
+    responses: dict[int, Any] = {}
+    for status, kind in operation.replies.items():
+        responses[status] = {"description": HTTPStatus(status).phrase}
+        if kind:
+            responses[status]["content"] = {"application/json": {"schema": _reference(kind)}}
+    for status in sorted(_ANY_OPERATION + operation.errors):
+        responses[status] = {"$ref": f"#/components/responses/{status}"}
+    described: dict[str, Any] = {
+        "operationId": operation.perform.__name__,
+        "summary": operation.perform.__doc__,
+        "parameters": _parameters(operation),
+        "responses": {str(status): response for status, response in responses.items()},
+    }
+    if operation.method == "POST":
+        one = [_reference(Answer), _reference(Erasure), _FOREIGN]
+        schema = {"anyOf": [*one, {"type": "array", "items": {"anyOf": one}}]}
+        described["requestBody"] = {"required": True, "content": {"application/json": {"schema": schema}}}
+        described["parameters"].append(_BACKFILL)
+    return described
+
+
+@cache
+def document() -> dict[str, Any]:
+    paths: dict[str, Any] = {}
+    for operation in OPERATIONS:
+        paths.setdefault(operation.path, {})[operation.method.lower()] = _describe(operation)
+    problem = {MEDIA_TYPE: {"schema": _reference(Problem)}}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "masterystream", "version": version("masterystream")},
+        "security": [{"token": []}, {}],
+        "paths": paths,
+        "components": {
+            "schemas": _schemas(),
+            "responses": {
+                str(status): {"description": text, "content": problem} for status, text in _ERRORS.items()
+            },
+            "securitySchemes": {
+                "token": {
+                    "type": "http",
+                    "scheme": "bearer",
+                    "description": "MASTERYSTREAM_HTTP_TOKEN, if set.",
+                }
+            },
+        },
+    }

@@ -1,0 +1,98 @@
+"""The API's reads. Students come from the table on every request, so any worker answers for any of them."""
+
+from collections import defaultdict
+from typing import Any
+
+from masterystream.core.batch import Batch
+from masterystream.core.engine import Engine
+from masterystream.core.entry import NO_TIME
+from masterystream.core.mastery import FEWEST_ANSWERS
+from masterystream.core.students import Students
+from masterystream.events import views
+from masterystream.events.outputs import Task
+from masterystream.service.store import Store
+from masterystream.service.web.replies import CoursePage, Row, Standing, State, Student, StudentBelief
+
+STRUGGLING_BELOW = 0.5
+
+
+def state_of(skill: views.SkillStanding) -> State:
+    """A low belief is called struggling only once its interval rules mastery out."""
+    if skill["mastered"]:
+        return "mastered"
+    if skill["stuck"]:
+        return "stuck"
+    if skill["attempts"] < FEWEST_ANSWERS:
+        return "too_little_evidence"
+    if skill["p_skill"] >= STRUGGLING_BELOW:
+        return "learning"
+    return "struggling" if (skill["high"] or 0) < skill["criterion"] else "too_little_evidence"
+
+
+def _with_states(skills: list[Any]) -> list[Standing]:
+    for skill in skills:
+        skill["state"] = state_of(skill)
+    return skills
+
+
+class Reader:
+    def __init__(self, engine: Engine, store: Store) -> None:
+        self.engine, self.store = engine, store
+        catalog = engine.catalog
+        self._teaching_order = {skill: place for place, skill in enumerate(catalog.skills if catalog else ())}
+        self._taught_in: defaultdict[str, set[str]] = defaultdict(set)
+        for item in catalog.items if catalog else ():
+            for course_id in item.courses or ("",):
+                self._taught_in[course_id].update(item.skills)
+        self._compile()
+
+    def _compile(self) -> None:
+        """A first call would stall the agents for seconds, so each is made before they start."""
+        students = self.engine.new_students()
+        self.engine.step(students, Batch.of([("student", "answer", "item", "", "skill", 1.0, NO_TIME, 0)]))
+        self.belief(students, "student")
+        views.history(self.engine, students, "student")
+        views.next_tasks(self.engine, students, "student")
+
+    async def load(self, *student_ids: str) -> Students:
+        return await self.store.load(self.engine.new_students(), student_ids)
+
+    def belief(self, students: Students, student_id: str, now: int = NO_TIME) -> StudentBelief | None:
+        belief = views.belief(self.engine, students, student_id, now)
+        return {**belief, "skills": _with_states(belief["skills"])} if belief else None
+
+    async def student(self, student_id: str, now: int) -> Student | None:
+        students = await self.load(student_id)
+        belief = self.belief(students, student_id, now)
+        history = views.history(self.engine, students, student_id)
+        return {**belief, **history} if belief and history else None
+
+    async def tasks(self, student_id: str, k: int, skills: list[str], course_id: str, now: int) -> list[Task]:
+        """A comma parts skills, unless the catalog or the model has a skill of that very name."""
+        asked: list[str] = []
+        for name in skills:
+            known = name in self._teaching_order or name in self.engine.model.skill_names
+            asked += [name] if known else filter(None, map(str.strip, name.split(",")))
+        students = await self.load(student_id)
+        return views.next_tasks(self.engine, students, student_id, k, asked, course_id, now)
+
+    async def course_page(self, course_id: str, after: str, limit: int, now: int = NO_TIME) -> CoursePage:
+        listed = await self.store.enrolled(course_id, after, limit + 1)
+        students = await self.load(*listed[:limit])
+        student_ids = [student_id for student_id in listed[:limit] if student_id in students]
+        standings = views.standings(self.engine, students, student_ids, now)
+        skills = self._columns(course_id, {skill["skill"] for each in standings for skill in each})
+        shown = set(skills)
+        rows: list[Row] = [
+            {"student_id": student_id, "skills": _with_states([s for s in each if s["skill"] in shown])}
+            for student_id, each in zip(student_ids, standings, strict=True)
+        ]
+        next_after = listed[limit - 1] if len(listed) > limit else None
+        return {"course_id": course_id, "skills": skills, "students": rows, "next_after": next_after}
+
+    def _columns(self, course_id: str, met: set[str]) -> list[str]:
+        """Where the catalog describes the course, skills that it gives to other courses are left out."""
+        order, taught = self._teaching_order, self._taught_in[""]
+        if course_id and course_id in self._taught_in:
+            taught, met = taught | self._taught_in[course_id], met - order.keys()
+        return sorted(taught | met, key=lambda skill: (order.get(skill, len(order)), skill))
