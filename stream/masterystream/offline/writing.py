@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
+from io import BytesIO
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, BinaryIO, Literal, TypeAlias, Union, get_args, get_origin, get_type_hints
@@ -40,7 +42,10 @@ def _column_type(hint: Any) -> Any:
 
 
 def _json_lines(rows: Iterable[Mapping[str, Any]]) -> bytes:
-    return b"\n".join([*map(orjson.dumps, rows), b""])
+    lines = BytesIO()
+    # Each result of orjson holds 4 KB however short it is, so none is kept for a join.
+    lines.writelines(map(partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE), rows))
+    return lines.getvalue()
 
 
 class Writer:
