@@ -10,6 +10,7 @@ from masterystream.core.errors import MasteryError
 from masterystream.events.contract import ID_RULE
 from masterystream.offline.reading import cells
 from masterystream.offline.reading.columns import Names, Positions, find_columns, known_names, listing
+from masterystream.offline.reading.doubts import announced, float_ids, look_alike_skills
 from masterystream.offline.reading.files import JsonText, opened
 from masterystream.offline.reading.json_logs import json_table
 from masterystream.offline.reading.layouts import USUAL_NAMES
@@ -53,7 +54,10 @@ def read_catalog(path: str | PathLike[str], prerequisites_path: str | PathLike[s
         raise MasteryError("The catalog needs mending:\n" + "\n".join(f"- {fault}." for fault in faults))
     if not contents.items:
         raise MasteryError(f"{path}: the catalog has no items.")
-    return Catalog(dict.fromkeys(contents.items), contents.prerequisites, contents.criteria)
+    catalog = Catalog(dict.fromkeys(contents.items), contents.prerequisites, contents.criteria)
+    item_ids = [item.item_id for item in catalog.items]
+    announced([*look_alike_skills(catalog.skills), *float_ids("item_id", item_ids)])
+    return catalog
 
 
 def _read_file(path: str | PathLike[str], contents: _Contents, needed: tuple[str, ...]) -> None:

@@ -35,7 +35,8 @@ _OUTCOMES = {
     **dict.fromkeys(("incorrect", "wrong", "error", "bug", "hint", "initial_hint", "hint_level_change"), 0.0),
 }
 _SPACES = " \t\n\xa0\u3000\ufeff\u200b"
-_NEEDS_NO_TIDYING = r"^[!$-&(-~]([ -~]*[!-~])?$"
+# Printable ASCII that is not padded, does not begin with # or ', and has no + if it begins with a digit.
+_NEEDS_NO_TIDYING = r"^(?:[!$-&(-/:-~](?:[ -~]*[!-~])?|[0-9](?:[ -*,-~]*[!-*,-~])?)$"
 
 
 @lru_cache
@@ -95,7 +96,7 @@ def exact(cell: str) -> str:
 def ids(text: pl.Series, tidy: Callable[[str], str]) -> pl.Series:
     """Ids, with "" for a blank cell."""
     is_plain = text.str.contains(_NEEDS_NO_TIDYING) & (text.str.len_bytes() <= ID_LENGTH)
-    others = (~is_plain | text.str.contains("E+", literal=True)).arg_true()
+    others = (~is_plain).arg_true()
     if others.is_empty():
         return text
     check = contract("course_id")  # the one id that may be empty
@@ -122,15 +123,16 @@ def _listed(cell: str) -> list[Any] | None:
     return None
 
 
-def skills(cells: str, tidy: Callable[[str], str], no_skill: str = "") -> str:
-    """The skills of one row, whose cells come joined by U+0000."""
-    found = [name for cell in cells.split("\x00") if cell != no_skill for name in names(cell, tidy)]
-    return joined(contract("skills")(found)) if found else ""
+def skills(cell: str, tidy: Callable[[str], str], no_skill: str = "") -> str:
+    return "" if cell == no_skill else _as_entry_skills(names(cell, tidy))
 
 
 def all_skills(lists: str) -> str:
     """Several entries' skills, joined as one entry's."""
-    found = [skill for skill in dict.fromkeys(lists.split(SKILL_SEPARATOR)) if skill]
+    return _as_entry_skills([skill for skill in dict.fromkeys(lists.split(SKILL_SEPARATOR)) if skill])
+
+
+def _as_entry_skills(found: list[str]) -> str:
     return joined(contract("skills")(found)) if found else ""
 
 

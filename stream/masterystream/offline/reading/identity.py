@@ -57,27 +57,27 @@ def with_derived_ids(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def duplicate_rows(frame: pl.DataFrame) -> NDArray[np.intp]:
-    """The rows whose student has had their `event_id` in an earlier row."""
+def is_duplicate(frame: pl.DataFrame) -> pl.Series:
+    """For each row, whether its student has had its `event_id` in an earlier row."""
     keys = np.empty(frame.height, np.uint64)
     for start in range(0, frame.height, _BLOCK):
         block = frame.slice(start, _BLOCK)
         student = block["student_id"].to_physical().to_numpy().astype(np.uint64)
         keys[start : start + _BLOCK] = _mixed(student) ^ block["event_id"].hash().to_numpy()
-    suspects = _repeated(keys)
+    found = _repeated(keys)
+    suspects = frame.select("student_id", "event_id", "flags").filter(found)
     is_repeat = ~pl.struct("student_id", "event_id").is_first_distinct() & ~IS_ERASURE
-    return suspects[
-        frame.select("student_id", "event_id", "flags")[suspects].select(is_repeat).to_series().to_numpy()
-    ]
+    found[np.flatnonzero(found)] = suspects.select(is_repeat).to_series().to_numpy()
+    return pl.Series(found)
 
 
-def _repeated(keys: Hashes) -> NDArray[np.intp]:
-    """Where the keys are that occur more than once. Sorting takes far less memory than a hash table."""
+def _repeated(keys: Hashes) -> NDArray[np.bool_]:
+    """Which keys occur more than once. Sorting takes far less memory than a hash table."""
     ordered = np.sort(keys)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(repeated):
-        return np.empty(0, np.intp)
-    return np.flatnonzero(pl.Series(keys).is_in(pl.Series(repeated).implode()).to_numpy())
+        return np.zeros(len(keys), bool)
+    return pl.Series(keys).is_in(pl.Series(repeated).implode()).to_numpy(writable=True)
 
 
 def _text_hashes(column: pl.Series) -> Hashes:

@@ -57,9 +57,8 @@ def _records(text: JsonText) -> _Records:
     lines = text.start[:-1].split("\n")
     opening = list(islice(filter(str.strip, lines), 2))
     is_whole = [isinstance(_decoded(line, text), dict | list) for line in opening]
-    if len(opening) == 2 and (
-        is_whole[0] or (is_whole[1] and len(opening[0].strip()) > 1 and opening[0][0] == "{")
-    ):
+    opens_an_array = opening[0].lstrip().startswith("[") or opening[0].rstrip().endswith("[")
+    if len(opening) == 2 and (is_whole[0] or (is_whole[1] and not opens_an_array)):
         return _Records("line", _lines(chain(lines, text.rest), text))
     rest = text.rest.read()
     if is_whole[0] and rest.strip():

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from operator import itemgetter
 from os import PathLike
 from typing import Any, TypeAlias
 
-import numpy as np
 import polars as pl
 
 from masterystream.core.entry import NO_TIME, SKILL_SEPARATOR
 from masterystream.core.errors import MasteryError
 from masterystream.events.native import iso_time
+from masterystream.offline.reading.doubts import announced, float_ids, look_alike_skills
 from masterystream.offline.reading.entries import IS_ERASURE, IS_RETRY, SCHEMA
 from masterystream.offline.reading.files import JsonText, opened
-from masterystream.offline.reading.identity import duplicate_rows, with_derived_ids
+from masterystream.offline.reading.identity import is_duplicate, with_derived_ids
 from masterystream.offline.reading.json_logs import read_json
 from masterystream.offline.reading.layouts import (
     DUMP,
@@ -59,13 +60,11 @@ def read_log(source: Source, options: ReadOptions | None = None) -> Log:
             "be merged with other logs. Read it alone, or replay them in turn with --state."
         )
     frame = with_dated_erasures(frame)
-    duplicates = duplicate_rows(frame)
-    is_new = np.ones(frame.height, bool)
-    is_new[duplicates] = False
-    _count(frame, pl.Series(is_new), report)
+    is_new = ~is_duplicate(frame)
+    _count(frame, is_new, report)
     if dumps:
         return Log(frame.select(SCHEMA.names()), report)
-    if len(duplicates):
+    if report.duplicates:
         frame = frame.filter(is_new)
     order = student_order(frame)
     columns = frame.select(SCHEMA.names()).get_columns()
@@ -128,9 +127,13 @@ def _count(frame: pl.DataFrame, is_new: pl.Series, report: Report) -> None:
 
     report.answers = int(counts.sum())
     report.score_sum = float(counted("score").sum())
-    report.students, report.items = (counted(name).n_unique() for name in ("student_id", "item_id"))
-    skill_lists = counted("skills").unique().cast(pl.String)
-    report.skills = len({skill for skills in skill_lists for skill in skills.split(SKILL_SEPARATOR) if skill})
+    students, items, skill_lists = (
+        counted(name).unique().cast(pl.String).to_list() for name in ("student_id", "item_id", "skills")
+    )
+    skills = {skill for listed in skill_lists for skill in listed.split(SKILL_SEPARATOR) if skill}
+    report.students, report.items, report.skills = len(students), len(items), len(skills)
+    doubts = [float_ids("student_id", students), float_ids("item_id", items), float_ids("skill", skills)]
+    report.warnings = announced(chain(*doubts, look_alike_skills(skills)))
     times = frame["time"].filter(counts & (frame["time"] != NO_TIME))
     if len(times):
         report.first_time, report.last_time = (

@@ -50,6 +50,7 @@ class Report:
     skipped: Counter[str] = field(default_factory=Counter)
     first_time: str | None = None
     last_time: str | None = None
+    warnings: list[str] = field(default_factory=list)
     bad_rows: list[BadRow] = field(default_factory=list)
 
     @property
@@ -73,5 +74,6 @@ class Report:
             "skipped": dict(self.skipped.most_common()),
             "first_time": self.first_time,
             "last_time": self.last_time,
+            "warnings": self.warnings,
             "files": [asdict(file) for file in self.files],
         }

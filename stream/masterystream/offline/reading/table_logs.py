@@ -1,10 +1,8 @@
 """A table's rows as entries."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from operator import itemgetter
-from typing import Any
 
 import polars as pl
 
@@ -14,7 +12,7 @@ from masterystream.core.limits import SKILLS_AN_ITEM
 from masterystream.events.contract import ERASURE_TYPE, expected
 from masterystream.events.rejections import UNGRADED, shown
 from masterystream.offline.reading import cells
-from masterystream.offline.reading.entries import IS_ERASURE, ORDER, SCHEMA
+from masterystream.offline.reading.entries import ORDER, SCHEMA
 from masterystream.offline.reading.layouts import ASSISTMENTS, DUMP, Layout
 from masterystream.offline.reading.options import ReadOptions
 from masterystream.offline.reading.report import EMPTY_ROW, BadRow, Report
@@ -55,58 +53,72 @@ class _TableReader:
 
     def read(self, chunk: Chunk) -> pl.DataFrame:
         self._report.rows += len(chunk.numbers) + len(chunk.broken)
-        text = {name: self._text(name, chunk) for name in self._columns if name != "timestamp"}
-        if "correct" in text:
-            correct = text.pop("correct")
-            given = text.get("score", correct)
-            text["score"] = given if given is correct else given.zip_with(~_blank(given), correct)
+        text = self._text(chunk)
         values = pl.DataFrame(self._values(text))
+        if "skills" in self._columns:
+            values = values.with_columns(skills=self._skills(text, chunk))
         if "timestamp" in self._columns:
             values = values.hstack(self._times(text, chunk))
-        entries = self._entries(values)
-        return entries.filter(self._sound_rows(values, entries, text, chunk))
+        is_sound = self._sound_rows(values, text, chunk)
+        return self._entries(values if is_sound.all() else values.filter(is_sound))
 
-    def _text(self, name: str, chunk: Chunk) -> pl.Series:
-        """A field's cells. Several columns are a date and a time, or else skills."""
-        columns = [cells.as_text(chunk.cells[position]) for position in self._columns[name]]
-        if len(columns) == 1:
-            return columns[0]
-        return pl.select(pl.concat_str(columns, separator=" " if name == "timestamp" else "\x00")).to_series()
-
-    def _values(self, text: dict[str, pl.Series]) -> dict[str, pl.Series]:
-        """Each field's values, which are null where a cell breaks its rule."""
+    def _text(self, chunk: Chunk) -> dict[str, pl.Series]:
+        """The cells of each field that has one column, or two of which the second stands in or adds."""
+        text = {
+            name: cells.as_text(chunk.cells[positions[0]])
+            for name, positions in self._columns.items()
+            if name not in ("skills", "timestamp")
+        }
+        if "correct" in text and "score" in text:
+            text["score"] = text["score"].zip_with(~_blank(text["score"]), text["correct"])
+        elif "correct" in text:
+            text["score"] = text["correct"]
         if "step" in text:
             problem, step = (text[name].str.strip_chars() for name in ("item_id", "step"))
             text["item_id"] = problem.zip_with(step == "", problem + _STEP_SEPARATOR + step)
-        if "skill_number" in text:
-            number = text["skill_number"].str.strip_suffix(".0")
-            text["skills"] = number.zip_with(
-                text["skills"].is_in(["", self._format.no_skill]), text["skills"]
-            )
         if "event_id" in text and self._format is not DUMP:
             text["event_id"] = text["event_id"].set(text["event_id"].is_in(cells.BLANKS), "")
-        skills = partial(cells.skills, tidy=self._tidy, no_skill=self._format.no_skill)
-        rules: dict[str, tuple[Callable[[str], Any], Any]] = {
-            "skills": (skills, pl.Categorical),
-            "score": (self._score, pl.Float64),
-            "attempt": (cells.is_retry, pl.Boolean),
-            "hint_used": (cells.is_true, pl.Boolean),
-            "backfill": (cells.is_true, pl.Boolean),
-        }
+        return text
+
+    def _values(self, text: dict[str, pl.Series]) -> dict[str, pl.Series]:
+        """Each field's values, which are null where a cell breaks its rule."""
         values = {name: cells.ids(text[name], self._tidy_id) for name in text if name.endswith("_id")}
-        values |= {name: cells.by_distinct(text[name], *rule) for name, rule in rules.items() if name in text}
+        values["score"] = cells.by_distinct(text["score"], self._score, pl.Float64)
+        for name, rule in (
+            ("attempt", cells.is_retry),
+            ("hint_used", cells.is_true),
+            ("backfill", cells.is_true),
+        ):
+            if name in text:
+                values[name] = cells.by_distinct(text[name], rule, pl.Boolean)
         if ORDER in text:
             values[ORDER] = text[ORDER].str.strip_chars().cast(pl.Float64, strict=False).fill_nan(None)
         if "type" in text:
             values["type"] = text["type"].str.strip_chars() == ERASURE_TYPE
         return values
 
+    def _skills(self, text: dict[str, pl.Series], chunk: Chunk) -> pl.Series:
+        columns = [cells.as_text(chunk.cells[position]) for position in self._columns["skills"]]
+        if "skill_number" in text:
+            number = text["skill_number"].str.strip_suffix(".0")
+            columns[0] = number.zip_with(columns[0].is_in(["", self._format.no_skill]), columns[0])
+        rule = partial(cells.skills, tidy=self._tidy, no_skill=self._format.no_skill)
+        if len(columns) == 1:
+            text["skills"] = columns[0]
+            return cells.by_distinct(columns[0], rule, pl.Categorical)
+        text["skills"] = _side_by_side(columns, cells.LIST_SEPARATOR)
+        each = _side_by_side(
+            [cells.by_distinct(column, rule, pl.String) for column in columns], SKILL_SEPARATOR
+        )
+        skills = cells.by_distinct(each.fill_null(""), cells.all_skills, pl.Categorical)
+        return pl.select(pl.when(each.is_not_null()).then(skills)).to_series()
+
     def _score(self, cell: str) -> float:
         return math.nan if cell.strip().casefold() in self._format.ungraded else cells.score(cell)
 
     def _times(self, text: dict[str, pl.Series], chunk: Chunk) -> pl.DataFrame:
-        first, *others = self._columns["timestamp"]
-        text["timestamp"] = self._text("timestamp", chunk) if others else chunk.cells[first]
+        date, *clock = (chunk.cells[position] for position in self._columns["timestamp"])
+        text["timestamp"] = _side_by_side(list(map(cells.as_text, [date, *clock])), " ") if clock else date
         times = self.times.read(text["timestamp"], lambda row: f"{self._table.unit} {chunk.numbers[row]}")
         if "time_zone" in text:
             zones = text["time_zone"].str.strip_chars()
@@ -116,7 +128,7 @@ class _TableReader:
     @staticmethod
     def _entries(values: pl.DataFrame) -> pl.DataFrame:
         def given(name: str, default: object) -> pl.Expr:
-            return pl.col(name) if name in values.columns else pl.lit(default)
+            return pl.col(name) if name in values.columns else pl.lit(default, SCHEMA.get(name))
 
         flags = (
             given("attempt", False).cast(pl.UInt8) * RETRY
@@ -146,11 +158,9 @@ class _TableReader:
             *(field.cast(SCHEMA[name]).alias(name) for name, field in fields.items()), *others
         )
 
-    def _sound_rows(
-        self, values: pl.DataFrame, entries: pl.DataFrame, text: dict[str, pl.Series], chunk: Chunk
-    ) -> pl.Series:
+    def _sound_rows(self, values: pl.DataFrame, text: dict[str, pl.Series], chunk: Chunk) -> pl.Series:
         """Which rows to keep. The others are counted, or rejected with the first field at fault."""
-        is_erasure = entries.select(IS_ERASURE).to_series()
+        is_erasure = values.get_column("type", default=pl.repeat(False, values.height, eager=True))
         faults = {}
         for name in values.drop(DAY_FIRST_TIME, strict=False).columns:
             fault = values[name].is_null()
@@ -184,6 +194,10 @@ class _TableReader:
         return " ".join(
             dict.fromkeys(self._table.header[position] for position in self._columns.get(name, ()))
         )
+
+
+def _side_by_side(columns: list[pl.Series], separator: str) -> pl.Series:
+    return pl.select(pl.concat_str(columns, separator=separator)).to_series()
 
 
 def _blank(text: pl.Series) -> pl.Series:
