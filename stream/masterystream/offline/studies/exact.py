@@ -13,7 +13,7 @@ from scipy.stats import multivariate_normal
 from masterystream.core.jit import Array
 from masterystream.offline.simulation import cohorts
 
-_STARTS, _RATES, _SLOPES = 16, 64, 16  # points on each axis; doubling them moves no figure by 0.05
+_STARTS, _RATES, _SLOPES = 16, 64, 16  # points on each axis
 _STUDENTS_AT_ONCE = 100
 
 

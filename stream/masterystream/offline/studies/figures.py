@@ -14,13 +14,13 @@ from masterystream.offline.studies.timing import CRITERION, METHODS, Timing
 
 _CURVES_DRAWN = 40
 _PANELS_A_ROW = 4
-_NOT_CURVES = ("three-in-a-row", "bkt-known", "adaptive-p-correct")
+_LEFT_OUT = ("three-in-a-row", "bkt-known", "adaptive-p-correct")
 
 
 def learning_curves(study: str, timing: Timing) -> Figure:
     """The same students in every panel, coloured by how well they truly do."""
-    shown = {METHODS[key].label: curves for key, curves in timing.curves.items() if key not in _NOT_CURVES}
-    shown = {"the truth": timing.truth, **shown}
+    drawn = [key for key in timing.curves if key not in _LEFT_OUT and not METHODS[key].true_means]
+    shown = {"the truth": timing.truth, **{METHODS[key].label: timing.curves[key] for key in drawn}}
     columns = min(_PANELS_A_ROW, len(shown))
     rows = math.ceil(len(shown) / columns)
     figure, axes = panels(rows, columns, 3 + 2.2 * columns, 1 + 2.3 * rows, sharex=True, sharey=True)
@@ -84,7 +84,7 @@ def posteriors(experiments: Mapping[str, Posterior]) -> Figure:
         densities.fill_between(grid, density, color=colour, alpha=0.15)
         densities.plot(grid, density, color=colour, label=label)
         densities.axvline(
-            found["ema"][-1], color=colour, linestyle="--", label=f"EMA: {found['ema'][-1]:.3f}"
+            found["ema"][-1], 0, 0.6, color=colour, linestyle="--", label=f"EMA: {found['ema'][-1]:.3f}"
         )
     densities.set(xlim=(0, 1), ylim=(0, None), xlabel="capability", ylabel="density")
     densities.set_title("what is believed at the end", loc="left")

@@ -18,6 +18,7 @@ from masterystream.offline.batching import BATCH_ROWS, batch_of
 from masterystream.offline.fitting import fit_frame
 from masterystream.offline.simulation import Simulation
 from masterystream.offline.simulation.cohorts import STUDY_TRIALS
+from masterystream.offline.simulation.learners import CurveLearners, PerformanceLearners
 from masterystream.offline.studies.exact import paper_filter, rates_filter
 
 CRITERION = 0.95
@@ -40,6 +41,7 @@ class Method(NamedTuple):
     model: str | None = None  # {} stands for the study's population model
     figure: str = "p_skill"
     error_decay: float | None = None
+    true_means: bool = False  # as in the texts: given the cohort's mean parameters, and not fitted
 
 
 METHODS = {
@@ -54,6 +56,9 @@ METHODS = {
     "error-mean": Method("+ signed error, plain mean", "{}-error", error_decay=1.0),
     "error-rate": Method("+ signed error + rate", "afm-rate"),
     "error-0.95": Method("+ signed error, d = 0.95", "{}-error", error_decay=0.95),
+    "means": Method("true mean parameters", "{}", true_means=True),
+    "means-error-0.5": Method("true means + error, d = 0.5", "{}-error", error_decay=0.5, true_means=True),
+    "means-error-0.95": Method("true means + error, d = 0.95", "{}-error", error_decay=0.95, true_means=True),
     "adaptive": Method("adaptive", "adaptive"),
     "adaptive-p-correct": Method("adaptive, by p_correct", "adaptive", "p_correct"),
     "exact": Method("exact Bayes filter"),
@@ -114,23 +119,34 @@ def run_study(
         return fit_frame(training, model)
 
     @cache
-    def traced(model: str, error_decay: float | None) -> dict[str, Array]:
-        content = fitted(model).to_dict()
+    def traced(model: str, error_decay: float | None, true_means: bool) -> dict[str, Array]:
+        content = (Model.prior(model) if true_means else fitted(model)).to_dict()
+        if true_means:
+            content["skills"] |= _mean_curve(name)
         if error_decay is not None:
             content["settings"]["error_decay"] = error_decay
         return _trace(Engine(Model.from_dict(content)), followed, right.shape[1])
 
     curves = {}
     for key in methods:
-        method = METHODS[key]
-        if method.model:
-            curves[key] = traced(method.model.format(study.population_model), method.error_decay)[
-                method.figure
-            ]
+        _, model, figure, *variation = METHODS[key]
+        if model:
+            curves[key] = traced(model.format(study.population_model), *variation)[figure]
         else:
             curves[key] = study.exact_filter(right) if key == "exact" else _after_three_right(right)
         advance(1)
     return Timing(followed["p_true"].to_numpy().reshape(students, -1)[:, -STUDY_TRIALS:], curves)
+
+
+def _mean_curve(cohort: str) -> dict[str, list[float]]:
+    simulation = Simulation(cohort, skills=1)
+    learners = simulation.cohort.draw(np.random.default_rng(0), 100_000, simulation.course)
+    if isinstance(learners, PerformanceLearners):
+        slopes = dict(zip(("success_slope", "failure_slope"), learners.slopes.T, strict=True))
+    else:
+        assert isinstance(learners, CurveLearners)
+        slopes = {"slope": learners.rate}
+    return {key: [values.mean()] for key, values in {"start": learners.start, **slopes}.items()}
 
 
 def _after_three_right(right: Array) -> Array:
