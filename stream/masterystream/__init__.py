@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from masterystream.core.catalog import Item as Item
     from masterystream.core.errors import MasteryError as MasteryError
     from masterystream.offline.choices import Catalog as Catalog
+    from masterystream.offline.evaluation import evaluate as evaluate
     from masterystream.offline.fitting import fit as fit
     from masterystream.offline.model_file import Model as Model
     from masterystream.offline.replay import replay as replay
@@ -19,6 +20,7 @@ _EXPORTS = {
     "MasteryError": "core.errors",
     "Model": "offline.model_file",
     "Tracer": "tracer",
+    "evaluate": "offline.evaluation",
     "fit": "offline.fitting",
     "replay": "offline.replay",
 }

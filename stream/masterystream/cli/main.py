@@ -14,6 +14,7 @@ COMMANDS = [
     "demo",
     "inspect",
     "replay",
+    "evaluate",
     "simulate",
     "reproduce",
     "worker",
