@@ -1,6 +1,5 @@
 """The HTTP API and the dashboard."""
 
-import json
 from importlib.resources import files
 from pathlib import PurePath
 
@@ -8,7 +7,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from masterystream.service.web.guard import add_safety_headers, guard
-from masterystream.service.web.openapi import document
+from masterystream.service.web import openapi
 from masterystream.service.web.operations import OPERATIONS, Api
 from masterystream.service.web.problems import as_problems
 from masterystream.service.worker import Worker
@@ -22,7 +21,7 @@ def mount(worker: Worker, *, demo: bool = False) -> None:
     application.middlewares.extend([as_problems, guard(worker.settings.http_token)])
     application.on_response_prepare.append(add_safety_headers)
     application.add_routes(operation.route(api) for operation in OPERATIONS)
-    application.router.add_get("/openapi.json", _fixed(json.dumps(document()).encode(), "application/json"))
+    application.router.add_get("/openapi.json", _fixed(openapi.text().encode(), "application/json"))
     for file in (files(__name__) / "dashboard").iterdir():
         if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
             path = "/" if file.name == "index.html" else f"/dashboard/{file.name}"

@@ -1,5 +1,6 @@
 """The OpenAPI document, made from the table of operations."""
 
+import json
 from functools import cache
 from http import HTTPStatus
 from importlib.metadata import version
@@ -54,13 +55,8 @@ def _parameters(operation: Operation) -> list[dict[str, Any]]:
         if "anyOf" in field:  # a query has no null: the parameter is left out instead
             field = {**field["anyOf"][0], "description": field["description"]}
         schema = {key: value for key, value in field.items() if key not in ("title", "description")}
-        if name == "id":
-            parameters.append(
-                {"name": name, "in": "path", "required": True, "schema": schema | {"minLength": 1}}
-            )
-        parameters.append(
-            {"name": name, "in": "query", "description": field["description"], "schema": schema}
-        )
+        place = {"in": "path", "required": True} if name == "id" else {"in": "query"}
+        parameters.append({"name": name, **place, "description": field["description"], "schema": schema})
     return parameters
 
 
@@ -111,3 +107,7 @@ def document() -> dict[str, Any]:
             },
         },
     }
+
+
+def text() -> str:
+    return json.dumps(document(), indent=2) + "\n"

@@ -12,10 +12,10 @@ from masterystream.events.records import parse_fields
 from masterystream.service.store import Store
 from masterystream.service.web import replies
 from masterystream.service.web.parameters import (
+    AsOf,
     CourseQuery,
     Erasing,
     Parameters,
-    StudentQuery,
     Submission,
     TaskQuery,
 )
@@ -39,22 +39,24 @@ class Api:
             return 200, replies.Applied(accepted=len(entries), results=results)
         return 202, replies.Accepted(accepted=len(entries))
 
-    async def get_student(self, request: web.Request, asked: StudentQuery) -> Reply:
+    async def get_student(self, request: web.Request, asked: AsOf) -> Reply:
         """A student's belief in each skill, and their recent answers."""
-        if (student := await self._reader.student(asked.id, asked.time)) is None:
-            raise Refused(404, f"No answer of student {asked.id!r} has been counted.", "id")
+        if (student := await self._reader.student(asked.name, asked.time)) is None:
+            raise Refused(404, f"No answer of student {asked.name!r} has been counted.", "id")
         return 200, student
 
     async def erase_student(self, request: web.Request, asked: Erasing) -> Reply:
         """Erase all that is known of a student, and wait until it is gone."""
-        receipts = await self._store.append([parse_fields({"type": ERASURE_TYPE, "student_id": asked.id})])
+        if not asked.name:
+            raise Refused(400, "exact_id is empty, and a student's id never is.", "exact_id")
+        receipts = await self._store.append([parse_fields({"type": ERASURE_TYPE, "student_id": asked.name})])
         if await self._store.wait_for(receipts, asked.timeout):
             return 204, None
         return 202, replies.Accepted(accepted=1)
 
     async def get_next_tasks(self, request: web.Request, asked: TaskQuery) -> Reply:
         """What to give a student next, even one who has answered nothing."""
-        tasks = await self._reader.tasks(asked.id, asked.k, asked.skills, asked.course_id, asked.time)
+        tasks = await self._reader.tasks(asked.name, asked.k, asked.skills, asked.course_id, asked.time)
         return 200, replies.Tasks(tasks=tasks)
 
     async def list_courses(self, request: web.Request, asked: Parameters) -> Reply:
@@ -65,7 +67,7 @@ class Api:
 
     async def list_students(self, request: web.Request, asked: CourseQuery) -> Reply:
         """A page of a course's students, with each one's standing in each skill."""
-        return 200, await self._reader.course_page(asked.id, asked.after, asked.limit, asked.time)
+        return 200, await self._reader.course_page(asked.name, asked.after, asked.limit, asked.time)
 
 
 class Operation(NamedTuple):
@@ -90,7 +92,7 @@ class Operation(NamedTuple):
 _APPLIED = {200: replies.Applied, 202: replies.Accepted}
 OPERATIONS = [
     Operation("POST", "/v1/answers", Api.submit_answers, Submission, _APPLIED, (413, 415)),
-    Operation("GET", "/v1/students/{id}", Api.get_student, StudentQuery, {200: replies.Student}, (404,)),
+    Operation("GET", "/v1/students/{id}", Api.get_student, AsOf, {200: replies.Student}, (404,)),
     Operation("DELETE", "/v1/students/{id}", Api.erase_student, Erasing, {202: replies.Accepted, 204: None}),
     Operation("GET", "/v1/students/{id}/next", Api.get_next_tasks, TaskQuery, {200: replies.Tasks}),
     Operation("GET", "/v1/courses", Api.list_courses, Parameters, {200: replies.Courses}),

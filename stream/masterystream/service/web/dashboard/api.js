@@ -29,12 +29,12 @@ async function call(path, query, body) {
 // Ids go in the query, because a browser rewrites a path that holds "." or "..".
 export const courses = () => call("courses", {});
 
-export const coursePage = (id, after) => call("courses/-/students", { id, after });
+export const coursePage = (id, after) => call("courses/-/students", { exact_id: id, after });
 
-export const nextTask = async (id, course_id) => (await call("students/-/next", { id, course_id })).tasks[0];
+export const nextTask = async (id, course_id) => (await call("students/-/next", { exact_id: id, course_id })).tasks[0];
 
 export const student = (id) =>
-  call("students/-", { id }).catch((error) => {
+  call("students/-", { exact_id: id }).catch((error) => {
     if (error.status === 404) return null;
     throw error;
   });

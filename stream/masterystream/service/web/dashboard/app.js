@@ -27,8 +27,20 @@ async function load() {
     place.student && api.student(place.student),
     place.student && api.nextTask(place.student, courseId),
   ]);
+  // With no catalog a newcomer has no skill in hand, so the demo's visitor begins on the class's first.
+  if (demo && task?.reason === "no_eligible_item") task.skill ??= page.skills[0] ?? null;
   return { courses, demo, courseId, total: course?.students ?? 0, page, studentId: place.student, student, task };
 }
+
+/** Rows shift when a student joins, and the focus must stay with its student. */
+function keepingFocus(redraw) {
+  const { student } = document.activeElement.dataset;
+  const list = document.activeElement.closest("section");
+  redraw();
+  if (student) linkTo(student, list)?.focus({ preventScroll: true });
+}
+
+const linkTo = (id, within) => [...(within?.querySelectorAll("a") ?? [])].find((a) => a.dataset.student === id);
 
 function draw(now) {
   const { courses, demo, courseId, studentId } = now;
@@ -38,11 +50,11 @@ function draw(now) {
   $("courses").hidden = !courses.length;
   $("join").hidden = !demo;
   $("join").href = link({ student: VISITOR });
-  show($("class"), classView(now.page, now.total, shown.page));
+  keepingFocus(() => show($("class"), classView(now.page, now.total, shown.page)));
   show($("student"), studentId ? studentView(studentId, now.student, now.task, demo) : []);
   $("student").hidden = !studentId;
   if (studentId && studentId !== shown.studentId) $("student").focus();
-  if (!studentId && shown.studentId) rowLinks().find((a) => a.textContent === shown.studentId)?.focus();
+  if (!studentId && shown.studentId) linkTo(shown.studentId, $("grid"))?.focus();
   shown = now;
 }
 
@@ -74,8 +86,6 @@ async function refresh() {
   report(loaded.demo ? "Live demo" : "Live", "live");
   draw(loaded);
 }
-
-const rowLinks = () => [...document.querySelectorAll("#grid tbody a")];
 
 function answer(score) {
   const { studentId, courseId, task } = shown;
@@ -116,7 +126,7 @@ document.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (step && event.target.matches("#grid tbody a")) {
     event.preventDefault();
-    const links = rowLinks();
+    const links = [...document.querySelectorAll("#grid tbody a")];
     links[links.indexOf(event.target) + step]?.focus();
   }
 });

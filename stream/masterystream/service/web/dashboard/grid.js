@@ -8,7 +8,11 @@ const SKILLS_A_PAGE = 24;
 const MOST_URGENT = 4;
 
 const studentLink = (id, ...content) =>
-  html("a", { href: link({ student: id }), "aria-current": id === here().student && "true" }, ...content);
+  html(
+    "a",
+    { href: link({ student: id }), "data-student": id, "aria-current": id === here().student && "true" },
+    ...content,
+  );
 
 /** Each student's worst skill: the stuck come first, then the lowest beliefs. */
 function inNeed(students) {
