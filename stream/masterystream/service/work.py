@@ -1,7 +1,10 @@
 """The part of a batch that needs no server: the step, and everything that its transaction will hold."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
+
+import orjson
 
 from masterystream.core import pages
 from masterystream.core.batch import Batch
@@ -9,11 +12,14 @@ from masterystream.core.engine import Engine
 from masterystream.core.jit import Array
 from masterystream.core.results import Want
 from masterystream.core.students import Students
-from masterystream.events.emission import Outputs, encode
+from masterystream.events.emission import Outputs
 from masterystream.events.refusals import refusals
 from masterystream.service.intake import Intake
 from masterystream.service.log import Message
 from masterystream.service.settings import Output
+
+# orjson's result keeps a 4 KB block. Cutting off a last byte makes a copy of the right size.
+_encode = partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE)
 
 
 class Work(NamedTuple):
@@ -43,13 +49,13 @@ def compute(engine: Engine, students: Students, intake: Intake, wanted: Iterable
         "recommendations": events.recommendations,
     }
     outputs: dict[Output, list[Message]] = {
-        output: [(event["student_id"].encode(), encode(event), ()) for event in kind()]
+        output: [(event["student_id"].encode(), _encode(event)[:-1], ()) for event in kind()]
         for output, kind in kinds.items()
         if output in wanted
     }
     if "dead-letters" in wanted:
         outputs["dead-letters"] = [
-            (None, encode(letter.for_release(students)), ()) for letter in intake.letters
+            (None, _encode(letter.for_release(students))[:-1], ()) for letter in intake.letters
         ]
     causes = [letter.body["cause"] for letter in intake.letters]
     return Work(outputs, intake.forwards, *pages.changes(students), results.answers, causes)

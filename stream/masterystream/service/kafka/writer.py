@@ -18,7 +18,7 @@ def producer(options: dict[str, Any], batch_bytes: int, **more: Any) -> AIOKafka
         **options,
         **more,
         enable_idempotence=True,
-        compression_type="lz4",
+        compression_type="snappy",  # aiokafka runs lz4 at a level that costs six times as much
         max_batch_size=batch_bytes,
         retry_backoff_ms=20,
     )
