@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 
 from masterystream.core.models.model import Model
-from masterystream.core.results import Outcome
+from masterystream.core.results import ANSWER_RESULT, Outcome
 from masterystream.events.refusals import REFUSALS
 from masterystream.events.rejections import Cause
 from masterystream.service.intake import Run
@@ -20,6 +20,7 @@ from masterystream.service.work import Work
 Phase = Literal["opening", "restoring", "serving", "failing", "stopped"]
 
 _LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
+_STEPS_SUMMED_TOGETHER = 64
 _CAUSES = (*get_args(Cause), *(refusal.cause for refusal in REFUSALS.values()), "failed")
 _SUMS = {
     "forwarded": "Records passed on to their student's home partition.",
@@ -49,6 +50,7 @@ class Status:
 class Tally:
     def __init__(self) -> None:
         self.outcomes = np.zeros(len(Outcome), np.int64)
+        self._unsummed: list[bytes] = []
         self.causes: Counter[str] = Counter()
         self.sums = dict.fromkeys(_SUMS, 0.0)
         self.latency = Histogram(
@@ -59,7 +61,21 @@ class Tally:
         )
 
     def add(self, runs: Sequence[Run], work: Work) -> None:
-        answers, sums = work.answers, self.sums
+        # A trickle's batches are tiny and numpy's calls are not, so results are summed many at a time.
+        self._unsummed += [answers.tobytes() for answers in work.answers]
+        if len(self._unsummed) >= _STEPS_SUMMED_TOGETHER:
+            self.settle()
+        self.sums["forwarded"] += sum(map(len, work.forwards.values()))
+        self.causes.update(work.causes)
+        if published := [
+            run.records[0].timestamp for run in runs if run.records and run.records[0].timestamp
+        ]:
+            self.latency.observe(max(0, time.time() - min(published) / 1000))
+
+    def settle(self) -> None:
+        """Bring `outcomes` and `sums` up to date."""
+        answers = np.frombuffer(b"".join(self._unsummed), ANSWER_RESULT)
+        self._unsummed, sums = [], self.sums
         self.outcomes += np.bincount(answers["outcome"], minlength=len(Outcome))
         counted = answers["outcome"] == Outcome.COUNTED.value
         scores, predictions = answers["score"][counted], answers["p_correct"][counted]
@@ -68,12 +84,6 @@ class Tally:
         sums["squared_error"] += np.square(scores - predictions).sum()
         sums["unknown_items"] += answers["unknown_item"][counted].sum()
         sums["unknown_skills"] += answers["unknown_skills"][counted].sum()
-        sums["forwarded"] += sum(map(len, work.forwards.values()))
-        self.causes.update(work.causes)
-        if published := [
-            run.records[0].timestamp for run in runs if run.records and run.records[0].timestamp
-        ]:
-            self.latency.observe(max(0, time.time() - min(published) / 1000))
 
 
 class Metrics:
@@ -91,6 +101,7 @@ class Metrics:
         yield from self._gauges()
 
     def _counters(self) -> Iterator[Metric]:
+        self._tally.settle()
         answers = CounterMetricFamily("masterystream_answers", "Well-formed answers.", labels=["outcome"])
         for outcome in Outcome:
             answers.add_metric([outcome.name.lower()], self._tally.outcomes[outcome])

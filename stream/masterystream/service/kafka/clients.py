@@ -15,7 +15,7 @@ from masterystream.service.errors import Unavailable
 from masterystream.service.settings import Settings
 
 DEADLINE = 15  # seconds; below the request timeout, because aiokafka's own retries never end
-FETCH_BYTES = 4 << 20
+FETCH_BYTES = 6 << 20
 _STOP_DEADLINE = 2
 
 _stopping: set[asyncio.Task[None]] = set()
@@ -57,7 +57,7 @@ def consumer(options: dict[str, Any], **more: Any) -> AIOKafkaConsumer:
         enable_auto_commit=False,
         auto_offset_reset="none",
         max_partition_fetch_bytes=FETCH_BYTES,
-        fetch_max_bytes=4 * FETCH_BYTES,
+        fetch_max_bytes=2 * FETCH_BYTES,
         consumer_timeout_ms=1000,
     )
 
