@@ -118,6 +118,12 @@ def test_a_faded_skill_comes_back_for_review_and_is_not_lost():
     assert views.belief(run.engine, run.students, "s", START + 300 * DAY)["skills"][0]["mastered"]
 
 
+def test_a_review_goes_on_until_a_right_answer_or_the_loss_of_the_skill():
+    run = Run("beta", Catalog(bank("ab")))
+    reasons = [task_after(run, scores)["reason"] for scores in ([1] * 7, [0], [0], [1], [0], [0])]
+    assert reasons == ["new_skill", "new_skill", "review", "new_skill", "continue", "continue"]
+
+
 def test_mastery_reached_in_backfill_is_brought_up_so_that_it_gets_announced():
     run = Run(catalog=Catalog(bank("ab")))
     task_after(run, [1] * 15, flags=BACKFILL)

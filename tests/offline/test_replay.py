@@ -112,6 +112,14 @@ def test_instalments_without_ids_or_times_give_the_same_predictions():
     assert pl.concat(parts).drop("event_id").equals(masterystream.replay(log).predictions.drop("event_id"))
 
 
+def test_a_dumps_duplicates_are_reported_once():
+    dump = (
+        pl.DataFrame(ROWS * 2).with_row_index("topic_offset").with_columns(topic_partition=0, backfill=False)
+    )
+    dump.with_columns(pl.col("skills").str.split("~~")).write_ndjson("dump.jsonl")
+    assert "Not counted: 600 duplicates." in run("dump.jsonl").stderr
+
+
 def test_cohorts_change_no_students_events(monkeypatch):
     whole = masterystream.replay("log.csv")
     monkeypatch.setattr(replay_module, "_COHORT_WEIGHT", 200)

@@ -72,13 +72,15 @@ def replay(
 def _summary_lines(summary: "Summary", report: "Report", model: str, fitted: bool) -> Iterator[str]:
     from masterystream.core.results import Outcome
     from masterystream.events.refusals import REFUSALS
+    from masterystream.offline.reading.layouts import DUMP
 
     outcomes = summary.outcomes
     yield (
         f"Counted {outcomes[Outcome.COUNTED]:,} answers of {summary.students:,} students with {model} "
         f"({'fitted' if fitted else 'built-in priors'}). Skills now mastered: {summary.mastered:,}."
     )
-    left_out = {"duplicates": report.duplicates + outcomes[Outcome.DUPLICATE], **report.skipped}
+    dropped = 0 if report.format == DUMP.name else report.duplicates  # a dump's are left for the step to find
+    left_out = {"duplicates": dropped + outcomes[Outcome.DUPLICATE], **report.skipped}
     if any(left_out.values()):
         yield f"Not counted: {', '.join(f'{count:,} {why}' for why, count in left_out.items() if count)}."
     for outcome, refusal in REFUSALS.items():

@@ -72,12 +72,14 @@ def _due_again(params: Any, here: Situation, now: int) -> tuple[int, int]:
     for position in range(here.student.head.counts[SKILLS]):
         skill = here.student.skills[position]
         aged = now != NO_TIME and skill.time != NO_TIME and now - skill.time > REVIEW_AFTER
-        if not skill.status & MASTERED or (skill.status & ANNOUNCED and not aged):
+        just_missed = skill.sequence == here.student.head.sequence and not skill.history & 1
+        in_doubt = aged or just_missed
+        if not skill.status & MASTERED or (skill.status & ANNOUNCED and not in_doubt):
             continue
         unit = unit_of(here, skill.key)
         if unit == ABSENT:
             continue
-        shortfall = _shortfall(params, here, unit, now) if aged else 0.0
+        shortfall = _shortfall(params, here, unit, now) if in_doubt else 0.0
         if shortfall > greatest and is_open(here, unit):
             faded, greatest = unit, shortfall
         elif unannounced == ABSENT and not skill.status & ANNOUNCED and is_open(here, unit):
