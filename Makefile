@@ -3,7 +3,8 @@
 PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11 python3.14,$(shell \
 	$(name) -c 'import sys; sys.version_info >= (3, 11) and print("$(name)")' 2>/dev/null)))
 BIN := .venv/bin
-INSTALL := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/python -m pip install) --quiet
+INSTALL := $(if $(shell command -v uv),uv pip install --compile-bytecode --python $(BIN)/python,$(BIN)/python -m pip install) --quiet
+JOBS ?= 2
 MINUTES ?= 10
 SEED ?= 1
 
@@ -13,9 +14,9 @@ SEED ?= 1
 demo: .venv/product
 	@$(BIN)/masterystream demo $(ARGS)
 
-# Every test, on real Kafka and Redis. Some of them: make test ARGS="tests/core -x"
+# Every test, on real Kafka and Redis. Some of them: make test JOBS=0 ARGS="tests/core -x"
 test: .venv/tools servers
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
 
 lint: .venv/tools
 	$(BIN)/ruff check

@@ -42,7 +42,7 @@ def python_of(peer: str) -> Path:
             subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
             pip = ["uv", "pip"] if shutil.which("uv") else [python, "-m", "pip"]
             for arguments in INSTALLS[peer]:
-                install = [*pip, "install", "--quiet", *arguments]
+                install = [*pip, "install", "--quiet", "--compile", *arguments]
                 subprocess.run(install, env=os.environ | {"VIRTUAL_ENV": str(folder)}, check=True)
             (folder / "complete").touch()
     return python

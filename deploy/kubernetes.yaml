@@ -7,6 +7,7 @@
 #   kubectl apply -f deploy/kubernetes.yaml
 #
 # Any other setting goes in the same secret. Add a model file and a catalog to the image, or mount them.
+# Prometheus scrapes each pod's /metrics on the port named http, with the token as a bearer token.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -20,9 +21,6 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: masterystream}
-      annotations:
-        prometheus.io/scrape: "true"
-        prometheus.io/port: "6066"
     spec:
       automountServiceAccountToken: false
       # Or a Service named masterystream-http would set MASTERYSTREAM_HTTP_PORT to its URL.

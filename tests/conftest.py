@@ -1,6 +1,8 @@
 """What every test shares: real servers, and property tests that give the same verdict on each run."""
 
 import os
+import subprocess
+import sys
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -18,6 +20,11 @@ settings.load_profile("seeded")
 # A developer's own settings must neither change a test nor point it at a real cluster.
 for name in [name for name in os.environ if name.startswith("MASTERYSTREAM_")]:
     del os.environ[name]
+
+
+def pytest_xdist_setupnodes():
+    """Compile the worker's code once, before parallel processes would each compile it for themselves."""
+    subprocess.run([sys.executable, "-m", "masterystream", "demo", "--answers", "100"], capture_output=True)
 
 
 class Services(NamedTuple):

@@ -1,14 +1,18 @@
 """The command line that a list of rows is run from."""
 
 import argparse
+import compileall
 import os
 import platform
+import signal
 import sys
 import tempfile
 import time
 import traceback
 from contextlib import ExitStack
 from pathlib import Path
+
+import masterystream
 
 from .rows import Bench, Row
 
@@ -31,11 +35,13 @@ def run(rows: list[Row], parser: argparse.ArgumentParser, options: argparse.Name
     by_name = {row.__name__: row for row in rows}
     if unknown := set(options.rows) - set(by_name):
         parser.error(f"no row is called {', '.join(sorted(unknown))}")
+    compileall.compile_dir(masterystream.__path__[0], quiet=1)  # as installing it would
     sys.stdout.reconfigure(line_buffering=True)
     print(
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, "
         f"Python {platform.python_version()}; medians of {options.repeats} at scale {options.scale:g}"
     )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that contestants are stopped
     failed = []
     with tempfile.TemporaryDirectory(prefix="masterystream-bench-") as folder, ExitStack() as stack:
         bench = Bench(options, Path(folder), stack)

@@ -6,8 +6,9 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from http.client import HTTPConnection
 from pathlib import Path
 
 import psutil
@@ -101,7 +102,17 @@ def started(contestant: Contestant, kafka: Kafka, partitions: int = 12) -> Itera
             stack.callback(child.wait)
             stack.callback(child.kill)
             running.children.append(child)
+        running.wait_until(lambda: all(map(_ready, running.http_ports)), pause=0.2)
         yield running
+
+
+def _ready(port: int) -> bool:
+    with closing(HTTPConnection("127.0.0.1", port)) as worker:
+        try:
+            worker.request("GET", "/health/ready")
+            return worker.getresponse().status == 200
+        except OSError:
+            return False
 
 
 def _delete_topics(admin: AdminClient, app: str) -> None:

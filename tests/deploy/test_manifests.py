@@ -1,0 +1,50 @@
+"""The deployment files are valid, and name only settings, routes and metrics that the worker has."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from prometheus_client import generate_latest
+
+from masterystream import Model
+from masterystream.cli import options
+from masterystream.service.metrics import Metrics, Status, Tally
+from masterystream.service.server import operator_routes
+from masterystream.service.settings import Settings
+
+ROOT = Path(__file__).parents[2]
+
+
+def found(pattern, *files):
+    matches = {match for file in files for match in re.findall(pattern, (ROOT / file).read_text())}
+    assert matches
+    return matches
+
+
+def test_the_kubernetes_manifest_fits_its_schemas():
+    validator = Path(sys.executable).with_name("kubernetes-validate")
+    done = subprocess.run([validator, "--strict", ROOT / "deploy/kubernetes.yaml"], capture_output=True)
+    assert (done.returncode, done.stdout.count(b"passed")) == (0, 3), done.stdout
+
+
+@pytest.mark.parametrize("file", ["docker-compose.yml", "deploy/Dockerfile", "deploy/kubernetes.yaml"])
+def test_variables_are_real_settings(file):
+    variable = r"MASTERYSTREAM_(\w+)"
+    assert found(variable, file) <= {
+        *map(str.upper, Settings.model_fields),
+        *found(variable, options.__file__),
+    }
+
+
+def test_probes_ask_real_routes():
+    routes = {route.path for route in operator_routes(feeder=None, table=None, registry=None)}
+    assert found(r"/health/\w+", "deploy/Dockerfile", "deploy/kubernetes.yaml") <= routes
+
+
+def test_alerts_read_real_metrics_and_labels():
+    metrics = Metrics(Model.prior(), Tally(), lambda: {0: Status(lag=0)})
+    scraped = generate_latest(metrics.registry).decode()
+    for name, label in found(r"(masterystream_\w+)(?:\{(.*?)\})?", "deploy/alerts.yml"):
+        assert re.search(rf"^{name}\b.*{label}", scraped, re.MULTILINE), (name, label)
