@@ -33,6 +33,9 @@ _WholeFloat: TypeAlias = Annotated[
 ]
 Id: TypeAlias = Annotated[_Text | _Integer | _WholeFloat, _FIRST_THAT_FITS]
 Score: TypeAlias = Annotated[Annotated[float, Field(ge=0, le=1)] | bool, _FIRST_THAT_FITS]
+Time: TypeAlias = Annotated[
+    datetime, WithJsonSchema({"anyOf": [{"type": "string", "format": "date-time"}, {"type": "number"}]})
+]
 _TIME_RULE = "an ISO 8601 time (UTC unless it has an offset), or epoch seconds or milliseconds"
 
 
@@ -56,7 +59,7 @@ class Answer(BaseModel):
     skills: Annotated[list[Id], Field(max_length=SKILLS_AN_ITEM)] | None = Field(
         None, description=f"a list of at most {SKILLS_AN_ITEM} skills, each {ID_RULE}"
     )
-    timestamp: datetime | None = Field(None, description=_TIME_RULE)
+    timestamp: Time | None = Field(None, description=_TIME_RULE)
     course_id: Annotated[Id | Literal[""], _FIRST_THAT_FITS] | None = Field(None, description=ID_RULE)
     hint_used: bool | None = Field(None, description="true (which counts as a score of 0) or false")
     attempt: Annotated[int, Field(ge=0)] | None = Field(
@@ -70,7 +73,7 @@ class Erasure(BaseModel):
 
     type: Literal["student.erase"]
     student_id: Id = Field(description=ID_RULE)
-    timestamp: datetime | None = Field(None, description=_TIME_RULE)
+    timestamp: Time | None = Field(None, description=_TIME_RULE)
 
 
 def expected(field: str) -> str:

@@ -37,7 +37,7 @@ def _members(document: Any) -> list[Any]:
         if isinstance(document.get("statements"), list):
             return document["statements"]
         if "sensor" in document and "data" in document:
-            return listed(document["data"])
+            return [caliper.in_context(member) for member in listed(document["data"])]
     return [document]
 
 

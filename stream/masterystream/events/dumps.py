@@ -19,7 +19,7 @@ DUMP_COLUMNS: dict[str, Any] = {
     "attempt": int,
     "backfill": bool,
 }
-"""Every row has all of these, with None for what is absent."""
+"""Every row has all of these, with None, or no skills, for what is absent."""
 
 DUMP_MARKS = ("topic_partition", "topic_offset", "backfill")
 """A log with these columns is read as a dump."""
@@ -30,6 +30,7 @@ _EMPTY_ROW = dict.fromkeys(DUMP_COLUMNS)
 def dump_row(entry: Entry, partition: int, offset: int) -> dict[str, Any]:
     return {
         **_EMPTY_ROW,
+        "skills": [],
         **fields_of(entry),
         "topic_partition": partition,
         "topic_offset": offset,

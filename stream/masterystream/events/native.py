@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from masterystream.core.entry import ERASE, NO_TIME, RETRY, SKILL_SEPARATOR, Entry, skill_name
 from masterystream.events.contract import ERASURE_TYPE, Answer, Erasure, Id, expected
+from masterystream.events.plain import PlainAnswer
 from masterystream.events.rejections import Rejected, shown
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -17,6 +18,8 @@ _NAIVE_EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 EARLIEST = (datetime.min - _NAIVE_EPOCH) // _MICROSECOND
 LATEST = (datetime.max - _NAIVE_EPOCH) // _MICROSECOND
+LAST_IN_SECONDS = 2 * 10**10
+"""Above it, pydantic reads a number as milliseconds."""
 
 FIELD_TYPES: dict[str, Any] = {
     name: Annotated[(field.annotation, *field.metadata)] if field.metadata else field.annotation
@@ -35,9 +38,12 @@ ANSWER = TypeAdapter(with_config(ConfigDict(cache_strings="keys"))(_AnswerFields
 _ID = TypeAdapter(Id).validator
 
 
-def microseconds(moment: datetime) -> int:
+def microseconds(moment: datetime | int) -> int:
     """Since the epoch; a time without a zone is UTC."""
-    time = (moment - (_NAIVE_EPOCH if moment.tzinfo is None else _EPOCH)) // _MICROSECOND
+    if isinstance(moment, datetime):
+        time = (moment - (_NAIVE_EPOCH if moment.tzinfo is None else _EPOCH)) // _MICROSECOND
+    else:
+        time = moment * (1_000 if moment > LAST_IN_SECONDS else 1_000_000)
     if EARLIEST <= time <= LATEST:
         return time
     raise Rejected("invalid_field", "timestamp", f"timestamp: {moment} is outside the years 1 to 9999 in UTC")
@@ -45,29 +51,26 @@ def microseconds(moment: datetime) -> int:
 
 def joined(skills: list[str]) -> str:
     """Skills as an entry holds them: each once, and accents in one spelling."""
-    text = SKILL_SEPARATOR.join(skills if len(skills) == 1 else dict.fromkeys(skills))
+    text = skills[0] if len(skills) == 1 else SKILL_SEPARATOR.join(dict.fromkeys(skills))
     if text.isascii():
         return text
     return SKILL_SEPARATOR.join(dict.fromkeys(map(skill_name, skills)))
 
 
-def answer_entry(answer: dict[str, Any], flags: int) -> Entry:
-    """The entry for fields that `ANSWER` has validated."""
-    get = answer.get
-    score = get("score")
-    if score is None and (score := get("correct")) is None:
+def answer_entry(answer: Any, flags: int) -> Entry:
+    """The entry for a validated PlainAnswer."""
+    score, skills, moment = answer.score, answer.skills, answer.timestamp
+    if score is None and (score := answer.correct) is None:
         raise Rejected("missing_field", "score", f"score is missing: expected {expected('score')}")
-    skills = get("skills")
-    moment = get("timestamp")
     return (
-        answer["student_id"],
-        answer["event_id"],
-        answer["item_id"],
-        get("course_id") or "",
+        answer.student_id,
+        answer.event_id,
+        answer.item_id,
+        answer.course_id or "",
         joined(skills) if skills else "",
-        0.0 if get("hint_used") else score + 0.0,
+        0.0 if answer.hint_used else score + 0.0,
         NO_TIME if moment is None else microseconds(moment),
-        flags | RETRY if (get("attempt") or 0) > 1 else flags,
+        flags | RETRY if answer.attempt and answer.attempt > 1 else flags,
     )
 
 
@@ -75,7 +78,7 @@ def entry_of(fields: Mapping[str, Any], published: int, flags: int = 0) -> Entry
     """Validate one answer or erasure. `published` is NO_TIME where it is not known, as in a file."""
     try:
         if fields.get("type") != ERASURE_TYPE:
-            return answer_entry(ANSWER.validate_python(fields), flags)
+            return answer_entry(PlainAnswer(**ANSWER.validate_python(fields)), flags)
         erasure = Erasure.model_validate(fields)
         time = published if erasure.timestamp is None else microseconds(erasure.timestamp)
         if published != NO_TIME:

@@ -14,6 +14,7 @@ from masterystream.events.documents import decode, events_in, translate, unwrapp
 from masterystream.events.foreign import cloudevents
 from masterystream.events.foreign.parts import Event
 from masterystream.events.native import ANSWER, answer_entry, encode_entry, entry_of
+from masterystream.events.plain import PlainAnswer, plain_answer
 from masterystream.events.rejections import NotAnAnswer, Rejected
 
 __all__ = ["BACKFILL_HEADER", "Rejected", "encode_entry", "parse_document", "parse_fields", "parse_record"]
@@ -54,12 +55,13 @@ def parse_record(
     if value[0] == 0:
         value = value[_CONFLUENT_PREFIX:]
     if attributes is None:
+        # A failure here is another format, or a fault: the general path tells which.
         try:
-            answer = _validate_answer(value)
-            if answer.get("type") != ERASURE_TYPE:
+            answer = plain_answer(value) or PlainAnswer(**_validate_answer(value))
+            if answer.type != ERASURE_TYPE:
                 return [answer_entry(answer, flags)]
         except ValueError:
-            pass  # another format, or a fault: the general path tells which
+            pass
     return parse_document(decode(value.removeprefix(_BYTE_ORDER_MARK)), published, flags, attributes)
 
 

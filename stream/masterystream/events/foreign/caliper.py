@@ -7,9 +7,16 @@ from masterystream.events.rejections import NOT_AN_ANSWER, UNGRADED, NotAnAnswer
 
 NAME = "Caliper"
 
+_CONTEXT = "http://purl.imsglobal.org/ctx/caliper/"
+
 
 def recognises(event: Event) -> bool:
     return ("eventTime" in event and "action" in event) or "/caliper/" in str(event.get("@context"))
+
+
+def in_context(member: Any) -> Any:
+    """A member of an envelope, which may be an entity's description with no mark of its own."""
+    return {"@context": _CONTEXT, **member} if isinstance(member, dict) else member
 
 
 def student(event: Event) -> Any:

@@ -8,7 +8,7 @@ from masterystream.events.rejections import NOT_AN_ANSWER, UNGRADED, NotAnAnswer
 NAME = "Open edX"
 
 _SCORES = {"correct": 1.0, "incorrect": 0.0, "incomplete": 0.0}
-_PARTIAL_CREDIT = 0.5  # the platform's own default
+_PARTIAL_CREDIT = 0.5
 
 
 def recognises(event: Event) -> bool:

@@ -81,7 +81,7 @@ def _read_file(path: str | PathLike[str], contents: _Contents, needed: tuple[str
 
 def _rows(table: Table, columns: Positions, faults: list[str]) -> Iterator[tuple[str, dict[str, list[Any]]]]:
     """Each sound row that is not empty, as the values in each field."""
-    tidy = cells.tidied if table.is_text else cells.exact
+    tidy = cells.spelling(table)
     rules: dict[str, Callable[[str], list[Any]]] = {
         "item_id": lambda cell: [cells.contract("item_id")(tidy(cell))] if cell.strip() else [],
         **dict.fromkeys(

@@ -21,7 +21,8 @@ from masterystream.core.entry import SKILL_SEPARATOR
 from masterystream.core.limits import ID_LENGTH
 from masterystream.events.native import FIELD_TYPES, joined
 from masterystream.events.rejections import shown
-from masterystream.offline.reading.options import ENCODING_REMEDY
+from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED
+from masterystream.offline.reading.tables import Table
 from masterystream.offline.writing import FORMULA
 
 LIST_SEPARATOR = "~~"
@@ -29,7 +30,7 @@ BLANKS = ("", ".", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "Na
 """What tools write for no value. In a student's, item's, course's or skill's name they are text."""
 
 ROUNDED_BY_SPREADSHEET = r"\d(\.\d{1,5})?E\+\d\d"
-_DAMAGED = re.compile(rf"{ROUNDED_BY_SPREADSHEET}|#(N/A|REF!|VALUE!|NAME\?|DIV/0!)|.*\ufffd.*", re.DOTALL)
+_DAMAGED = re.compile(rf"{ROUNDED_BY_SPREADSHEET}|#(N/A|REF!|VALUE!|NAME\?|DIV/0!)")
 _OUTCOMES = {
     **dict.fromkeys(("correct", "right", "ok"), 1.0),
     **dict.fromkeys(("incorrect", "wrong", "error", "bug", "hint", "initial_hint", "hint_level_change"), 0.0),
@@ -76,7 +77,18 @@ def _or_none(rule: Callable[[str], Any], cell: str) -> Any:
         return None
 
 
-def tidied(cell: str) -> str:
+def spelling(table: Table) -> Callable[[str], str]:
+    """How a name is taken from one of this table's cells."""
+
+    def name(cell: str) -> str:
+        if table.is_lossy and UNDECODED in cell:
+            raise ValueError("not UTF-8")
+        return _tidied(cell) if table.is_text else cell
+
+    return name
+
+
+def _tidied(cell: str) -> str:
     """A name as it was meant: without padding, and with accents in one spelling."""
     cell = cell.strip(_SPACES)
     if _DAMAGED.fullmatch(cell):
@@ -87,10 +99,6 @@ def tidied(cell: str) -> str:
 def unguarded(cell: str) -> str:
     """Text less the mark that keeps a spreadsheet from running it."""
     return cell[1:] if cell.startswith("'") and re.match(FORMULA, cell) else cell
-
-
-def exact(cell: str) -> str:
-    return cell
 
 
 def ids(text: pl.Series, tidy: Callable[[str], str]) -> pl.Series:
@@ -105,7 +113,7 @@ def ids(text: pl.Series, tidy: Callable[[str], str]) -> pl.Series:
     )
 
 
-def names(cell: str, tidy: Callable[[str], str] = tidied) -> list[str]:
+def names(cell: str, tidy: Callable[[str], str]) -> list[str]:
     """The members of a cell that joins them by ~~, or lists them as JSON or Python does."""
     members = _listed(cell.strip(_SPACES))
     if members is None:
@@ -164,7 +172,7 @@ def is_retry(cell: str) -> bool:
 
 def fault(cell: str, expected: str, encoding_remedy: str = ENCODING_REMEDY) -> str:
     """What to tell the user about a cell that broke its rule."""
-    if "\ufffd" in cell:
+    if UNDECODED in cell:
         return f"{shown(cell)} is not UTF-8. {encoding_remedy}"
     if re.fullmatch(ROUNDED_BY_SPREADSHEET, cell.strip()):
         return f"{shown(cell)} is a long number that a spreadsheet has rounded; export it again, as text"

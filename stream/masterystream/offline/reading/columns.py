@@ -38,12 +38,11 @@ def find_columns(header: Sequence[str], names: Names, where: str) -> Positions:
     for field, choices in names.items():
         repeated = field in _REPEATABLE
         positions = next(filter(None, (named(header, name, repeated) for name in choices)), [])
-        exact = [position for position in positions if header[position] in choices]
-        if len(positions) > 1 and not repeated and not (len(exact) == 1 and len(choices) == 1):
+        if len(positions) > 1 and not repeated:
             both = " and ".join(f"{position + 1} ({header[position]!r})" for position in positions[:2])
             raise MasteryError(f"{where}: columns {both} could both hold {field}. Remove or rename one.")
         if positions:
-            found[field] = positions if repeated else exact or positions
+            found[field] = positions
     return found
 
 

@@ -26,7 +26,7 @@ def delimited_table(start: str, stream: TextIO, name: str, known: Collection[str
     )
     above, separator, header = max(candidates, key=lambda found: header_strength(found[2], known))
     body = _Body(name, stream, separator, len(header), "\n".join(lines[above + 1 :]), above + 2)
-    return Table(name, header, body.chunks, "line", above, is_text=True)
+    return Table(name, header, body.chunks, "line", above, is_text=True, is_lossy=stream.errors == "replace")
 
 
 def whole_lines(stream: TextIO) -> str:
@@ -35,8 +35,10 @@ def whole_lines(stream: TextIO) -> str:
     return text + "\n" if text and not text.endswith("\n") else text
 
 
-def _reader(lines: Iterator[str] | list[str], separator: str, strict: bool = True) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _reader(
+    lines: Iterator[str] | list[str], separator: str, strict: bool, padded: bool = True
+) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
 
 
 class _Body:
@@ -121,7 +123,9 @@ class _Body:
                 yield lines[end - 1]
 
         try:
-            cells = next(_reader(onwards(), self._separator))
+            cells = next(
+                _reader(onwards(), self._separator, strict=True, padded=f'{self._separator} "' in line)
+            )
             if len(cells) == self._width or end == start + 1:
                 return cells, end
         except csv.Error:

@@ -65,7 +65,10 @@ def is_duplicate(frame: pl.DataFrame) -> pl.Series:
         student = block["student_id"].to_physical().to_numpy().astype(np.uint64)
         keys[start : start + _BLOCK] = _mixed(student) ^ block["event_id"].hash().to_numpy()
     found = _repeated(keys)
-    suspects = frame.select("student_id", "event_id", "flags").filter(found)
+    suspects = pl.concat(  # a block at a time, or polars would first copy the whole frame
+        frame.slice(start, _BLOCK).filter(found[start : start + _BLOCK])
+        for start in range(0, frame.height + 1, _BLOCK)
+    )
     is_repeat = ~pl.struct("student_id", "event_id").is_first_distinct() & ~IS_ERASURE
     found[np.flatnonzero(found)] = suspects.select(is_repeat).to_series().to_numpy()
     return pl.Series(found)

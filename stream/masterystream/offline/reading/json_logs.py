@@ -16,7 +16,7 @@ from masterystream.events.rejections import NotAnAnswer, Rejected, shown
 from masterystream.offline.reading.entries import SCHEMA
 from masterystream.offline.reading.files import JsonText
 from masterystream.offline.reading.layouts import DUMP, find_layout, format_of
-from masterystream.offline.reading.options import ENCODING_REMEDY, ReadOptions
+from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED, ReadOptions
 from masterystream.offline.reading.report import BadRow, FileReport, Report
 from masterystream.offline.reading.tables import Chunk, Table, text_column
 
@@ -44,44 +44,42 @@ def read_json(text: JsonText, options: ReadOptions, report: Report) -> pl.DataFr
     objects = [record for _, record in sample if isinstance(record, dict)]
     keys = list(dict.fromkeys(key for record in objects for key in record))
     if any(map(_is_foreign, objects)) or _follow_the_contract(objects, keys, options, text.name):
-        return _EventReader(text.name, format_of(keys) is DUMP, report).read(records)
-    return _table(text.name, records)
+        return _EventReader(text, format_of(keys) is DUMP, report).read(records)
+    return _table(text, records)
 
 
 def json_table(text: JsonText) -> Table:
-    return _table(text.name, _records(text))
+    return _table(text, _records(text))
 
 
 def _records(text: JsonText) -> _Records:
     """JSON Lines if there are several lines and the first or second is whole; else one document."""
     lines = text.start[:-1].split("\n")
     opening = list(islice(filter(str.strip, lines), 2))
-    is_whole = [isinstance(_decoded(line, text), dict | list) for line in opening]
+    is_whole = [isinstance(_decoded(line), dict | list) for line in opening]
     opens_an_array = opening[0].lstrip().startswith("[") or opening[0].rstrip().endswith("[")
     if len(opening) == 2 and (is_whole[0] or (is_whole[1] and not opens_an_array)):
-        return _Records("line", _lines(chain(lines, text.rest), text))
+        return _Records("line", _lines(chain(lines, text.rest)))
     rest = text.rest.read()
     if is_whole[0] and rest.strip():
-        return _Records("line", _lines(chain(lines, rest.split("\n")), text))
-    document = _decoded(text.start + rest, text)
+        return _Records("line", _lines(chain(lines, rest.split("\n"))))
+    document = _decoded(text.start + rest)
     if isinstance(document, _Broken):
         raise MasteryError(f"{text.name}: {document.problem}.")
     return _Records("record", enumerate(events_in(_without_wrapper(document)), 1))
 
 
-def _lines(lines: Iterable[str], text: JsonText) -> Iterator[tuple[int, Any]]:
+def _lines(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(lines, 1):
         if line and not line.isspace():
-            record = _decoded(line, text)
+            record = _decoded(line)
             if type(record) is dict and "student_id" in record:
                 yield number, record
             else:
                 yield from ((number, event) for event in events_in(record))
 
 
-def _decoded(line: str, text: JsonText) -> Any:
-    if text.is_lossy and "\ufffd" in line:
-        return _Broken(f"the text is not UTF-8. {ENCODING_REMEDY}", line)
+def _decoded(line: str) -> Any:
     try:
         return decode(line)
     except Rejected as error:
@@ -127,19 +125,19 @@ def _original(record: Any) -> str:
 
 
 class _EventReader:
-    def __init__(self, name: str, is_dump: bool, report: Report) -> None:
-        self._name = name
+    def __init__(self, text: JsonText, is_dump: bool, report: Report) -> None:
+        self._name = text.name
+        self._is_lossy = text.is_lossy and not is_dump
         self._is_dump = is_dump
         self._report = report
         self._formats: dict[str, None] = {}
-        self._voided: set[str] = set()
 
     def read(self, records: _Records) -> pl.DataFrame:
         parts = [pl.DataFrame(schema=SCHEMA)]
         entries: list[Entry] = []
         for number, record in records.numbered:
             try:
-                entries += self._entries(record)
+                entries += self._intact(self._entries(record))
             except Rejected as error:
                 self._report.rows += 1
                 place = f"{records.unit} {number}"
@@ -149,11 +147,15 @@ class _EventReader:
                 entries = []
         frame = pl.concat([*parts, _frame(entries)])
         self._report.rows += frame.height
-        standing = frame.filter(~pl.col("event_id").is_in(list(self._voided))) if self._voided else frame
-        self._report.skip("voided", frame.height - standing.height)
         format = DUMP.name if self._is_dump else ", ".join(self._formats) or _OWN_FORMAT
         self._report.files.append(FileReport(self._name, format))
-        return standing
+        return frame
+
+    def _intact(self, entries: list[Entry]) -> list[Entry]:
+        for entry in entries if self._is_lossy else ():
+            if UNDECODED in "".join(entry[:5]):
+                raise Rejected("not_json", None, f"an id is not UTF-8. {ENCODING_REMEDY}")
+        return entries
 
     def _entries(self, record: Any) -> list[Entry]:
         if type(record) is dict and "student_id" in record:
@@ -168,7 +170,7 @@ class _EventReader:
             translator = translator_for(event)
             self._formats[translator.NAME if translator else _OWN_FORMAT] = None
             if translator is xapi and (voided := xapi.voided_id(event)) is not None:
-                self._voided.add(voided)
+                self._report.voided_ids.add(voided)
                 reasons.append("voids another statement")
                 continue
             try:
@@ -190,7 +192,7 @@ def _frame(entries: list[Entry]) -> pl.DataFrame:
     )
 
 
-def _table(name: str, records: _Records) -> Table:
+def _table(text: JsonText, records: _Records) -> Table:
     """Flat records as a table, whose header is every key that any of them has."""
     parts = []
     while some := list(islice(records.numbered, _RECORDS_AT_ONCE)):
@@ -199,7 +201,10 @@ def _table(name: str, records: _Records) -> Table:
         columns = {key: text_column([row.get(key) for row in rows]) for key in keys}
         numbers = pl.Series([number for number, record in some if isinstance(record, dict)], dtype=pl.Int64)
         broken = [
-            (number, BadRow(name, f"{records.unit} {number}", None, _not_a_row(record), _original(record)))
+            (
+                number,
+                BadRow(text.name, f"{records.unit} {number}", None, _not_a_row(record), _original(record)),
+            )
             for number, record in some
             if not isinstance(record, dict)
         ]
@@ -210,7 +215,7 @@ def _table(name: str, records: _Records) -> Table:
         while parts:
             yield _chunk(header, wanted, *parts.pop(0))
 
-    return Table(name, header, chunks, records.unit)
+    return Table(text.name, header, chunks, records.unit, is_lossy=text.is_lossy)
 
 
 def _chunk(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from masterystream.core.errors import MasteryError
 from masterystream.events.dumps import DUMP_COLUMNS, DUMP_MARKS
 from masterystream.offline.reading.columns import Names, Positions, find_columns, known_names, listing, named
-from masterystream.offline.reading.options import ENCODING_REMEDY
+from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED
 from masterystream.offline.reading.report import FileReport
 from masterystream.offline.reading.tables import plain_name
 
@@ -136,7 +136,7 @@ def missing_fields(columns: Positions) -> list[str]:
 
 def missing_columns_error(where: str, header: Sequence[str], missing: Sequence[str]) -> MasteryError:
     remedy = "Name it with " + " ".join(f"--column {name}=NAME" for name in missing)
-    if "\ufffd" in "".join(header):
+    if UNDECODED in "".join(header):
         remedy = ENCODING_REMEDY
     return MasteryError(
         f"{where}: found no column for {', '.join(missing)} among {listing(header)}. {remedy}."

@@ -1,6 +1,6 @@
 """One reader for every kind of log."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from operator import itemgetter
@@ -59,21 +59,24 @@ def read_log(source: Source, options: ReadOptions | None = None) -> Log:
             f"{dumps[0]} is a dump of the answers topic, which keeps its recorded order and so cannot "
             "be merged with other logs. Read it alone, or replay them in turn with --state."
         )
+    if report.voided_ids:
+        standing = frame.filter(~pl.col("event_id").is_in(list(report.voided_ids)))
+        report.skip("voided", frame.height - standing.height)
+        frame = standing
     frame = with_dated_erasures(frame)
     is_new = ~is_duplicate(frame)
     _count(frame, is_new, report)
-    if dumps:
-        return Log(frame.select(SCHEMA.names()), report)
-    if report.duplicates:
-        frame = frame.filter(is_new)
-    order = student_order(frame)
-    columns = frame.select(SCHEMA.names()).get_columns()
-    del frame
-    if order is not None:
-        for index in range(len(columns)):  # one at a time, so that there are never two whole logs in memory
-            columns[index] = columns[index].rechunk()
-            columns[index] = columns[index].gather(order)
-    return Log(pl.DataFrame(columns), report)
+    if not dumps:
+        if report.duplicates:
+            frame = _changed(frame, lambda column: column.filter(is_new))
+        if (order := student_order(frame)) is not None:
+            frame = _changed(frame, lambda column: column.gather(order))
+    return Log(frame.select(SCHEMA.names()), report)
+
+
+def _changed(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    """The frame is emptied a column at a time, so that memory never holds the log twice."""
+    return pl.DataFrame([change(frame.drop_in_place(name)) for name in frame.columns])
 
 
 def _read_source(source: Any, options: ReadOptions, report: Report) -> Iterator[pl.DataFrame]:

@@ -8,6 +8,9 @@ from masterystream.core.errors import MasteryError
 TIME_UNITS = {"seconds": 1_000_000, "milliseconds": 1_000, "spreadsheet-days": 86_400_000_000}
 """Each in microseconds."""
 
+UNDECODED = "\ufffd"
+"""What stands for bytes that are not UTF-8, when no encoding was named."""
+
 SAVE_AS_UTF8 = "Save the file as UTF-8"
 ENCODING_REMEDY = (
     f"{SAVE_AS_UTF8}, or name a log's encoding: --encoding cp1252 for Western Windows, "

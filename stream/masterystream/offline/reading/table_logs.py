@@ -47,8 +47,9 @@ class _TableReader:
         self._format = layout.format
         self._columns = layout.columns
         self._report = report
-        self._tidy = cells.tidied if table.is_text and layout.format is not DUMP else cells.exact
-        self._tidy_id = cells.unguarded if table.is_text and layout.format is DUMP else self._tidy
+        self._tidy = self._tidy_id = cells.spelling(table)
+        if layout.format is DUMP:  # which holds exactly what the topic did
+            self._tidy, self._tidy_id = str, cells.unguarded if table.is_text else str
         self.times = TimeColumn(table.name, self._column_name("timestamp"), options)
 
     def read(self, chunk: Chunk) -> pl.DataFrame:

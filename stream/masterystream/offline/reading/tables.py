@@ -42,6 +42,9 @@ class Table:
     is_text: bool = False
     """People edit text and spreadsheets, so their cells are tidied; other tables are taken exactly."""
 
+    is_lossy: bool = False
+    """Whether bytes that could not be decoded were replaced."""
+
 
 def plain_name(name: str) -> str:
     """A column's name without case, spacing or punctuation."""

@@ -10,7 +10,7 @@ import polars as pl
 
 from masterystream.core.entry import NO_TIME
 from masterystream.core.errors import MasteryError
-from masterystream.events.native import EARLIEST, LATEST, microseconds
+from masterystream.events.native import EARLIEST, LAST_IN_SECONDS, LATEST, microseconds
 from masterystream.offline.reading import cells
 from masterystream.offline.reading.options import TIME_UNITS, ReadOptions
 from masterystream.offline.reading.tables import plain_name
@@ -19,7 +19,6 @@ DAY_FIRST_TIME = "day_first_time"
 
 _SECOND = TIME_UNITS["seconds"]
 _SPREADSHEET_EPOCH = -25_569 * TIME_UNITS["spreadsheet-days"]
-_LAST_IN_SECONDS = 2e10  # above it, the contract reads a number as milliseconds
 
 # Ranges in which a column of numbers is more likely to be something other than an epoch time.
 _SPREADSHEET_DAYS = (20_000, 80_000)
@@ -88,7 +87,7 @@ class TimeColumn:
         unit = (
             pl.lit(TIME_UNITS[chosen])
             if chosen
-            else pl.when(number.abs() > _LAST_IN_SECONDS).then(1_000).otherwise(_SECOND)
+            else pl.when(number.abs() > LAST_IN_SECONDS).then(1_000).otherwise(_SECOND)
         )
         origin = _SPREADSHEET_EPOCH if chosen == "spreadsheet-days" else 0
         grain = 1_000 if origin else 1  # a spreadsheet's day has no digits left for microseconds

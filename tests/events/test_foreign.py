@@ -1,0 +1,142 @@
+import json
+from base64 import b64encode
+
+import pytest
+
+from masterystream.core.entry import ERASE, RETRY
+from masterystream.events.records import Rejected, parse_record
+from tests.events.samples import NINE, answer, cloud_event, grade_event, parse, problem_check, statement
+
+ATTEMPT = "http://id.tincanapi.com/extension/attempt-id"
+ITEM, COURSE = "https://lms.example/q/7", "https://lms.example/c/1"
+
+
+def scores(event):
+    return [entry[5] for entry in parse(event)]
+
+
+def test_an_xapi_statement():
+    assert parse(statement()) == [
+        ("https://lms.example|41", statement()["id"], ITEM, COURSE, "", 1.0, NINE, 0)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        ({"success": False, "score": {"scaled": 0.9}}, [0.0]),
+        ({"score": {"scaled": 0.9, "raw": 1, "max": 4}}, [0.9]),
+        ({"score": {"scaled": -0.5}}, [0.0]),
+        ({"score": {"raw": 3, "min": 2, "max": 6}}, [0.25]),
+        ({"score": {"raw": 3}}, []),
+        ({"response": "an essay"}, []),
+        (None, []),
+    ],
+)
+def test_xapi_results(result, expected):
+    assert scores(statement(result=result)) == expected
+
+
+def test_one_account_name_on_two_sites_is_two_students():
+    elsewhere = statement(actor={"account": {"homePage": "https://other.example", "name": "41"}})
+    by_mail = statement(actor={"mbox": "mailto:learner@example.org"})
+    assert len({entry[0] for entry in parse([statement(), elsewhere, by_mail])}) == 3
+
+
+def test_a_multi_part_problem_counts_its_parts_and_shares_its_attempt():
+    problem = {"objectType": "GroupActivity", "id": ITEM, "definition": {"extensions": {ATTEMPT: 2}}}
+    part = statement(
+        "evaluated", object={"id": ITEM + "_1"}, context={"contextActivities": {"parent": problem}}
+    )
+    assert [(entry[2], entry[7]) for entry in parse([statement("evaluated", object=problem), part])] == [
+        (ITEM + "_1", RETRY)
+    ]
+
+
+def test_a_statement_without_an_id_gets_the_same_one_each_time():
+    first, again, later = parse([statement(id=None), statement(id=None), statement(id=None, timestamp=5)])
+    assert first[1] == again[1] != later[1]
+
+
+def test_a_live_void_is_rejected():
+    with pytest.raises(Rejected) as caught:
+        parse(statement("voided"))
+    assert (caught.value.cause, caught.value.student_id) == ("voided", "https://lms.example|41")
+
+
+def test_a_caliper_grade_belongs_to_the_assignee():
+    assert parse(grade_event()) == [
+        ("https://lms.example/u/41", "urn:uuid:1", ITEM, COURSE, "", 0.75, NINE, 0)
+    ]
+    assert parse(grade_event(count=2))[0][7] == RETRY
+
+
+def test_entities_described_in_a_caliper_envelope_are_no_fault():
+    envelope = {"sensor": "lms", "data": [{"id": ITEM, "type": "AssessmentItem"}, grade_event()]}
+    assert scores(envelope) == [0.75]
+
+
+def test_a_caliper_attempt_that_is_only_an_iri_names_no_student():
+    with pytest.raises(Rejected, match="Caliper: student_id is missing"):
+        parse(grade_event(object="https://lms.example/attempts/1"))
+
+
+def test_open_edx_gives_an_answer_a_part_even_if_no_points_are_at_stake():
+    first, second = parse(problem_check("correct", "incorrect", max_grade=0))
+    assert (first[0], *first[2:]) == ("41", "p_2_1", "course-v1:X+1+2027", "", 1.0, NINE, 0)
+    assert (second[2], second[5]) == ("p_3_1", 0.0)
+    assert first[1] != second[1]
+    assert parse(problem_check("correct", attempts=2))[0][7] == RETRY
+
+
+def test_open_edx_partial_credit():
+    assert scores(problem_check("partially-correct", grade=1, max_grade=4)) == [0.25]
+    assert scores(problem_check("partially-correct", "correct", grade=3, max_grade=4)) == [0.5, 1.0]
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        statement("attempted"),
+        statement("completed"),
+        grade_event(type="NavigationEvent"),
+        grade_event(generated={"scoreGiven": 0, "maxScore": 0}),
+        problem_check("correct", event_source="browser", event="input_1=choice_0"),
+        problem_check(event_type="play_video"),
+        cloud_event(statement("experienced")),
+    ],
+)
+def test_what_is_no_answer_gives_nothing(event):
+    assert parse(event) == []
+
+
+@pytest.mark.parametrize("event", [answer(), statement(), grade_event(), problem_check("correct")])
+def test_wrappings_change_nothing(event):
+    text = json.dumps(event)
+    binary = [("ce_specversion", b"1.0"), ("ce_id", b"c1"), ("ce_source", b"/quiz")]
+    wrapped = [
+        parse(cloud_event(event)),
+        parse(cloud_event(text)),
+        parse(cloud_event(None, data_base64=b64encode(text.encode()).decode())),
+        parse(event, binary),
+        parse_record(b"\x00\x00\x00\x01\x7b" + text.encode(), (), 0),
+        parse_record(b"\xef\xbb\xbf" + text.encode(), (), 0),
+    ]
+    assert wrapped == [parse(event)] * 6
+
+
+def test_a_cloud_event_lends_its_id_time_and_type():
+    bare, time = answer(event_id=None), "2027-01-02T09:00:00Z"
+    binary = [
+        ("ce_specversion", b"1.0"),
+        ("ce_id", b"c1"),
+        ("ce_source", b"/quiz"),
+        ("ce_time", time.encode()),
+    ]
+    assert (
+        parse(cloud_event(bare, time=time))
+        == parse(bare, binary)
+        == [("s1", "/quiz#c1", "q7", "", "", 1.0, NINE, 0)]
+    )
+    assert len({entry[1] for entry in parse(cloud_event([bare, bare]))}) == 2
+    assert parse(cloud_event({"student_id": "s1"}, type="student.erase"))[0][7] == ERASE

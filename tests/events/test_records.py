@@ -1,0 +1,265 @@
+import json
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from masterystream.core.entry import BACKFILL, ERASE, NO_TIME, RETRY
+from masterystream.core.limits import ID_LENGTH, NESTING, RECORD_BYTES, SKILLS_AN_ITEM
+from masterystream.events.plain import plain_answer
+from masterystream.events.records import (
+    BACKFILL_HEADER,
+    Rejected,
+    encode_entry,
+    parse_document,
+    parse_fields,
+    parse_record,
+)
+from tests.events.samples import (
+    NINE,
+    PUBLISHED,
+    answer,
+    cloud_event,
+    grade_event,
+    parse,
+    problem_check,
+    statement,
+)
+
+ERASURE = {"type": "student.erase", "student_id": "s1"}
+
+
+def rejection(value):
+    with pytest.raises(Rejected) as caught:
+        parse_record(
+            value if value is None or isinstance(value, bytes) else json.dumps(value).encode(), (), 0
+        )
+    return caught.value
+
+
+def test_an_answer_with_every_field():
+    event = answer(
+        skills=["b", "a", "b"], score=0.9, timestamp="2027-01-02T10:00:00+01:00", course_id=3, other=[]
+    )
+    assert parse(event) == [("s1", "e1", "q7", "3", "b\x1fa", 0.9, NINE, 0)]
+
+
+@pytest.mark.parametrize(
+    ("fields", "position", "value"),
+    [
+        ({"student_id": 7}, 0, "7"),
+        ({"student_id": "007"}, 0, "007"),
+        ({"student_id": 2**70}, 0, str(2**70)),
+        ({"skills": ["a\u0301rea", "\xe1rea"]}, 4, "\xe1rea"),
+        ({"score": None, "correct": False}, 5, 0.0),
+        ({"score": 0.5, "correct": True}, 5, 0.5),
+        ({"hint_used": True}, 5, 0.0),
+        ({}, 6, NO_TIME),
+        ({"timestamp": NINE // 10**6}, 6, NINE),
+        ({"timestamp": NINE // 10**3 + 1}, 6, NINE + 1000),
+        ({"timestamp": "2027-01-02 09:00:00"}, 6, NINE),
+        ({"attempt": 1}, 7, 0),
+        ({"attempt": 2}, 7, RETRY),
+    ],
+)
+def test_a_fields_value(fields, position, value):
+    assert parse(answer(**fields))[0][position] == value
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("score", 1.5),
+        ("score", float("nan")),
+        ("item_id", ""),
+        ("item_id", "a\x00b"),
+        ("item_id", True),
+        ("item_id", 7.5),
+        ("item_id", 1e20),
+        ("event_id", "x" * (ID_LENGTH + 1)),
+        ("skills", "fractions"),
+        ("skills", ["a\x1fb"]),
+        ("skills", list(range(SKILLS_AN_ITEM + 1))),
+        ("timestamp", "yesterday"),
+        ("timestamp", "9999-12-31T23:59:59-01:00"),
+        ("attempt", -1),
+    ],
+)
+def test_a_bad_field_is_named_with_its_student(field, value):
+    error = rejection(answer(**{field: value}))
+    assert (error.cause, error.field, error.student_id) == ("invalid_field", field, "s1")
+    assert len(error.message) < 300
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (None, "empty"),
+        (b"\xff", "not_json"),
+        (json.dumps(answer()).encode() + b"," + json.dumps(answer()).encode(), "not_json"),
+        (answer(student_id="\ud800"), "not_json"),
+        (7, "not_an_object"),
+        (answer(score=None), "missing_field"),
+        ({"page": "/home"}, "missing_field"),
+        (answer(padding="x" * RECORD_BYTES), "too_large"),
+    ],
+    ids=range(8),
+)
+def test_causes(value, cause):
+    assert rejection(value).cause == cause
+
+
+def test_nesting_is_refused_just_past_its_limit():
+    def nested(depth):
+        return (
+            json.dumps(answer(x=0)).replace(": 0}", f": {'[' * (depth - 1)}0{']' * (depth - 1)}}}").encode()
+        )
+
+    assert parse_record(nested(NESTING), (), 0)
+    assert rejection(nested(NESTING + 1)).cause == "too_large"
+
+
+@pytest.mark.parametrize(
+    ("fields", "time"),
+    [
+        ({}, PUBLISHED),
+        ({"timestamp": "2027-01-02T09:00:00Z"}, NINE),
+        ({"timestamp": "2099-01-01"}, PUBLISHED),
+    ],
+)
+def test_an_erasure_is_never_later_than_its_publication(fields, time):
+    assert parse(ERASURE | fields) == [("s1", "", "", "", "", 0.0, time, ERASE)]
+
+
+def test_an_erasure_with_an_answers_fields_is_still_an_erasure():
+    assert parse(answer() | ERASURE)[0][7] == ERASE
+
+
+def test_the_backfill_header_marks_answers_of_any_format():
+    headers = [("traceparent", b"00"), (BACKFILL_HEADER, b"")]
+    assert [parse(event, headers)[0][7] for event in (answer(attempt=2), statement())] == [
+        BACKFILL | RETRY,
+        BACKFILL,
+    ]
+
+
+def test_python_values():
+    fields = answer(
+        student_id=np.int64(7),
+        score=np.float32(0.5),
+        skills=np.array(["a", "b"]),
+        course_id=pd.NA,
+        attempt=float("nan"),
+    )
+    nine = datetime(2027, 1, 2, 9, tzinfo=UTC)
+    for moment in (
+        nine,
+        pd.Timestamp(nine).tz_convert("Asia/Tokyo"),
+        np.datetime64("2027-01-02T09:00", "ns"),
+    ):
+        assert parse_fields(fields | {"timestamp": moment}) == ("7", "e1", "q7", "", "a\x1fb", 0.5, NINE, 0)
+    assert parse_fields(answer(timestamp=pd.NaT))[6] == NO_TIME
+
+
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
+JSON = st.recursive(
+    SCALARS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+    max_leaves=4,
+)
+SOUND = [
+    answer(
+        skills=["a"], correct=1, timestamp="2027-01-02", course_id="c", hint_used=False, attempt=1, type="x"
+    ),
+    ERASURE | {"timestamp": 5},
+    statement(),
+    statement(result={"score": {"raw": 1, "min": 0, "max": 2}}, id=None),
+    statement("voided"),
+    {"sensor": "s", "data": [grade_event()]},
+    problem_check("correct"),
+    problem_check("partially-correct", grade=1, max_grade=2),
+    cloud_event(answer(event_id=None), time="2027-01-02T09:00:00Z"),
+    cloud_event(None, data_base64="e30="),
+]
+HEADERS = st.lists(
+    st.tuples(
+        st.sampled_from(["ce_specversion", "ce_id", "ce_time", "ce_type", BACKFILL_HEADER]),
+        st.none() | st.binary(max_size=4),
+    )
+)
+
+
+@st.composite
+def damaged(draw, value):
+    """A sound event with one part, at any depth, replaced."""
+    if not isinstance(value, dict | list) or not value or draw(st.integers(0, 5)) == 5:
+        return draw(JSON)
+    copy = value.copy()
+    key = draw(st.sampled_from(list(value) if isinstance(value, dict) else range(len(value))))
+    copy[key] = draw(damaged(value[key]))
+    return copy
+
+
+@st.composite
+def spliced(draw):
+    text = json.dumps(draw(st.sampled_from(SOUND))).encode()
+    at = draw(st.integers(0, len(text)))
+    return text[:at] + draw(st.binary(max_size=4)) + text[at + draw(st.integers(0, 4)) :]
+
+
+DOCUMENTS = st.sampled_from(SOUND).flatmap(damaged)
+
+
+@settings(max_examples=1500)
+@given(st.binary(max_size=30) | spliced() | DOCUMENTS.map(lambda event: json.dumps(event).encode()), HEADERS)
+def test_any_bytes_give_sound_entries_or_a_rejection(value, headers):
+    try:
+        entries = parse_record(value, headers, PUBLISHED)
+    except Rejected as error:
+        assert error.message.encode()  # a dead letter must be able to carry it
+        return
+    for entry in entries:
+        assert parse_record(encode_entry(entry), (), PUBLISHED) == [(*entry[:7], entry[7] & ~BACKFILL)]
+
+
+def verdict(parser, *arguments):
+    try:
+        return parser(*arguments)
+    except Rejected as error:
+        return error.cause, error.field
+
+
+def two_digits(most):
+    return st.integers(0, most).map("{:02}".format)
+
+
+TIMES = st.integers(-5, 10**15) | st.builds(
+    "{}-{}-{}{}{}:{}:{}{}{}".format,
+    st.sampled_from(["2027", "2028", "0000", "0001", "9999"]),
+    two_digits(13),
+    two_digits(32),
+    st.sampled_from("Tt _"),
+    two_digits(24),
+    two_digits(60),
+    two_digits(60),
+    st.just("") | st.text("0599", max_size=9).map(".{}".format),
+    st.sampled_from(["", "Z", "z"])
+    | st.builds(
+        "{}{}{}{}".format, st.sampled_from("+-"), two_digits(24), st.sampled_from([":", ""]), two_digits(60)
+    ),
+)
+
+
+@settings(max_examples=1000)
+@given(damaged(SOUND[0]) | TIMES.map(lambda time: answer(timestamp=time)), st.booleans())
+def test_the_short_cut_judges_as_the_contract_does(event, escaped):
+    value = json.dumps(event, ensure_ascii=escaped).encode()
+    assert verdict(parse_record, value, (), PUBLISHED) == verdict(parse_document, event, PUBLISHED)
+
+
+def test_an_ordinary_answer_takes_the_short_cut():
+    for time in ("2027-01-02T09:00:00.123456+01:00", 1798880400):
+        assert plain_answer(json.dumps(SOUND[0] | {"timestamp": time}).encode()).item_id == "q7"

@@ -1,0 +1,90 @@
+import pytest
+
+from masterystream.core.catalog import Item
+from masterystream.core.errors import MasteryError
+from masterystream.offline.reading import read_catalog
+from tests.offline.reading.support import json_lines, workbook
+
+ITEMS = "item_id,skills,difficulty,course_id\n007,área,-1.5,m1~~m2\nq2,ratio,,\nq3,área~~ratio,2,m2\n"
+SKILLS = "skill,prerequisites,criterion\nratio,área,0.9\nárea,,\n"
+EXPECTED = (
+    [
+        Item("007", ("área",), -1.5, ("m1", "m2")),
+        Item("q2", ("ratio",)),
+        Item("q3", ("área", "ratio"), 2.0, ("m2",)),
+    ],
+    {"ratio": ["área"]},
+    {"ratio": 0.9},
+)
+
+
+def contents(*paths):
+    catalog = read_catalog(*paths)
+    return catalog.items, catalog.prerequisites, catalog.criteria
+
+
+def faults(*paths):
+    with pytest.raises(MasteryError) as caught:
+        read_catalog(*paths)
+    return str(caught.value)
+
+
+def test_two_files(saved):
+    assert contents(saved(ITEMS), saved(SKILLS)) == EXPECTED
+
+
+def test_one_table_as_a_spreadsheet_saves_it(saved):
+    text = (
+        "\ufeffItems;;;;;\r\n;;;;;\r\nItem;Skill;Difficulty;Course;Prerequisites;Criterion\r\n"
+        "007; a\u0301rea ;\u22121,5;m1 ~~ m2;;\r\n;;;;;\r\n"
+        "q2;ratio;;;área;90%\r\nq3;área~~ratio;2;m2;área;\r\n"
+    )
+    assert contents(saved(text)) == EXPECTED
+
+
+def test_two_sheets_in_either_order(tmp_path):
+    items, skills = ([line.split(",") for line in text.splitlines()] for text in (ITEMS, SKILLS))
+    assert (
+        contents(workbook(tmp_path / "bank.xlsx", skills=skills, notes=[["Draft"]], items=items)) == EXPECTED
+    )
+
+
+def test_json_lines(saved):
+    items = [
+        {
+            "item_id": item.item_id,
+            "skills": item.skills,
+            "difficulty": item.difficulty,
+            "courses": item.courses,
+        }
+        for item in EXPECTED[0]
+    ]
+    assert contents(saved(json_lines(items)), saved(SKILLS)) == EXPECTED
+
+
+def test_all_faults_are_told_together(saved):
+    said = faults(
+        saved(ITEMS + "q4,ratio,hard,\nq5,,1,\n,ratio,,\nq6,a,b,1,m1\n"), saved(SKILLS + "ratio,,0.8\n")
+    )
+    for fault in (
+        "line 5, column 'difficulty'",
+        "line 6: no skill",
+        "line 7: the item has no id",
+        "line 8: the header",
+        "line 4: 'ratio' already",
+    ):
+        assert fault in said
+
+
+@pytest.mark.parametrize(
+    ("items", "skills", "said"),
+    [
+        ("item_id,topic\nq1,a\n", SKILLS, "expected the columns skills and item_id, got 'item_id', 'topic'"),
+        (ITEMS, "skill,needs\nratio,área\n", "skills and prerequisites or criterion"),
+        ("item_id,skills\n", SKILLS, "no items"),
+        (ITEMS.encode("cp1252"), SKILLS, "Save the file as UTF-8"),
+        (ITEMS, SKILLS + "área,ratio,\n", "cycle"),
+    ],
+)
+def test_a_catalog_that_cannot_be_used(saved, items, skills, said):
+    assert said in faults(saved(items), saved(skills))
