@@ -1,0 +1,142 @@
+"""The service's guards, each with a way to switch it off in a worker and the fault that it is there for."""
+
+from collections.abc import Callable
+from secrets import token_hex
+from typing import NamedTuple
+
+from masterystream.service import gaps, partition, redis_table, work
+from masterystream.service.errors import Unavailable
+from masterystream.service.intake import Intake
+from masterystream.service.kafka import clients, writer
+from masterystream.service.partition import Partition
+from masterystream.service.restore import Restore
+
+
+class Guard(NamedTuple):
+    switch_off: Callable[[], None]
+    fault: str
+
+
+GUARDS: dict[str, Guard] = {}
+
+
+def guard(name, *, fault):
+    def register(switch_off):
+        GUARDS[name] = Guard(switch_off, fault)
+
+    return register
+
+
+def _replace(owner, name, value):
+    getattr(owner, name)  # a guard that was renamed must not seem to be off
+    setattr(owner, name, value)
+
+
+async def _nothing(*_):
+    pass
+
+
+@guard("fencing", fault="worker frozen before the sends")
+def _():
+    _replace(partition, "writer_name", lambda *_: token_hex(8))
+
+
+@guard("one transaction", fault="worker killed before the commit")
+def _():
+    send = writer.KafkaWriter.send
+
+    async def outputs_first(self, messages):
+        state = {place: some for place, some in messages.items() if place.topic.endswith(".state")}
+        await send(self, {place: some for place, some in messages.items() if place not in state})
+        await self.commit()
+        return await send(self, state)
+
+    writer.KafkaWriter.send = outputs_first
+
+
+@guard("awaiting sends", fault="send rejected for its time")
+def _():
+    deliver = writer.deliver
+
+    async def heedless(*arguments):
+        try:
+            return await deliver(*arguments)
+        except Unavailable as error:
+            print(error, flush=True)  # the fault waits for this
+            return 0
+
+    writer.deliver = heedless
+
+
+@guard("read_committed", fault="input aborted")
+def _():
+    consumer = clients.AIOKafkaConsumer
+    uncommitted = {"isolation_level": "read_uncommitted"}
+    clients.AIOKafkaConsumer = lambda **options: consumer(**options | uncommitted)
+
+
+@guard("compare-and-set", fault="Redis rolled back after the commit")
+def _():
+    _replace(redis_table, "_COMPARE", "")
+
+
+@guard("checked reads", fault="Redis flushed before the read")
+def _():
+    read = partition.read_students
+    partition.read_students = lambda table, number, ids, _: read(table, number, ids, lambda mark: None)
+
+
+@guard("idle check", fault="Redis flushed while idle")
+def _():
+    _replace(Partition, "check", _nothing)
+
+
+@guard("copying the tail", fault="worker killed after the commit")
+def _():
+    async def mark_only(self, progress):
+        await self._write(self._goal.encode(), {})
+
+    _replace(Restore, "run", mark_only)
+
+
+@guard("the restoring mark", fault="worker killed in the middle of a restore")
+def _():
+    _replace(Restore, "_progress_mark", lambda self, offset: self._goal.encode())
+
+
+@guard("missed tombstones", fault="Redis rolled back past expired tombstones")
+def _():
+    _replace(Restore, "can_extend", lambda self, copy, start: start <= copy.offset < self._goal.offset)
+
+
+@guard("lineage", fault="Redis replaced by another app's")
+def _():
+    _replace(partition, "lineage_gap", lambda *_: None)
+
+
+@guard("fingerprints", fault="topic recreated and refilled")
+def _():
+    _replace(gaps, "_was_replaced", _nothing)
+
+
+@guard("forwarding", fault="input keyed by librdkafka")
+def _():
+    route = Intake.route
+    Intake.route = lambda self, number, homes, held: route(self, 0, 1, held)  # as if all were at home
+
+
+@guard("duplicate ids", fault="input duplicated")
+def _():
+    """The check is compiled into the step, so a repeated id is disguised on its way in."""
+    compute, seen = work.compute, set()
+
+    def disguised(entry):
+        repeated = entry[:2] in seen
+        seen.add(entry[:2])
+        return (entry[0], f"{entry[1]}-again", *entry[2:]) if repeated else entry
+
+    def forgetful(engine, students, intake, wanted):
+        intake.entries[:] = map(disguised, intake.entries)
+        return compute(engine, students, intake, wanted)
+
+    _replace(partition, "compute", forgetful)

@@ -1,0 +1,82 @@
+"""Runs the `masterystream` command with its own methods wrapped, so that the product needs no hooks.
+
+A trap is a file named after a step, which holds a signal's number. The first worker to reach that step
+renames the file, and sends the signal to itself.
+"""
+
+import functools
+import multiprocessing
+import os
+import sys
+import threading
+from pathlib import Path
+
+from masterystream.cli.main import app
+from masterystream.offline.choices import engine_for
+from masterystream.service import process, worker  # noqa: F401
+from masterystream.service.kafka import writer
+from masterystream.service.partition import Partition
+from masterystream.service.restore import Restore
+from tests.faults.guards import GUARDS
+
+# Each step is the moment just before or just after one of the service's functions.
+COMMIT_STEPS = {
+    "before the read": (Partition, "load", "before"),
+    "before the sends": (Partition, "send", "before"),
+    "between the sends": (writer, "deliver", "after"),
+    "before the commit": (Partition, "commit", "before"),
+    "after the commit": (Partition, "commit", "after"),
+    "after the write to Redis": (Partition, "store", "after"),
+}
+RESTORE_STEPS = {
+    "after fencing": (Partition, "fence", "after"),
+    "after the restore's wipe": (Restore, "wipe", "after"),
+    "in the middle of a restore": (Restore, "copy", "after"),
+}
+
+# Processes are forked from one that has imported this module, which saves each of them seconds of loading.
+worker._compile(engine_for())
+
+
+def launch(arguments, settings, log: Path, traps: Path | None, guard_off):
+    """With no folder for traps, nothing is wrapped: the process becomes the installed command."""
+    with log.open("ab") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    for name in [name for name in os.environ if name.startswith("MASTERYSTREAM_")]:
+        del os.environ[name]
+    os.environ.update(settings)
+    if traps is None:
+        os.execv(sys.executable, [sys.executable, "-m", "masterystream", *arguments])
+    threading.Thread(target=_end_with_the_suite, daemon=True).start()
+    if guard_off:
+        GUARDS[guard_off].switch_off()
+    for step, (owner, name, when) in (COMMIT_STEPS | RESTORE_STEPS).items():
+        setattr(owner, name, _trapped(getattr(owner, name), traps / step, when))
+    app(arguments)
+
+
+def _trapped(function, trap, when):
+    @functools.wraps(function)
+    async def trapped(*arguments):
+        if when == "before":
+            _spring(trap)
+        result = await function(*arguments)
+        if when == "after":
+            _spring(trap)
+        return result
+
+    return trapped
+
+
+def _spring(trap):
+    try:
+        sprung = trap.rename(trap.with_name(f"{os.getpid()}.sprung"))
+    except FileNotFoundError:
+        return
+    os.kill(os.getpid(), int(sprung.read_text()))
+
+
+def _end_with_the_suite():
+    multiprocessing.parent_process().join()
+    os._exit(1)

@@ -1,0 +1,152 @@
+"""Seeded answers, published by librdkafka, with a record of all that was sent for the oracle to replay."""
+
+import random
+import threading
+from collections import deque
+from contextlib import contextmanager
+from itertools import count
+
+from confluent_kafka import Producer
+
+from masterystream.core.entry import ERASE, RETRY, SKILL_SEPARATOR
+from masterystream.events.records import encode_entry
+from masterystream.service.log import home_of
+
+SKILLS, ITEMS_A_SKILL = 12, 20
+PULSE_SECONDS = 0.25
+FLUSH_SECONDS = 120
+
+# A student's id begins with the way that their producer chooses partitions.
+AT_HOME, LIBRDKAFKA, UNKEYED = "h", "k", "u"
+
+
+class Answers:
+    def __init__(self, seed):
+        self._random = random.Random(seed)
+        self._numbers = count()
+
+    def by(self, student_id, flags=0):
+        draw, number = self._random.random, next(self._numbers)
+        item = int(draw() * SKILLS * ITEMS_A_SKILL)
+        skills = f"skill {item // ITEMS_A_SKILL}" + (f"{SKILL_SEPARATOR}reading" if item % 7 == 0 else "")
+        course, score = f"course {int(draw() ** 8 * 3)}", float(draw() < 0.8)
+        return student_id, f"e{number}", f"q{item}", course, skills, score, _time(number), flags
+
+    def erasure(self, student_id):
+        return student_id, "", "", "", "", 0.0, _time(next(self._numbers)), ERASE
+
+
+def _time(number):
+    return 1_736_154_000_000_000 + 100_000 * number
+
+
+class Load:
+    """While `running`, publishes `rate` records a second of every sort, so that each fault meets them all."""
+
+    def __init__(self, bootstrap, topic, homes, seed, students, rate):
+        self.entries = []  # those that count, in the order sent
+        self.malformed = []
+        self.mixed = set()  # students whose answers took several partitions, and so have no one order
+        self.partitions = homes
+        self._bootstrap, self._topic, self._homes = bootstrap, topic, homes
+        self._students, self._rate = students, rate
+        self._random, self._answers = random.Random(seed), Answers(seed)
+        self._producer = self.producer()
+        self._recent = deque(maxlen=1000)
+        self._turn = threading.RLock()
+        self._failures = []
+
+    def producer(self, **settings):
+        return Producer(
+            {
+                "bootstrap.servers": self._bootstrap,
+                "enable.idempotence": True,
+                "delivery.report.only.error": True,
+                "on_delivery": lambda error, _: self._failures.append(error),
+                "reconnect.backoff.max.ms": 500,
+                "topic.metadata.refresh.interval.ms": 2000,
+                "log_level": 0,
+                **settings,
+            }
+        )
+
+    def reconnect(self):
+        """After the topic has changed, as its producers would be restarted."""
+        self._producer = self.producer()
+
+    def student(self, route=AT_HOME):
+        # A few answer often, and so fill pages and master skills; most are seldom seen, and so go cold.
+        return f"{route}{int(self._random.random() ** 2 * self._students)}"
+
+    def fresh(self, number, route=AT_HOME):
+        return [self._answers.by(self.student(route)) for _ in range(number)]
+
+    def erasures(self, number):
+        return [self._answers.erasure(self.student()) for _ in range(number)]
+
+    def repeats(self, number):
+        return self._random.choices(self._recent, k=number)
+
+    def publish(self, entries, producer=None, *, counted=True):
+        """`counted` is false for records that no worker should ever read."""
+        producer = self._producer if producer is None else producer
+        with self._turn:
+            for entry in entries:
+                self._produce(producer, entry[0], encode_entry(entry))
+            self._flush(producer)
+            if counted:
+                self.entries += entries
+                self._recent += entries
+
+    def _produce(self, producer, student_id, value):
+        route = student_id[0]
+        if route == UNKEYED or (route == LIBRDKAFKA and self.partitions != self._homes):
+            self.mixed.add(student_id)
+        if route == UNKEYED:
+            producer.produce(self._topic, value, partition=self._random.randrange(self.partitions))
+        elif route == LIBRDKAFKA:
+            producer.produce(self._topic, value, student_id)
+        else:
+            producer.produce(self._topic, value, student_id, home_of(student_id, self._homes))
+
+    def _flush(self, producer):
+        if producer.flush(FLUSH_SECONDS) or self._failures:
+            raise RuntimeError(f"The load could not be published: {self._failures[:1]}")
+
+    def pulse(self):
+        with self._turn:
+            share = max(1, int(self._rate * PULSE_SECONDS / 50))
+            entries = [
+                *self.fresh(43 * share),
+                *self.fresh(3 * share, LIBRDKAFKA),
+                *self.fresh(2 * share, UNKEYED),
+                *(self._answers.by(self.student(), RETRY) for _ in range(share)),
+            ]
+            # A repeated answer is dropped by its id, but a dead letter would show a batch done twice.
+            for home in range(self._homes):
+                self.malformed.append(b'{"cut short": %d' % len(self.malformed))
+                self._producer.produce(self._topic, self.malformed[-1], partition=home)
+            self.publish(entries + self._random.choices(self._recent or entries, k=share))
+
+    @contextmanager
+    def running(self):
+        stop = threading.Event()
+
+        def pump():
+            try:
+                while not stop.wait(PULSE_SECONDS):
+                    self.pulse()
+            except Exception as error:
+                self._failures.append(error)
+
+        thread = threading.Thread(target=pump, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+        self._flush(self._producer)
+
+    def paused(self):
+        return self._turn

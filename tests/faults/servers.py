@@ -1,0 +1,108 @@
+"""A broker and a Redis that the suite starts for itself. Workers reach the broker through the proxy."""
+
+from contextlib import ExitStack, contextmanager
+
+import redis
+from confluent_kafka import Consumer, IsolationLevel, KafkaError, TopicPartition
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    OffsetSpec,
+)
+
+from deploy.local import Kafka, Redis, free_port
+from deploy.local.server import HOST
+from tests.faults.proxy import Proxy
+
+PATIENCE = 90  # seconds for anything to happen, on however busy a machine
+
+# A lone broker that was suspended lists no brokers for a moment, and librdkafka then forgets it for good.
+CLIENT = {"metadata.recovery.strategy": "none", "reconnect.backoff.max.ms": 500, "log_level": 0}
+
+_BROKER = {
+    "listener.security.protocol.map": ",".join(
+        f"{name}:PLAINTEXT" for name in ("PLAINTEXT", "DIRECT", "INTERNAL", "CONTROLLER")
+    ),
+    "log.cleaner.backoff.ms": 250,
+    "log.segment.delete.delay.ms": 1000,
+    "log.initial.task.delay.ms": 1000,
+}
+
+
+class Servers(ExitStack):
+    def __enter__(self):
+        proxied, direct = free_port(), free_port()
+        with ExitStack() as stack:
+            self.redis = stack.enter_context(Redis("--rdbcompression", "no"))
+            self.kafka = stack.enter_context(Kafka(_BROKER, listeners={"DIRECT": direct}, advertised_port=proxied))
+            self.proxy = Proxy(proxied, self.kafka.port)
+            stack.callback(self.proxy.close)
+            self.push(stack.pop_all())
+        self.direct = f"{HOST}:{direct}"
+        self._client = {"bootstrap.servers": self.direct, **CLIENT}
+        self.admin = AdminClient(self._client)
+        self.table = redis.Redis.from_url(self.redis.url)
+        return self
+
+    def partitions(self, topic):
+        listed = self.admin.list_topics(timeout=PATIENCE).topics
+        return len(listed[topic].partitions) if topic in listed else 0
+
+    def ends(self, topic):
+        """Each partition's end, past any open transaction."""
+        wanted = {TopicPartition(topic, n): OffsetSpec.latest() for n in range(self.partitions(topic))}
+        found = self.admin.list_offsets(wanted, isolation_level=IsolationLevel.READ_UNCOMMITTED)
+        return {place.partition: future.result().offset for place, future in found.items()}
+
+    def read(self, topic, starts=None):
+        """Committed records to the topic's very end, so a transaction that is left open is a failure."""
+        ends = self.ends(topic)
+        starts = starts or dict.fromkeys(ends, 0)
+        unfinished = {number for number, start in starts.items() if start < ends[number]}
+        reading = {
+            "group.id": "oracle",
+            "isolation.level": "read_committed",
+            "enable.partition.eof": True,
+            "enable.auto.commit": False,
+            "auto.offset.reset": "earliest",
+            "fetch.wait.max.ms": 20,
+            "fetch.queue.backoff.ms": 10,
+        }
+        with Consumer(self._client | reading) as consumer:
+            consumer.assign([TopicPartition(topic, number, starts[number]) for number in unfinished])
+            while unfinished:
+                first = consumer.poll(PATIENCE)
+                assert first is not None, f"A transaction was left open on {topic} {sorted(unfinished)}."
+                for message in [first, *consumer.consume(10_000, 0)]:
+                    if (error := message.error()) is None:
+                        yield message
+                    elif error.code() == KafkaError._PARTITION_EOF and message.offset() >= ends[message.partition()]:
+                        unfinished.discard(message.partition())
+
+    @contextmanager
+    def configured(self, topic, settings):
+        """The topic has these settings for a while."""
+        resource = ConfigResource("topic", topic)
+        before = done(self.admin.describe_configs([resource]))[0]
+        self._configure(topic, settings)
+        yield
+        self._configure(topic, {name: before[name].value for name in settings})
+
+    def _configure(self, topic, settings):
+        changes = [
+            ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+            for name, value in settings.items()
+        ]
+        done(self.admin.incremental_alter_configs([ConfigResource("topic", topic, incremental_configs=changes)]))
+
+    def restart_redis(self):
+        """From the last SAVE if there was one, which is then used up."""
+        self.redis.restart()
+        (self.redis.folder / "dump.rdb").unlink(missing_ok=True)
+        self.table.connection_pool.disconnect()
+
+
+def done(futures):
+    return [future.result(PATIENCE) for future in futures.values()]

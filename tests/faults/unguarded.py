@@ -1,0 +1,48 @@
+"""Shows that the suite can fail, by switching off each guard in turn: python -m tests.faults.unguarded
+
+A guard's fault is run twice from one seed. It must pass with the guard on, and fail with it off.
+"""
+
+import argparse
+import sys
+
+from tests.faults.catalogue import FAULTS
+from tests.faults.guards import GUARDS
+from tests.faults.rig import Rig
+from tests.faults.servers import Servers
+
+
+def failure(servers, fault, guard_off, patience):
+    """What went wrong, or None."""
+    try:
+        with Rig(servers, guard_off=guard_off) as rig:
+            rig.patience = patience
+            rig.run([FAULTS[fault]]).check()
+    except AssertionError as error:
+        return str(error).splitlines()[0]
+    return None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("guards", nargs="*", metavar="GUARD", help=f"unset: all of {', '.join(GUARDS)}")
+    parser.add_argument("--patience", type=int, default=30, help="seconds to wait for a recovery")
+    options = parser.parse_args()
+    if unknown := set(options.guards) - GUARDS.keys():
+        parser.error(f"There is no guard called {unknown.pop()!r}.")
+
+    unproved = 0
+    with Servers() as servers:
+        for name in options.guards or GUARDS:
+            fault = GUARDS[name].fault
+            if guarded := failure(servers, fault, None, options.patience):
+                outcome = f"FAILS WITH THE GUARD ON: {guarded}"
+            else:
+                outcome = failure(servers, fault, name, options.patience)
+            unproved += bool(guarded or not outcome)
+            print(f"{name} | {fault} | {outcome or 'NOT CAUGHT'}", flush=True)
+    return 1 if unproved else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
