@@ -18,13 +18,12 @@ from tests.faults.proxy import Proxy
 
 PATIENCE = 90  # seconds for anything to happen, on however busy a machine
 
-# A lone broker that was suspended lists no brokers for a moment, and librdkafka then forgets it for good.
-CLIENT = {"metadata.recovery.strategy": "none", "reconnect.backoff.max.ms": 500, "log_level": 0}
-
 _BROKER = {
     "listener.security.protocol.map": ",".join(
         f"{name}:PLAINTEXT" for name in ("PLAINTEXT", "DIRECT", "INTERNAL", "CONTROLLER")
     ),
+    # Longer than it is ever frozen: librdkafka's admin client has not always come back from a fenced broker.
+    "broker.session.timeout.ms": 6000,
     "log.cleaner.backoff.ms": 250,
     "log.segment.delete.delay.ms": 1000,
     "log.initial.task.delay.ms": 1000,
@@ -41,7 +40,7 @@ class Servers(ExitStack):
             stack.callback(self.proxy.close)
             self.push(stack.pop_all())
         self.direct = f"{HOST}:{direct}"
-        self._client = {"bootstrap.servers": self.direct, **CLIENT}
+        self._client = {"bootstrap.servers": self.direct, "reconnect.backoff.max.ms": 500, "log_level": 0}
         self.admin = AdminClient(self._client)
         self.table = redis.Redis.from_url(self.redis.url)
         return self
