@@ -42,7 +42,9 @@ def main():
             published = sum(rig.ends("answers").values())
             read = sum(rig.mark(n).checkpoint.offsets[rig.topic("answers")] for n in range(rig.homes))
             redis = servers.table.info("memory")["used_memory"] / MEGABYTE
-            print(f"{minute + 1:6} {published:10,} {published - read:5} {peak:17.0f} {redis:9.0f}", flush=True)
+            print(
+                f"{minute + 1:6} {published:10,} {published - read:5} {peak:17.0f} {redis:9.0f}", flush=True
+            )
         rig.catch_up()
     quarter = max(1, len(peaks) // 4)
     before, last = max(peaks[:-quarter], default=peaks[0]), max(peaks[-quarter:])

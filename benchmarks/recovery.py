@@ -29,7 +29,9 @@ def main():
                 numbers = range(first, min(first + 50_000, options.students))
                 rig.load.publish([answers.by(f"{AT_HOME}{number}") for number in numbers], counted=False)
             rig.catch_up()
-        print(f"{options.students:,} students; {sum(rig.ends('state').values()):,} offsets in the state topic")
+        print(
+            f"{options.students:,} students; {sum(rig.ends('state').values()):,} offsets in the state topic"
+        )
 
         def measure(name, fault):
             rig.until("the group settled", rig.settled)

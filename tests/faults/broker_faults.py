@@ -49,5 +49,7 @@ BROKER_FAULTS = {
     "commit's reply dropped": partial(commit_lost, part="reply"),
     "commit's reply delayed": partial(commit_delayed, part="reply", seconds=2),
     "commit's reply delayed past the deadline": partial(commit_delayed, part="reply", seconds=DEADLINE + 1),
-    "commit's request delayed past the deadline": partial(commit_delayed, part="request", seconds=DEADLINE + 1),
+    "commit's request delayed past the deadline": partial(
+        commit_delayed, part="request", seconds=DEADLINE + 1
+    ),
 }

@@ -69,8 +69,10 @@ def group_offsets_reset(rig, to):
             return not any(place.error for place in result.topic_partitions)
 
         def reported():
-            (result,) = done(admin.list_consumer_group_offsets(request))
-            return {place.partition: place.offset for place in result.topic_partitions} == ends
+            (result,) = done(admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(rig.app_id)]))
+            return {
+                each.partition: each.offset for each in result.topic_partitions if each.topic == topic
+            } == ends
 
         rig.until("the group's offsets were reset", reset)
         rig.start(count)

@@ -17,6 +17,7 @@ from masterystream.service import process, worker  # noqa: F401
 from masterystream.service.kafka import writer
 from masterystream.service.partition import Partition
 from masterystream.service.restore import Restore
+from masterystream.service.web.reading import Reader
 from tests.faults.guards import GUARDS
 
 # Each step is the moment just before or just after one of the service's functions.
@@ -36,6 +37,7 @@ RESTORE_STEPS = {
 
 # Processes are forked from one that has imported this module, which saves each of them seconds of loading.
 worker._compile(engine_for())
+Reader(engine_for(), store=None)
 
 
 def launch(arguments, settings, log: Path, traps: Path | None, guard_off):

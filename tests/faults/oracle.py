@@ -60,7 +60,9 @@ def judge(rig, engine, entries, mixed=frozenset(), malformed=()):
     records, index = rig.redis_contents()
     _compare_state(verdict, "Redis", engine, state, records)
     enrolments = {
-        (value, pages.student_of(key).encode()) for key, value in state.items() if key[0] == pages.ENROLMENT_TAG
+        (value, pages.student_of(key).encode())
+        for key, value in state.items()
+        if key[0] == pages.ENROLMENT_TAG
     }
     verdict.note("wrong in the index of courses", enrolments ^ index)
     return verdict

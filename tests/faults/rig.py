@@ -148,7 +148,9 @@ class Rig:
                 if result := condition():
                     return result
             assert time.monotonic() < deadline, f"{self.patience} s passed before {what}."
-            assert not watching or all(worker.is_alive() for worker in self.workers), "A worker ended by itself."
+            assert not watching or all(worker.is_alive() for worker in self.workers), (
+                "A worker ended by itself."
+            )
             time.sleep(0.05)
 
     def key(self, partition, kind):

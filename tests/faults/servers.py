@@ -35,7 +35,9 @@ class Servers(ExitStack):
         proxied, direct = free_port(), free_port()
         with ExitStack() as stack:
             self.redis = stack.enter_context(Redis("--rdbcompression", "no"))
-            self.kafka = stack.enter_context(Kafka(_BROKER, listeners={"DIRECT": direct}, advertised_port=proxied))
+            self.kafka = stack.enter_context(
+                Kafka(_BROKER, listeners={"DIRECT": direct}, advertised_port=proxied)
+            )
             self.proxy = Proxy(proxied, self.kafka.port)
             stack.callback(self.proxy.close)
             self.push(stack.pop_all())
@@ -77,7 +79,10 @@ class Servers(ExitStack):
                 for message in [first, *consumer.consume(10_000, 0)]:
                     if (error := message.error()) is None:
                         yield message
-                    elif error.code() == KafkaError._PARTITION_EOF and message.offset() >= ends[message.partition()]:
+                    elif (
+                        error.code() == KafkaError._PARTITION_EOF
+                        and message.offset() >= ends[message.partition()]
+                    ):
                         unfinished.discard(message.partition())
 
     @contextmanager
@@ -94,7 +99,11 @@ class Servers(ExitStack):
             ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
             for name, value in settings.items()
         ]
-        done(self.admin.incremental_alter_configs([ConfigResource("topic", topic, incremental_configs=changes)]))
+        done(
+            self.admin.incremental_alter_configs(
+                [ConfigResource("topic", topic, incremental_configs=changes)]
+            )
+        )
 
     def restart_redis(self):
         """From the last SAVE if there was one, which is then used up."""

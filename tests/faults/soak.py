@@ -63,8 +63,12 @@ def main():
     print()
     for name in names:
         print(f"{injected[name]:6}  {name}")
-    print(f"\n{injected.total()} faults over {answers:,} answers in {number} rounds, of which {failed} failed.")
-    print(f"Lost: {found.pop('lost', 0)}. Doubled: {found.pop('doubled', 0)}. Otherwise wrong: {found.total()}.")
+    print(
+        f"\n{injected.total()} faults over {answers:,} answers in {number} rounds, of which {failed} failed."
+    )
+    print(
+        f"Lost: {found.pop('lost', 0)}. Doubled: {found.pop('doubled', 0)}. Otherwise wrong: {found.total()}."
+    )
     return 1 if failed else 0
 
 
