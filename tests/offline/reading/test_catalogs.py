@@ -49,6 +49,22 @@ def test_two_sheets_in_either_order(tmp_path):
     )
 
 
+def test_an_item_may_have_a_row_for_each_skill_or_course(saved):
+    long = ITEMS.replace("m1~~m2", "m1\n007,área,-1.5,m2").replace(
+        "área~~ratio,2,m2", "área,2,m2\nq3,ratio,,"
+    )
+    assert contents(saved(long), saved(SKILLS)) == EXPECTED
+    assert "line 5: 'q3' already has the difficulty 2.0" in faults(saved(ITEMS + "q3,ratio,1,\n"))
+
+
+def test_levels_and_skills_joined_another_way_get_a_warning(saved, caplog):
+    read_catalog(saved(ITEMS))
+    assert not caplog.text
+    read_catalog(saved("item,skill,difficulty\nq1,area,1\nq2,area; ratio,2\nq3,ratio,5\n"))
+    assert "'area; ratio' counts as one skill" in caplog.text
+    assert "from 1 to 5" in caplog.text
+
+
 def test_json_lines(saved):
     items = [
         {

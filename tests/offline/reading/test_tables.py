@@ -193,6 +193,12 @@ def test_a_file_that_cannot_be_read_says_why(saved, content, said):
     assert said in refusal(saved(content))
 
 
+def test_stray_quotes_do_not_swallow_the_rows_between_them(saved):
+    text = 'user,item,typed,score\ns,q1,"half,1\ns,q2,x,0\ns,q3,6",1\n'
+    assert column(saved(text.replace(",", "\t")), "item_id") == ["q1", "q2", "q3"]
+    assert "line 2" in refusal(saved(text))
+
+
 def test_a_missing_file_and_a_header_alone(saved, tmp_path):
     assert "No such file" in refusal(tmp_path / "absent.csv")
     assert rows(saved("student_id,item_id,score\n")) == []

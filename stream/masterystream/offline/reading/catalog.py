@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -10,7 +11,13 @@ from masterystream.core.errors import MasteryError
 from masterystream.events.contract import ID_RULE
 from masterystream.offline.reading import cells
 from masterystream.offline.reading.columns import Names, Positions, find_columns, known_names, listing
-from masterystream.offline.reading.doubts import announced, float_ids, look_alike_skills
+from masterystream.offline.reading.doubts import (
+    announced,
+    difficulty_scale,
+    float_ids,
+    joined_skills,
+    look_alike_skills,
+)
 from masterystream.offline.reading.files import JsonText, opened
 from masterystream.offline.reading.json_logs import json_table
 from masterystream.offline.reading.layouts import USUAL_NAMES
@@ -36,7 +43,7 @@ _FAULTS_SHOWN = 20
 
 @dataclass
 class _Contents:
-    items: list[Item] = field(default_factory=list)
+    items: dict[str, Item] = field(default_factory=dict)
     prerequisites: list[tuple[str, str]] = field(default_factory=list)
     criteria: dict[str, float] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
@@ -54,9 +61,10 @@ def read_catalog(path: str | PathLike[str], prerequisites_path: str | PathLike[s
         raise MasteryError("The catalog needs mending:\n" + "\n".join(f"- {fault}." for fault in faults))
     if not contents.items:
         raise MasteryError(f"{path}: the catalog has no items.")
-    catalog = Catalog(dict.fromkeys(contents.items), contents.prerequisites, contents.criteria)
-    item_ids = [item.item_id for item in catalog.items]
-    announced([*look_alike_skills(catalog.skills), *float_ids("item_id", item_ids)])
+    catalog = Catalog(contents.items.values(), contents.prerequisites, contents.criteria)
+    difficulties = {item.difficulty for item in catalog.items if item.difficulty is not None}
+    doubts = [look_alike_skills(catalog.skills), joined_skills(set(catalog.skills))]
+    announced(chain(*doubts, float_ids("item_id", contents.items), difficulty_scale(difficulties)))
     return catalog
 
 
@@ -115,10 +123,7 @@ def _add(row: dict[str, list[Any]], where: str, contents: _Contents) -> None:
     elif not skills:
         contents.faults.append(f"{where}: no skill is named")
     elif "item_id" in row:
-        (difficulty,) = row.get("difficulty") or [None]
-        contents.items.append(
-            Item(row["item_id"][0], tuple(skills), difficulty, tuple(row.get("course_id", ())))
-        )
+        _add_item(row, where, contents)
     # An item may practise a skill together with its prerequisite, which does not then require itself.
     dependents = [skill for skill in skills if skill not in prerequisites] or skills
     contents.prerequisites += [
@@ -130,3 +135,16 @@ def _add(row: dict[str, list[Any]], where: str, contents: _Contents) -> None:
                 contents.faults.append(
                     f"{where}: {skill!r} already has the criterion {contents.criteria[skill]}"
                 )
+
+
+def _add_item(row: dict[str, list[Any]], where: str, contents: _Contents) -> None:
+    """An item may have a row for each of its skills or courses."""
+    (item_id,) = row["item_id"]
+    known = contents.items.get(item_id, Item(item_id, ()))
+    difficulties = {*row.get("difficulty", ()), known.difficulty} - {None}
+    if len(difficulties) > 1:
+        contents.faults.append(f"{where}: {item_id!r} already has the difficulty {known.difficulty}")
+    else:
+        skills = tuple(dict.fromkeys((*known.skills, *row["skills"])))
+        courses = tuple(dict.fromkeys((*known.courses, *row.get("course_id", ()))))
+        contents.items[item_id] = Item(item_id, skills, next(iter(difficulties), None), courses)

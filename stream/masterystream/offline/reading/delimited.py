@@ -126,7 +126,9 @@ class _Body:
             cells = next(
                 _reader(onwards(), self._separator, strict=True, padded=f'{self._separator} "' in line)
             )
-            if len(cells) == self._width or end == start + 1:
+            # Lines that are each a whole row were not meant as one value, whatever quotes they hold.
+            are_rows = all(line.count(self._separator) == self._width - 1 for line in lines[start:end])
+            if end == start + 1 or (len(cells) == self._width and not are_rows):
                 return cells, end
         except csv.Error:
             pass

@@ -1,4 +1,4 @@
-"""Names that are sound, and are kept as they are, but look like a slip."""
+"""Values that are sound, and are kept as they are, but look like a slip."""
 
 import logging
 import re
@@ -9,6 +9,7 @@ from masterystream.events.rejections import shown
 
 _MOST_SHOWN = 5
 _WHOLE_FLOAT = re.compile(r"\d+\.0")
+_OTHER_SEPARATORS = re.compile(r" *[;,|\n] *")
 _logger = logging.getLogger(__name__)
 
 
@@ -21,6 +22,25 @@ def look_alike_skills(skills: Iterable[str]) -> Iterator[str]:
         yield (
             f"{' and '.join(map(shown, group[:_MOST_SHOWN]))} differ only in case, spacing or a full stop, "
             "and count as different skills."
+        )
+
+
+def joined_skills(skills: Collection[str]) -> Iterator[str]:
+    """A name such as "area; ratio", where one of its parts is a skill too."""
+    suspects = sorted(
+        skill
+        for skill in skills
+        if len(parts := _OTHER_SEPARATORS.split(skill)) > 1 and any(part in skills for part in parts)
+    )
+    for skill in suspects[:1]:
+        yield f"{shown(skill)} counts as one skill. If it is several, join them by ~~."
+
+
+def difficulty_scale(difficulties: Collection[float]) -> Iterator[str]:
+    if len(difficulties) > 2 and min(difficulties) >= 0:
+        yield (
+            f"Difficulties run from {min(difficulties):g} to {max(difficulties):g}. They are read as logits, "
+            "where 0 is a typical item and higher is harder, and not as levels or shares of right answers."
         )
 
 

@@ -54,19 +54,21 @@ def json_table(text: JsonText) -> Table:
 
 def _records(text: JsonText) -> _Records:
     """JSON Lines if there are several lines and the first or second is whole; else one document."""
-    lines = text.start[:-1].split("\n")
-    opening = list(islice(filter(str.strip, lines), 2))
-    is_whole = [isinstance(_decoded(line), dict | list) for line in opening]
-    opens_an_array = opening[0].lstrip().startswith("[") or opening[0].rstrip().endswith("[")
-    if len(opening) == 2 and (is_whole[0] or (is_whole[1] and not opens_an_array)):
-        return _Records("line", _lines(chain(lines, text.rest)))
-    rest = text.rest.read()
-    if is_whole[0] and rest.strip():
-        return _Records("line", _lines(chain(lines, rest.split("\n"))))
-    document = _decoded(text.start + rest)
+    start = text.start + text.rest.readline()  # the first line may have filled the start
+    lines = start.removesuffix("\n").split("\n")
+    first, *second = islice(filter(None, map(str.strip, lines)), 2)
+    if second:
+        opens_an_array = first.startswith("[") or first.endswith("[")
+        if _is_whole(first) or (_is_whole(second[0]) and not opens_an_array):
+            return _Records("line", _lines(chain(lines, text.rest)))
+    document = _decoded(start + text.rest.read())
     if isinstance(document, _Broken):
         raise MasteryError(f"{text.name}: {document.problem}.")
     return _Records("record", enumerate(events_in(_without_wrapper(document)), 1))
+
+
+def _is_whole(line: str) -> bool:
+    return isinstance(_decoded(line), dict | list)
 
 
 def _lines(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:

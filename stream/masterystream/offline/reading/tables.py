@@ -64,11 +64,11 @@ def frame_table(frame: pl.LazyFrame, name: str) -> Table:
 
 def _frame_chunks(frame: pl.LazyFrame, first_number: int, wanted: list[int]) -> Iterator[Chunk]:
     start = 0
-    while (cells := frame.select(pl.nth(wanted)).slice(start, CHUNK_ROWS).collect()).height:
+    for cells in frame.select(pl.nth(wanted)).collect_batches(chunk_size=CHUNK_ROWS):
         yield Chunk(
             dict(zip(wanted, cells.get_columns(), strict=True)),
             range(first_number + start, first_number + start + cells.height),
-            _Originals(frame.slice(start, CHUNK_ROWS)),
+            _Originals(frame.slice(start, cells.height)),
         )
         start += cells.height
 
