@@ -15,6 +15,7 @@ from masterystream.core.results import Want
 from masterystream.offline.evaluation.accuracy import Accuracy, signed_error_summary, signed_errors
 from masterystream.offline.evaluation.decisions import CRITERIA, IN_USE, THREE_IN_A_ROW, Decisions, meets
 from masterystream.offline.evaluation.following import follow
+from masterystream.offline.evaluation.intervals import FEWEST_STUDENTS
 from masterystream.offline.evaluation.results import Evaluation, table_of
 from masterystream.offline.fitting import fit_training
 from masterystream.offline.fitting.training import Training, counted_answers
@@ -111,7 +112,7 @@ def _split(answers: pl.DataFrame) -> _Plan:
     if count == 1:
         method = "One student cannot be split, so every model was scored with its built-in priors."
         return _Plan(answers, answers.clear(), list(MODEL_NAMES), method)
-    held_out = pl.col("lot") < max(1, round(SCORED_SHARE * count))
+    held_out = pl.col("lot") < max(round(SCORED_SHARE * count), min(FEWEST_STUDENTS, count // 2))
     training = _affordable(answers.filter(~held_out))
     method = f"Every model was fitted on {_size(training)}, and scored on other students."
     return _Plan(answers.filter(held_out), training, list(MODEL_NAMES), method)
@@ -120,8 +121,8 @@ def _split(answers: pl.DataFrame) -> _Plan:
 def _whole(answers: pl.DataFrame, baselines: list[str]) -> _Plan:
     training = _affordable(answers)
     method = (
-        f"The given model was scored on the whole log. For comparison, {' and '.join(baselines)} were fitted "
-        f"on {_size(training)} of this same log, which favours them."
+        f"The given model was scored on the whole log. What it is compared with ({', '.join(baselines)}) "
+        f"has the advantage of being fitted on this same log: on {_size(training)}."
     )
     return _Plan(answers, training, baselines, method)
 

@@ -60,7 +60,7 @@ def signed_errors(found: Evaluation) -> Figure:
 
 def mastery(found: Evaluation) -> Figure:
     figure, axes = panels(1, 2, 10, 3.8, sharey=True)
-    tested = found.mastery.drop_nulls("accuracy_afterwards")
+    tested = found.mastery.filter(pl.col("next_answers") >= FEWEST_ANSWERS)
     colours = {"bkt": ORANGE, "three in a row": GREEN, found.model: BLUE}
     for plot, across in zip(axes, ("share_reached", "answers_needed"), strict=True):
         for (rule,), rows in tested.group_by("rule", maintain_order=True):
