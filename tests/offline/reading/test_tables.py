@@ -113,6 +113,17 @@ def test_a_frame_is_left_unchanged_and_its_whole_floats_are_integers():
         assert frame.equals(copy)
 
 
+def test_binary_ids_are_text():
+    frame = pl.DataFrame({"user": ["Zoë".encode(), b"\xff", b"\xfe"], "item": "q", "score": 1})
+    assert column(frame, "student_id") == ["Zoë", "\\xff", "\\xfe"]
+
+
+def test_a_very_wide_table(saved):
+    assert rows(saved("student_id,item_id,score" + ",x" * 30_000 + '\n"s1",q1,1' + "," * 30_000)) == rows(
+        saved(PLAIN)
+    )
+
+
 def test_every_sheet_that_is_a_log_is_read(tmp_path):
     path = workbook(
         tmp_path / "log.xlsx", first=[HEADER, CELLS[0]], key=[["code", "meaning"]], second=[HEADER, CELLS[1]]

@@ -22,7 +22,7 @@ from masterystream.core.limits import ID_LENGTH
 from masterystream.events.native import FIELD_TYPES, joined
 from masterystream.events.rejections import shown
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED
-from masterystream.offline.reading.tables import Table
+from masterystream.offline.reading.tables import Table, text_column
 from masterystream.offline.writing import FORMULA
 
 LIST_SEPARATOR = "~~"
@@ -57,8 +57,8 @@ def as_text(column: pl.Series) -> pl.Series:
     elif column.dtype.is_nested():
         encoded = column.to_frame("x").to_struct().struct.json_encode().str.slice(len('{"x":')).str.head(-1)
         column = encoded.replace("null", "")
-    elif column.dtype in (pl.Object, pl.Duration):
-        column = pl.Series([None if value is None else str(value) for value in column], dtype=pl.String)
+    elif column.dtype in (pl.Object, pl.Duration, pl.Binary):
+        column = text_column(column.to_list())
     return column.cast(pl.String).fill_null("")
 
 

@@ -14,6 +14,8 @@ from masterystream.offline.reading.tables import HEADER_SEARCH_ROWS, Chunk, Tabl
 CHUNK_CHARACTERS = 4_000_000
 _SEPARATORS = ",\t;|"
 _LONGEST_HEADER = 100_000
+_WIDEST_FOR_POLARS = 1_000  # columns; the pattern of a wider row is too large to compile
+_LINES_A_ROW = 1_000  # or each of many unclosed quotes would be followed to the end of the file
 
 
 def delimited_table(start: str, stream: TextIO, name: str, known: Collection[str]) -> Table:
@@ -58,6 +60,8 @@ class _Body:
 
     def _split_regular(self, text: str, wanted: list[int]) -> Chunk | None:
         """None unless each line is one row of the right width. Polars would pad, cut or join other rows."""
+        if self._width > _WIDEST_FOR_POLARS:
+            return None
         data = text.encode()
         separator = self._separator.encode()
         if b'"' in data:
@@ -70,7 +74,7 @@ class _Body:
             skeleton = data.translate(None, bytes(set(range(256)) - set(separator + b"\n")))
             count = len(skeleton) // self._width
             is_regular = skeleton == (separator * (self._width - 1) + b"\n") * count
-        if not is_regular or self._width > 1_000:
+        if not is_regular:
             return None
         # The added header keeps polars from taking the first cell's bytes for a compressed file's mark.
         header = separator.join(b"c%d" % position for position in range(self._width)) + b"\n"
@@ -118,7 +122,7 @@ class _Body:
 
         def onwards() -> Iterator[str]:
             nonlocal end
-            while end < len(lines) or self._extend(lines):
+            while end - start < _LINES_A_ROW and (end < len(lines) or self._extend(lines)):
                 end += 1
                 yield lines[end - 1]
 
