@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -52,7 +53,9 @@ def test_a_wheel_and_a_git_url_install_the_whole_package_and_it_runs(tmp_path):
         tmp_path / "wheel/bin/masterystream",
         {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": ""}},
     )
-    assert "mastered" in run(command, "demo", "--answers", "600", **away).lower()
+    assert re.search(
+        r"600 answers: [1-9]\d* skills mastered", run(command, "demo", "--answers", "600", **away)
+    )
     (tmp_path / "log.csv").write_text("student_id,item_id,skills,correct\nana,q1,sums,1\n")
     run(command, "replay", "log.csv", "-o", "events.jsonl", **away)
     events = [json.loads(line) for line in (tmp_path / "events.jsonl").read_text().splitlines()]
