@@ -6,8 +6,8 @@ from pathlib import PurePath
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from masterystream.service.web.guard import add_safety_headers, guard
 from masterystream.service.web import openapi
+from masterystream.service.web.guard import add_safety_headers, guard
 from masterystream.service.web.operations import OPERATIONS, Api
 from masterystream.service.web.problems import as_problems
 from masterystream.service.worker import Worker
