@@ -63,7 +63,7 @@ class Platform:
         return Run(running.cpu() - cpu, wall)
 
     def lesson(self, seconds: int) -> float:
-        """The share of a core that worker and Redis use while the watched course answers at a class's pace."""
+        """The share of a core that worker and Redis use while the watched course is in a lesson."""
         running, sender = self.running, topics.producer(self.running, {})
         answers = self.answers(1, LESSON_RATE * seconds).filter(course_id=WATCHED)
         cpu, wall = running.cpu(), time.perf_counter()
@@ -83,35 +83,46 @@ def get(connection: http.client.HTTPConnection, path: str) -> bytes:
 
 
 def time_reads(running: Running, name: str, paths: Sequence[str]) -> None:
-    connection, seconds, cpu = http.client.HTTPConnection("127.0.0.1", running.http_ports[0]), [], running.cpu()
+    connection, seconds, cpu = (
+        http.client.HTTPConnection("127.0.0.1", running.http_ports[0]),
+        [],
+        running.cpu(),
+    )
     for path in paths:
         began = time.perf_counter()
         get(connection, path)
         seconds.append(time.perf_counter() - began)
     p50, p99 = 1000 * np.quantile(seconds, [0.5, 0.99])
     cpu_ms = 1000 * (running.cpu() - cpu) / len(paths)
-    print(f"  {name:<34}p50{p50:6.2f} ms   p99{p99:6.2f} ms   CPU{cpu_ms:6.2f} ms   10 ms {verdict(p99 < 10)}")
+    print(
+        f"  {name:<34}p50{p50:6.2f} ms   p99{p99:6.2f} ms   CPU{cpu_ms:6.2f} ms   10 ms {verdict(p99 < 10)}"
+    )
 
 
 def time_grid(platform: Platform, page: Page, url: str, repeats: int) -> None:
     """Every student of the course answers before each load, so nothing read earlier is of use."""
-    running, seconds, cpu = platform.running, [], []
-    drawn = """() => new Promise((resolve) => {
-        const look = () => document.querySelector("#grid tbody tr")
+    running, seconds, cpu, drawing = platform.running, [], [], []
+    tools = page.context.new_cdp_session(page)
+    drawn = """(size) => new Promise((resolve) => {
+        const look = () => document.querySelectorAll("#grid tbody tr").length === size
             ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(look);
         requestAnimationFrame(look);
     })"""
     for _ in range(repeats):
         platform.drain(platform.answers(1, CLASS_SIZE))
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
         before = running.cpu()
         page.goto(url, wait_until="commit")
-        seconds.append(page.evaluate(drawn))
+        seconds.append(page.evaluate(drawn, CLASS_SIZE))
         cpu.append(1000 * (running.cpu() - before))
-        require(page.locator("#grid tbody tr").count() > 0, "The grid is empty.")
+        metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+        drawing.append(1000 * metrics["TaskDuration"])
+        tools.send("Performance.disable")
         page.goto("about:blank")
     print(
-        f"  from navigation to the first paint of the grid: median {median(seconds):.0f} ms, slowest "
-        f"{max(seconds):.0f} ms, server CPU {median(cpu):.0f} ms   300 ms {verdict(median(seconds) < 300)}"
+        f"  from navigation to the first paint with all rows: median {median(seconds):.0f} ms, slowest "
+        f"{max(seconds):.0f} ms, 300 ms {verdict(median(seconds) < 300)}\n"
+        f"  CPU: {median(cpu):.0f} ms in worker and Redis, {median(drawing):.0f} ms on the page's thread"
     )
 
 
@@ -119,17 +130,21 @@ def time_agents(platform: Platform, page: Page, url: str, options: argparse.Name
     runs: dict[str, list[Run]] = {"about:blank": [], url: []}
     for _ in range(options.repeats):
         for address, done in runs.items():
-            page.goto(address)
+            page.goto(address, wait_until="networkidle")
             done.append(platform.drain(platform.answers(options.backlog - CLASS_SIZE, CLASS_SIZE)))
     names = "a backlog, no dashboard", "a backlog, dashboard open"
-    closed, opened = (Rate.of(name, options.backlog, done) for name, done in zip(names, runs.values(), strict=True))
+    closed, opened = (
+        Rate.of(name, options.backlog, done) for name, done in zip(names, runs.values(), strict=True)
+    )
     compare(opened, closed)
     shares = []
     for address in runs:
         page.goto(address)
         time.sleep(1)
         shares.append(platform.lesson(options.lesson))
-    print(f"  in a lesson, worker and Redis use {shares[0]:.1%} of a core, and {shares[1]:.1%} with a dashboard")
+    print(
+        f"  in a lesson, worker and Redis use {shares[0]:.1%} of a core, and {shares[1]:.1%} with a dashboard"
+    )
 
 
 def measure(running: Running, options: argparse.Namespace) -> None:
@@ -169,6 +184,7 @@ def main() -> None:
         worker = Contestant("masterystream", None, fitted(Files(Path(folder), COURSE, 20_000)))
         with started(worker, kafka) as running:
             measure(running, options)
+        del running  # its Kafka client would complain as the broker stops
 
 
 if __name__ == "__main__":

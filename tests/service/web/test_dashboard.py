@@ -187,7 +187,7 @@ async def test_in_the_demo_a_visitor_answers_and_the_belief_moves(memory, page, 
         for count, button in enumerate(["Answer it right", "Answer it wrong"], 1):
             await page.get_by_role("button", name=button).click()
             await expect(page.locator("#student .skills small")).to_contain_text(f"after {count} answer")
-            figures.append(int((await first_cell(page, "you").inner_text()).strip("?%\n")))
+            figures.append(int((await first_cell(page, "you").inner_text()).strip("? %")))
         assert figures[0] > figures[1]
 
 

@@ -10,7 +10,7 @@ from masterystream.core.engine import Engine
 from masterystream.core.limits import ID_LENGTH
 from masterystream.core.models.model import Model
 from masterystream.service.log import home_of
-from masterystream.service.web.reading import state_of
+from masterystream.service.web.standings import state_of
 from tests.service.live import CATALOG, answers, until
 from tests.service.web.serving import answer, assert_problem, path_of, serving
 
@@ -109,6 +109,18 @@ async def test_a_course_comes_in_pages(live):
         assert pages == [ids[:4], ids[4:8], ids[8:]]
         (row,) = (await api.get("/v1/courses/-/students", exact_id="")).body["students"]
         assert row == {"student_id": "loner", "skills": (await api.get("/v1/students/loner")).body["skills"]}
+
+
+async def test_a_page_asked_for_again_follows_every_change(api):
+    changes = [answer("a"), answer("b"), answer("a", 2, 0), {"type": "student.erase", "student_id": "b"}]
+    changes += [answer("b", score=0, item=1, timestamp="2999-01-01"), answer("a", 3, timestamp="2020-01-01")]
+    for change in changes:
+        await api.results(change)
+        for query in {}, {}, {"now": "2030-01-01"}:
+            students = {each: await api.get(path_of(each), **query) for each in "ab"}
+            expected = {each: reply.body["skills"] for each, reply in students.items() if reply.status == 200}
+            rows = (await api.get("/v1/courses/maths/students", **query)).body["students"]
+            assert {row["student_id"]: row["skills"] for row in rows} == expected
 
 
 async def test_a_course_shows_its_own_skills_in_teaching_order(memory):

@@ -1,43 +1,22 @@
 """The API's reads. Students come from the table on every request, so any worker answers for any of them."""
 
 from collections import defaultdict
-from typing import Any
 
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.entry import NO_TIME
-from masterystream.core.mastery import FEWEST_ANSWERS
 from masterystream.core.students import Students
 from masterystream.events import views
 from masterystream.events.outputs import Task
 from masterystream.service.store import Store
-from masterystream.service.web.replies import CoursePage, Row, Standing, State, Student, StudentBelief
-
-STRUGGLING_BELOW = 0.5
-
-
-def state_of(skill: views.SkillStanding) -> State:
-    """A low belief is called struggling only once its interval rules mastery out."""
-    if skill["mastered"]:
-        return "mastered"
-    if skill["stuck"]:
-        return "stuck"
-    if skill["attempts"] < FEWEST_ANSWERS:
-        return "too_little_evidence"
-    if skill["p_skill"] >= STRUGGLING_BELOW:
-        return "learning"
-    return "struggling" if (skill["high"] or 0) < skill["criterion"] else "too_little_evidence"
-
-
-def _with_states(skills: list[Any]) -> list[Standing]:
-    for skill in skills:
-        skill["state"] = state_of(skill)
-    return skills
+from masterystream.service.web.replies import CoursePage, Row, Student, StudentBelief
+from masterystream.service.web.standings import Standings, with_states
 
 
 class Reader:
     def __init__(self, engine: Engine, store: Store) -> None:
         self.engine, self.store = engine, store
+        self._standings = Standings(engine, store)
         catalog = engine.catalog
         self._teaching_order = {skill: place for place, skill in enumerate(catalog.skills if catalog else ())}
         self._taught_in: defaultdict[str, set[str]] = defaultdict(set)
@@ -59,7 +38,7 @@ class Reader:
 
     def belief(self, students: Students, student_id: str, now: int = NO_TIME) -> StudentBelief | None:
         belief = views.belief(self.engine, students, student_id, now)
-        return {**belief, "skills": _with_states(belief["skills"])} if belief else None
+        return {**belief, "skills": with_states(belief["skills"])} if belief else None
 
     async def student(self, student_id: str, now: int) -> Student | None:
         students = await self.load(student_id)
@@ -78,14 +57,12 @@ class Reader:
 
     async def course_page(self, course_id: str, after: str, limit: int, now: int = NO_TIME) -> CoursePage:
         listed = await self.store.enrolled(course_id, after, limit + 1)
-        students = await self.load(*listed[:limit])
-        student_ids = [student_id for student_id in listed[:limit] if student_id in students]
-        standings = views.standings(self.engine, students, student_ids, now)
-        skills = self._columns(course_id, {skill["skill"] for each in standings for skill in each})
+        standings = await self._standings.of(listed[:limit], now, view=(course_id, after, limit))
+        skills = self._columns(course_id, {skill["skill"] for each in standings.values() for skill in each})
         shown = set(skills)
         rows: list[Row] = [
-            {"student_id": student_id, "skills": _with_states([s for s in each if s["skill"] in shown])}
-            for student_id, each in zip(student_ids, standings, strict=True)
+            {"student_id": student_id, "skills": [skill for skill in each if skill["skill"] in shown]}
+            for student_id, each in standings.items()
         ]
         next_after = listed[limit - 1] if len(listed) > limit else None
         return {"course_id": course_id, "skills": skills, "students": rows, "next_after": next_after}

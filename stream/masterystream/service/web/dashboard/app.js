@@ -2,14 +2,13 @@
 
 import * as api from "./api.js";
 import { html, show } from "./dom.js";
-import { classView } from "./grid.js";
+import { classView, skillsShown } from "./grid.js";
 import { here, link } from "./place.js";
 import { studentView } from "./student.js";
 
 const VISITOR = "you";
-const SHORTEST_PAUSE = 1_000;
-const LONGEST_PAUSE = 10_000;
-const PAUSE_TO_WORK = 30; // a slow worker is asked less often, so that its agents keep their time
+const SHORTEST_PAUSE = 1_000; // milliseconds
+const PAUSE_A_CELL = 0.5; // a large grid is asked for less often, so that the agents keep their time
 
 const $ = (id) => document.getElementById(id);
 
@@ -50,6 +49,7 @@ function draw(now) {
   $("courses").hidden = !courses.length;
   $("join").hidden = !demo;
   $("join").href = link({ student: VISITOR });
+  $("class").style.setProperty("--skills", skillsShown(now.page).length);
   keepingFocus(() => show($("class"), classView(now.page, now.total, shown.page)));
   show($("student"), studentId ? studentView(studentId, now.student, now.task, demo) : []);
   $("student").hidden = !studentId;
@@ -76,10 +76,10 @@ function reportFault(error) {
 async function refresh() {
   clearTimeout(timer);
   const turn = ++latestTurn;
-  const began = performance.now();
   const loaded = await load().catch((error) => ({ error }));
   if (turn !== latestTurn) return;
-  const pause = Math.min(Math.max(PAUSE_TO_WORK * (performance.now() - began), SHORTEST_PAUSE), LONGEST_PAUSE);
+  const cells = loaded.page?.students.reduce((sum, { skills }) => sum + skills.length, 0) ?? 0;
+  const pause = SHORTEST_PAUSE + PAUSE_A_CELL * cells;
   if (!document.hidden && loaded.error?.status !== 401) timer = setTimeout(refresh, pause);
   if (loaded.error) return reportFault(loaded.error);
   $("sign-in").hidden = true;

@@ -1,12 +1,12 @@
 // Elements are built node by node and never from markup, so an id can only ever be text.
 
+const present = (value) => value != null && value !== false;
+
 function build(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (value != null && value !== false) node.setAttribute(name, value);
+  for (const name in attributes) {
+    if (present(attributes[name])) node.setAttribute(name, attributes[name]);
   }
-  for (const child of children.flat(2)) {
-    if (child != null && child !== false) node.append(child);
-  }
+  node.append(...children.flat().filter(present));
   return node;
 }
 
@@ -17,14 +17,14 @@ export const svg = (tag, attributes, ...children) =>
 
 /** Give `parent` these children by changing only what differs, which keeps focus and scrolling. */
 export function show(parent, children) {
-  const present = [...parent.childNodes];
+  const existing = [...parent.childNodes];
   children.forEach((wanted, place) => {
-    const node = present[place];
+    const node = existing[place];
     if (!node) parent.append(wanted);
     else if (node.nodeName !== wanted.nodeName) node.replaceWith(wanted);
     else if (!node.isEqualNode(wanted)) change(node, wanted);
   });
-  for (const extra of present.slice(children.length)) extra.remove();
+  for (const extra of existing.slice(children.length)) extra.remove();
 }
 
 function change(node, wanted) {

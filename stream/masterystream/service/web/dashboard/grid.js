@@ -2,10 +2,14 @@
 
 import { html } from "./dom.js";
 import { here, link } from "./place.js";
-import { STATES, badge, counted, evidence, percent, sign } from "./words.js";
+import { STATES, badge, counted, evidence, percent } from "./words.js";
 
 const SKILLS_A_PAGE = 24;
 const MOST_URGENT = 4;
+
+const firstSkill = () => Number(here().skill) || 0;
+
+export const skillsShown = ({ skills }) => skills.slice(firstSkill(), firstSkill() + SKILLS_A_PAGE);
 
 const studentLink = (id, ...content) =>
   html(
@@ -60,13 +64,14 @@ function help(students, partial) {
   );
 }
 
+// There are thousands of cells, so each is one element.
 function cell(standing, earlier) {
-  if (!standing) return html("td", { "aria-label": "Not begun" }, html("span", { class: "chip unbegun" }));
+  if (!standing) return html("td", { class: "unbegun", "aria-label": "Not begun" });
   const { state, p_skill, attempts } = standing;
   const label = `${STATES[state].name}: ${evidence(standing)}`;
   const fresh = earlier && earlier.get(standing.skill)?.attempts !== attempts;
-  const chip = html("span", { class: `chip ${state}${fresh ? " fresh" : ""}` }, sign(state), percent(p_skill));
-  return html("td", { "aria-label": label, title: label }, chip);
+  const attributes = { class: fresh ? `${state} fresh` : state, "aria-label": label, title: label };
+  return html("td", attributes, `${STATES[state].sign} ${percent(p_skill)}`);
 }
 
 const bySkill = (students) =>
@@ -95,15 +100,15 @@ function table(skills, students, before) {
   );
 }
 
-function pages(page, firstSkill) {
+function pages(page) {
   const step = (text, changes) => html("a", { href: link(changes) }, text);
-  const nextSkill = firstSkill + SKILLS_A_PAGE;
+  const nextSkill = firstSkill() + SKILLS_A_PAGE;
   return html(
     "nav",
     { "aria-label": "Pages" },
     here().after != null && step("First students", { after: null }),
     page.next_after !== null && step("Next students", { after: page.next_after }),
-    firstSkill > 0 && step("Earlier skills", { skill: Math.max(0, firstSkill - SKILLS_A_PAGE) }),
+    firstSkill() > 0 && step("Earlier skills", { skill: Math.max(0, firstSkill() - SKILLS_A_PAGE) }),
     nextSkill < page.skills.length && step("Later skills", { skill: nextSkill }),
   );
 }
@@ -116,8 +121,6 @@ export function classView(page, total, before) {
     return [html("section", { class: "card" }, html("h2", {}, "No answers yet"), html("p", {}, hint))];
   }
   const partial = students.length < total;
-  const firstSkill = Number(here().skill) || 0;
-  const shown = skills.slice(firstSkill, firstSkill + SKILLS_A_PAGE);
   const title = `${partial ? `${students.length} of ` : ""}${counted(total, "student")}, ${counted(skills.length, "skill")}`;
   const grid = html(
     "section",
@@ -128,12 +131,12 @@ export function classView(page, total, before) {
       html("h2", {}, title),
       html("ul", { class: "legend" }, Object.keys(STATES).map((state) => html("li", {}, badge(state)))),
     ),
-    html("div", { class: "scroll" }, table(shown, students, before?.students ?? [])),
+    html("div", { class: "scroll" }, table(skillsShown(page), students, before?.students ?? [])),
     html(
       "div",
       { class: "heading" },
       html("small", {}, "Each figure is the chance of answering a typical item of the skill correctly."),
-      pages(page, firstSkill),
+      pages(page),
     ),
   );
   return [help(students, partial), grid];

@@ -23,11 +23,13 @@ export const REASONS = {
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const grouped = new Intl.NumberFormat("en").format;
+
+export const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(2)}`;
 
-export const sign = (state) => html("span", { class: "sign", "aria-hidden": true }, STATES[state].sign);
+const sign = (state) => html("span", { class: "sign", "aria-hidden": true }, STATES[state].sign);
 
 export const badge = (state) => html("span", { class: `chip ${state}` }, sign(state), STATES[state].name);
 

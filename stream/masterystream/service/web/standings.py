@@ -1,0 +1,89 @@
+"""Many students' standings at once, cheaply enough for a dashboard to ask again every second or so."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from masterystream.core import pages
+from masterystream.core.engine import Engine
+from masterystream.core.mastery import FEWEST_ANSWERS
+from masterystream.events import views
+from masterystream.service.log import home_of
+from masterystream.service.store import Store, complete
+from masterystream.service.web.replies import Standing, State
+
+STRUGGLING_BELOW = 0.5
+
+_VIEWS_KEPT = 32
+_SECONDS_KEPT = 60  # so that an erased student does not linger here
+
+
+def state_of(skill: views.SkillStanding) -> State:
+    """A low belief is called struggling only once its interval rules mastery out."""
+    if skill["mastered"]:
+        return "mastered"
+    if skill["stuck"]:
+        return "stuck"
+    if skill["attempts"] < FEWEST_ANSWERS:
+        return "too_little_evidence"
+    if skill["p_skill"] >= STRUGGLING_BELOW:
+        return "learning"
+    return "struggling" if (skill["high"] or 0) < skill["criterion"] else "too_little_evidence"
+
+
+def with_states(skills: list[Any]) -> list[Standing]:
+    for skill in skills:
+        skill["state"] = state_of(skill)
+    return skills
+
+
+class _View(NamedTuple):
+    heads: dict[str, bytes]
+    standings: dict[str, list[Standing]]
+    expiry: asyncio.TimerHandle
+
+
+class Standings:
+    """Every answer changes its student's head record, so a student with the same head need not be loaded."""
+
+    def __init__(self, engine: Engine, store: Store) -> None:
+        self._engine, self._store = engine, store
+        self._views: dict[Hashable, _View] = {}
+
+    async def of(self, student_ids: list[str], now: int, view: Hashable) -> dict[str, list[Standing]]:
+        """Callers who ask about much the same students give the same `view`."""
+        heads, key = await self._heads(student_ids), (view, now)
+        standings = {}
+        if last := self._views.get(key):
+            standings = {
+                each: kept for each, kept in last.standings.items() if heads.get(each) == last.heads[each]
+            }
+        students = await self._store.load(self._engine.new_students(), heads.keys() - standings.keys())
+        loaded = views.standings(self._engine, students, list(students), now)
+        standings.update(zip(students, map(with_states, loaded), strict=True))
+        self._keep(key, heads, standings)
+        return {each: standings[each] for each in student_ids if each in standings}
+
+    async def _heads(self, student_ids: list[str]) -> dict[str, bytes]:
+        async def read(home: int, ids: list[str]) -> dict[str, bytes]:
+            mark, heads = await self._store.table.read(home, [pages.head_key(each) for each in ids])
+            complete(home, mark)
+            return {each: head for each, head in zip(ids, heads, strict=True) if head}
+
+        by_home = defaultdict(list)
+        for student_id in student_ids:
+            by_home[home_of(student_id, self._store.homes)].append(student_id)
+        found = await asyncio.gather(*(read(*each) for each in by_home.items()))
+        return {each: head for heads in found for each, head in heads.items()}
+
+    def _keep(self, key: Hashable, heads: dict[str, bytes], standings: dict[str, list[Standing]]) -> None:
+        self._drop(key)
+        expiry = asyncio.get_running_loop().call_later(_SECONDS_KEPT, self._drop, key)
+        self._views[key] = _View(heads, standings, expiry)
+        if len(self._views) > _VIEWS_KEPT:
+            self._drop(next(iter(self._views)))
+
+    def _drop(self, key: Hashable) -> None:
+        if view := self._views.pop(key, None):
+            view.expiry.cancel()
