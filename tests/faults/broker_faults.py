@@ -2,8 +2,10 @@
 
 import time
 from functools import partial
+from itertools import count
 
 from masterystream.service.kafka.clients import DEADLINE
+from tests.faults.proxy import is_send, writer_of
 from tests.faults.rig import SESSION_SECONDS
 
 
@@ -34,6 +36,23 @@ def commit_delayed(rig, part, seconds):
     hold.release()
 
 
+def commit_arrives_in_the_next_transaction(rig):
+    """The client sends a lost commit again. Should the first then arrive, it would commit half a batch."""
+    proxy, commit = rig.servers.proxy, _held(rig, "request")
+    rig.load.publish(rig.load.fresh(5000 * rig.homes))  # so that the next batch takes several requests
+    time.sleep(1)
+    sends = count(1)
+
+    def is_second_send(request):
+        return is_send(request) and writer_of(request) == writer_of(commit.request) and next(sends) == 2
+
+    send = proxy.hold("request", is_second_send)
+    commit.drop()
+    rig.until("the next batch was half sent", send.caught.is_set)
+    proxy.deliver_late(commit.request)
+    send.release()
+
+
 def _held(rig, part):
     hold = rig.servers.proxy.hold(part)
     rig.until("a commit was sent", hold.caught.is_set)
@@ -46,6 +65,7 @@ BROKER_FAULTS = {
     "send rejected for its size": partial(send_rejected, settings={"max.message.bytes": 100}),
     "send rejected for its time": partial(send_rejected, settings={"message.timestamp.before.max.ms": 0}),
     "commit's request dropped": partial(commit_lost, part="request"),
+    "commit's request arrives in the next transaction": commit_arrives_in_the_next_transaction,
     "commit's reply dropped": partial(commit_lost, part="reply"),
     "commit's reply delayed": partial(commit_delayed, part="reply", seconds=2),
     "commit's reply delayed past the deadline": partial(commit_delayed, part="reply", seconds=DEADLINE + 1),

@@ -1,21 +1,44 @@
-"""A loopback proxy in front of the suite's own broker, which can hold up or lose one commit."""
+"""A loopback proxy in front of the suite's own broker, which can hold up or lose one request or reply."""
 
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
 from deploy.local.server import HOST
 
-END_TXN = (26).to_bytes(2)  # the request's API key in Kafka's protocol
+# A request begins with its API key and version, its correlation id, and its client's id.
+_PRODUCE, _END_TXN = (0).to_bytes(2), (26).to_bytes(2)
+_CLIENT_ID_AT = 8
+
+
+def is_send(request):
+    return request[:2] == _PRODUCE
+
+
+def is_commit(request):
+    return request[:2] == _END_TXN and request[-1] == 1  # 0 would abort
+
+
+def writer_of(request):
+    """The transactional id, which is the first field of both a send and a commit."""
+
+    def end_of_string(at):
+        return at + 2 + int.from_bytes(request[at : at + 2], signed=True)
+
+    start = end_of_string(_CLIENT_ID_AT)
+    return request[start + 2 : end_of_string(start)]
 
 
 @dataclass
 class Hold:
-    """Of the next commit's request or reply, until `release` passes it on or `drop` cuts its connection."""
+    """Of the next request that matches, or its reply, until `release` passes it on or `drop` cuts its connection."""
 
     part: Literal["request", "reply"]
+    matches: Callable[[bytes], bool]
+    request: bytes = b""
     caught: threading.Event = field(default_factory=threading.Event)
     _decided: threading.Event = field(default_factory=threading.Event)
     _dropped: bool = False
@@ -38,12 +61,18 @@ class Proxy:
     def __init__(self, port, broker_port):
         self._listener = socket.create_server((HOST, port))
         self._broker = HOST, broker_port
-        self._holds = []
+        self._hold, self._turn = None, threading.Lock()
         _in_background(self._accept)
 
-    def hold(self, part):
-        self._holds[:] = [hold := Hold(part)]
+    def hold(self, part, matches=is_commit):
+        self._hold = hold = Hold(part, matches)
         return hold
+
+    def deliver_late(self, request):
+        """A request whose own connection was cut reaches the broker after all."""
+        with socket.create_connection(self._broker) as broker:
+            broker.sendall(len(request).to_bytes(4) + request)
+            assert broker.recv(1), "The broker did not answer the late request."
 
     def close(self):
         _cut(self._listener)
@@ -62,13 +91,14 @@ class Proxy:
                 _in_background(_relay, broker, client, self._on_reply, held_replies)
 
     def _on_request(self, frame, held_replies):
-        if frame[:2] == END_TXN and frame[-1] == 1:  # its last field: 1 commits, 0 aborts
-            with suppress(IndexError):
-                hold = self._holds.pop()
-                if hold.part == "request":
-                    hold.wait()
-                else:
-                    held_replies[frame[4:8]] = hold
+        with self._turn:
+            if not (hold := self._hold) or not hold.matches(frame):
+                return
+            self._hold, hold.request = None, frame
+        if hold.part == "request":
+            hold.wait()
+        else:
+            held_replies[frame[4:8]] = hold
 
     def _on_reply(self, frame, held_replies):
         if hold := held_replies.pop(frame[:4], None):

@@ -17,13 +17,17 @@ def killed_in_a_batch(rig, step):
 
 
 def killed_in_a_restore(rig, step):
+    _caught_in_a_restore(rig, step, signal.SIGKILL)
+    rig.start()
+
+
+def _caught_in_a_restore(rig, step, signal_number):
     # So that the state topic is read in several runs, and a copy has a middle.
     rig.load.publish(rig.load.fresh(6000 * rig.homes))
     rig.catch_up()
-    victim = rig.trap(step, signal.SIGKILL)
+    victim = rig.trap(step, signal_number)
     rig.servers.table.flushall()
-    victim()
-    rig.start()
+    return victim()
 
 
 def killed_with_its_commit_on_the_way(rig):
@@ -37,9 +41,16 @@ def killed_with_its_commit_on_the_way(rig):
     hold.release()
 
 
-def frozen(rig, step):
-    """Until its session has run out and another worker has done its work. It then goes on where it was."""
-    zombie = rig.trap(step, signal.SIGSTOP)()
+def frozen_in_a_batch(rig, step):
+    _thaw_as_a_zombie(rig, rig.trap(step, signal.SIGSTOP)())
+
+
+def frozen_in_a_restore(rig):
+    _thaw_as_a_zombie(rig, _caught_in_a_restore(rig, "in the middle of a restore", signal.SIGSTOP))
+
+
+def _thaw_as_a_zombie(rig, zombie):
+    """Once its session has run out and another worker has done its work. It goes on where it was."""
     rig.catch_up()
     rig.thaw(zombie)
     rig.until("the thawed worker rejoined", rig.settled)
@@ -58,8 +69,9 @@ WORKER_FAULTS = {
     **{f"worker killed {step}": partial(killed_in_a_restore, step=step) for step in RESTORE_STEPS},
     "workers killed with a commit on the way": killed_with_its_commit_on_the_way,
     **{
-        f"worker frozen {step}": partial(frozen, step=step)
+        f"worker frozen {step}": partial(frozen_in_a_batch, step=step)
         for step in ("before the read", "before the sends", "before the commit", "after the commit")
     },
+    "worker frozen in the middle of a restore": frozen_in_a_restore,
     "a worker joins and one leaves": joins_and_leaves,
 }
