@@ -34,7 +34,7 @@ def writer_of(request):
 
 @dataclass
 class Hold:
-    """Of the next request that matches, or its reply, until `release` passes it on or `drop` cuts its connection."""
+    """Of the next request that matches, or its reply. `release` passes it on; `drop` cuts the connection."""
 
     part: Literal["request", "reply"]
     matches: Callable[[bytes], bool]

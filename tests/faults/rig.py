@@ -85,8 +85,9 @@ class Rig:
         process.start()
         return process
 
-    def command(self, *arguments):
+    def command(self, *arguments, meanwhile=lambda: None):
         process = self._launch(*arguments)
+        meanwhile()
         process.join(PATIENCE)
         process.kill()
         assert process.exitcode == 0, f"masterystream {arguments[0]} failed."

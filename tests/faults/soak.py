@@ -23,7 +23,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rate", type=int, default=4000, help="records a second")
+    parser.add_argument("--rate", type=int, default=6000, help="records a second")
     parser.add_argument("--only", default="", metavar="TEXT", help="the faults whose names hold this")
     options = parser.parse_args()
     if not (names := [name for name in FAULTS if options.only in name]):
@@ -54,7 +54,7 @@ def main():
                     found += verdict.found
                     verdict.check()
                 print(f"  {verdict.answers:,} answers, as the replay has them", flush=True)
-            except AssertionError:
+            except Exception:
                 traceback.print_exc()
                 failed += 1
             if time.monotonic() > deadline:

@@ -34,8 +34,13 @@ def test_live_events_equal_a_replay_when_half_way(servers, tmp_path, fault):
         rig.command("replay", log, "-o", events)
         rig.until("both workers had joined", rig.settled)
         rig.command("publish", half)
-        FAULTS[fault](rig)
-        rig.command("publish", log)  # which sends the first half again
+        half_way = rig.ends("answers")
+
+        def strike_as_the_rest_comes():
+            rig.until("more was published", lambda: rig.ends("answers") != half_way)
+            FAULTS[fault](rig)
+
+        rig.command("publish", log, meanwhile=strike_as_the_rest_comes)  # the first half is sent twice
         rig.catch_up()
 
         replayed, live = defaultdict(list), defaultdict(list)
