@@ -70,9 +70,9 @@ class Live:
     async def count(self, entries):
         assert await self.store.wait_for(await self.store.append(entries), 60)
 
-    async def put(self, partition, *values, key=None):
+    async def put(self, partition, *values, key=None, headers=()):
         await self.log.append(
-            Place(self.settings.topic("answers"), partition), [(key, v, ()) for v in values]
+            Place(self.settings.topic("answers"), partition), [(key, v, headers) for v in values]
         )
 
     async def read(self, role, app_id=None):

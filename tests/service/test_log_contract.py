@@ -6,6 +6,7 @@ import os
 import pytest
 from confluent_kafka import Producer
 
+from masterystream.service.connections import kafka_log
 from masterystream.service.errors import Unavailable
 from masterystream.service.log import OutOfRange, Place, home_of
 
@@ -110,8 +111,6 @@ async def test_a_position_outside_the_log_is_an_error_and_never_a_reset(place, s
 
 
 def test_homes_agree_with_an_independent_murmur2(services, app_id, real_settings):
-    from masterystream.service.connections import kafka_log
-
     async def create():
         async with kafka_log(real_settings) as log:
             await log.create(app_id, 7)

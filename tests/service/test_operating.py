@@ -1,0 +1,209 @@
+"""What an operator does to a running app, and what the app says about it."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+import aiohttp
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from masterystream.core.engine import Engine
+from masterystream.core.errors import MasteryError
+from masterystream.core.models.model import Model
+from masterystream.events.records import encode_entry
+from masterystream.service.checkpoint import CHECKPOINT_KEY, last_checkpoint
+from masterystream.service.gaps import accept_gaps
+from masterystream.service.log import Place, home_of
+from tests.service.live import CATALOG, answer, answers, engine, replayed, until
+
+
+async def get(worker, path):
+    async with aiohttp.ClientSession() as session, session.get(worker.url + path) as response:
+        return response.status, await response.text()
+
+
+async def stop_message(worker):
+    async def stopped():
+        return any("is stopped" in problem for problem in worker.feeder.problems())
+
+    await until(stopped)
+    status, text = await get(worker, "/health/ready")
+    assert (status, (await get(worker, "/health/live"))[0]) == (503, 200)
+    return text
+
+
+async def test_outputs_that_are_off_have_no_topic_and_change_no_state(memory):
+    entries = answers(200)
+    async with memory.worker(outputs=()):
+        await memory.count(entries[:100])
+        await memory.put(0, b"bad")
+    assert {topic.split(".")[-1] for topic in memory.log.topics} == {"answers", "forwarded", "state"}
+    async with memory.worker(outputs=("beliefs",)):
+        await memory.count(entries[100:])
+    expected = {event["id"]: event for events in replayed(entries).values() for event in events}
+    beliefs = await memory.read("beliefs")
+    assert len(beliefs) == 100
+    assert beliefs == [expected[event["id"]] for event in beliefs]
+
+
+async def test_a_record_that_breaks_the_step_is_found_by_halving(memory, monkeypatch, caplog):
+    entries, using = answers(150), engine()
+    step = using.step
+
+    def fragile(students, batch, *want):
+        results = step(students, batch, *want)
+        if b"poison" in batch.text:
+            raise ZeroDivisionError("poison")
+        return results
+
+    monkeypatch.setattr(using, "step", fragile)
+    async with memory.worker(using):
+        await memory.count([*entries[:70], answer("s1", 999, course="poison"), *entries[70:]])
+    (letter,) = await memory.read("dead-letters")
+    assert letter["cause"] == "failed"
+    assert "poison" in letter["original"]
+    assert "poison" not in letter["message"] + caplog.text
+    await memory.expect_replay(entries)
+
+
+async def test_added_partitions_only_forward(live):
+    entries = answers(120)
+    async with live.worker():
+        await live.count(entries[:60])
+    await live.log.grow(live.settings.topics.answers, 5)
+    async with live.worker():
+        for entry in entries[60:]:
+            await live.put(home_of(entry[0], 5), encode_entry(entry))
+        await live.expect_replay(entries)
+        assert live.store.homes == 3
+
+
+async def test_answers_that_expired_unread_stop_the_partition_until_that_is_accepted(memory):
+    entries, source = [answer("s1", n) for n in range(9)], Place(memory.settings.topics.answers, 0)
+    async with memory.worker(partitions=1):
+        await memory.count(entries[:3])
+    await memory.store.append(entries[3:])
+    memory.log.expire(source, 6)
+    async with memory.worker() as worker:
+        message = await stop_message(worker)
+        assert "Offsets 3 to 5" in message
+        assert "masterystream accept-gap 0" in message
+        assert len(await accept_gaps(memory.log, memory.table, memory.settings, 0)) == 1
+        await memory.expect_replay(entries[:3] + entries[6:])
+        assert await accept_gaps(memory.log, memory.table, memory.settings, 0) == []
+
+
+@pytest.mark.parametrize("refill", [2, 8])
+async def test_a_recreated_answers_topic_is_noticed_even_when_it_has_grown_past_the_position(memory, refill):
+    entries, topic = [answer("s1", n) for n in range(5 + refill)], memory.settings.topics.answers
+    async with memory.worker(partitions=1):
+        await memory.count(entries[:5])
+    del memory.log.topics[topic]
+    await memory.log.create(topic, 1)
+    await memory.store.append(entries[5:])
+    async with memory.worker() as worker:
+        assert "recreated" in await stop_message(worker)
+        await accept_gaps(memory.log, memory.table, memory.settings, 0)
+        await memory.expect_replay(entries)
+
+
+async def test_a_state_topic_recreated_under_a_worker_does_not_cost_the_table_unasked(memory):
+    state = memory.settings.topics.state
+    async with memory.worker(partitions=1) as worker:
+        await memory.count(answers(50))
+        del memory.log.topics[state]
+        await memory.log.create(state, 1, compacted=True)
+        receipts = await memory.store.append(answers(10, first=50))
+        assert "knows nothing of" in await stop_message(worker)
+        assert await memory.store.courses() == {"maths": 9}
+        await accept_gaps(memory.log, memory.table, memory.settings, 0)
+        assert await memory.store.wait_for(receipts, 60)
+
+
+async def test_a_state_topic_that_expires_is_refused(memory):
+    await memory.log.create(memory.settings.topics.state, 3)
+    with pytest.raises(MasteryError, match=r"cleanup\.policy to compact"):
+        async with memory.worker():
+            pass
+
+
+async def test_a_stored_checkpoint_opens_and_a_later_format_is_refused(memory):
+    sample, state = (Path(__file__).parent / "checkpoint-1.json").read_bytes(), Place("state", 0)
+    await memory.log.create("state", 1)
+    await memory.log.append(state, [(CHECKPOINT_KEY, sample, ()), *[(b"H...a", b"", ())] * 100])
+    mark = await last_checkpoint(memory.log, state)
+    assert (mark.offset, mark.checkpoint.homes, mark.checkpoint.offsets["app.answers"]) == (1, 12, 42)
+    await memory.log.append(state, [(CHECKPOINT_KEY, sample.replace(b'"version":1', b'"version":2'), ())])
+    with pytest.raises(MasteryError, match="release that wrote it"):
+        await last_checkpoint(memory.log, state)
+
+
+async def test_another_kind_of_model_is_refused_and_runs_in_shadow_as_the_message_says(live):
+    entries, settings = answers(100), live.settings
+    async with live.worker() as first:
+        await live.count(entries[:50])
+        await first.ready()
+        with pytest.raises(MasteryError, match="second app") as refusal:
+            async with live.worker(engine("bkt")):
+                pass
+        _, app_id, _, topic = str(refusal.value).removesuffix(".").split()[-4:]
+        async with live.worker(engine("bkt"), app_id=app_id, answers_topic=topic):
+            await live.count(entries[50:])
+            await live.expect_replay(entries, engine("bkt"), app_id)
+            await live.expect_replay(entries)
+    assert topic == settings.topics.answers
+
+
+async def test_a_refitted_model_and_a_new_catalog_take_over_by_a_rolling_restart(real):
+    entries, prior = answers(300), Model.prior()
+    skills = prior.skills.copy()
+    for field in skills.dtype.names:
+        skills[field] = skills[field] * 0.9
+    refitted = Engine(replace(prior, skills=skills), type(CATALOG)(CATALOG.items[:9]))
+    old = real.worker()
+    await old.__aenter__()
+    await real.count(entries[:100])
+    async with real.worker(refitted) as new:
+        await new.ready()
+        await real.count(entries[100:200])
+        await old.__aexit__(None, None, None)
+        await real.count(entries[200:])
+    beliefs = await real.expect("beliefs", 300)
+    expected = {event["id"]: event for events in replayed(entries).values() for event in events}
+    for event in beliefs:
+        assert event["sequence"] == expected[event["id"]]["sequence"]
+        assert event["skills"][0]["attempts"] == expected[event["id"]]["skills"][0]["attempts"]
+    models = [event["model"] for event in sorted(beliefs, key=lambda event: int(event["answer_id"][1:]))]
+    digests = prior.digest, refitted.model.digest
+    assert (set(models[:100]), set(models[100:200]), set(models[200:])) == (
+        {digests[0]},
+        {*digests},
+        {digests[1]},
+    )
+    assert len(beliefs) == 300
+
+
+async def test_metrics_count_what_happened_and_name_no_student(memory):
+    entries = answers(100)
+    async with memory.worker() as worker:
+        await memory.put(0, b"bad")
+        await memory.count([*entries, *entries[:7], answer("s1", 100, item=99, score=0.5)])
+        await asyncio.sleep(0)
+        assert (await get(worker, "/health/ready"))[0] == 200
+        _, text = await get(worker, "/metrics")
+    values = {
+        (sample.name.removeprefix("masterystream_"), *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+    beliefs = await memory.read("beliefs")
+    assert (values["answers_total", "counted"], values["answers_total", "duplicate"]) == (101, 7)
+    assert (values["dead_letters_total", "not_json"], values["dead_letters_total", "too_late"]) == (1, 0)
+    assert values["unknown_items_total",] == 1
+    assert values["score_total",] == sum(event["score"] for event in beliefs)
+    assert values["predicted_total",] == pytest.approx(sum(event["p_correct"] for event in beliefs))
+    assert (values["lag_records", "0"], values["partition_phase", "0", "serving"]) == (0, 1)
+    assert values["latency_seconds_count",] >= 3
+    assert worker.engine.model.digest in text
+    assert '"s1"' not in text
