@@ -75,8 +75,8 @@ class Live:
             Place(self.settings.topic("answers"), partition), [(key, v, headers) for v in values]
         )
 
-    async def read(self, role, app_id=None):
-        topic = f"{app_id or self.settings.app_id}.{role}"
+    async def read(self, role):
+        topic = self.settings.topic(role)
         places = [Place(topic, n) for n in range((await self.log.partitions())[topic])]
         return [
             orjson.loads(record.value)
@@ -85,8 +85,8 @@ class Live:
             for record in run
         ]
 
-    async def events(self, app_id=None):
-        return by_student([event for role in EVENT_TOPICS for event in await self.read(role, app_id)])
+    async def events(self):
+        return by_student([event for role in EVENT_TOPICS for event in await self.read(role)])
 
     async def expect(self, role, count):
         """A topic's events, once it has this many. Readers can see a commit a moment after the table does."""
@@ -97,11 +97,11 @@ class Live:
         await until(arrived)
         return await self.read(role)
 
-    async def expect_replay(self, entries, using=None, app_id=None):
+    async def expect_replay(self, entries, using=None):
         expected = replayed(entries, using)
 
         async def arrived():
-            return sum(map(len, (await self.events(app_id)).values())) >= sum(map(len, expected.values()))
+            return sum(map(len, (await self.events()).values())) >= sum(map(len, expected.values()))
 
         await until(arrived)
-        assert await self.events(app_id) == expected
+        assert await self.events() == expected

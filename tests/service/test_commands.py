@@ -13,6 +13,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from typer.testing import CliRunner
 
 from masterystream.cli.main import app
+from masterystream.core.engine import Engine
 from masterystream.core.entry import NO_TIME
 from masterystream.events.records import encode_entry
 from masterystream.service.log import home_of
@@ -84,7 +85,7 @@ async def test_a_published_log_gives_replays_events_once_and_the_worker_stops_cl
 
 
 async def test_a_dump_of_answers_replays_to_the_live_events_in_every_format(command, real, tmp_path):
-    plain = type(engine())(engine().model)
+    plain = Engine(engine().model)
     save(tmp_path / "history.jsonl", answers(150))
     await command("publish", "history.jsonl", "--backfill")
     awkward = [answer("=1+1", 5), answer("=1+1", 2), answer("007", 1, time=NO_TIME), answer("s1", 0)]
@@ -94,16 +95,16 @@ async def test_a_dump_of_answers_replays_to_the_live_events_in_every_format(comm
         await command("erase", "s2")
         # A student whose answers are on two partitions.
         await real.put((home_of("roamer", 3) + 1) % 3, encode_entry(answer("roamer", 0)))
-        await real.expect("beliefs", 254)
-        await real.count([answer("roamer", 1, score=0.0), answer("s2", 999)])
         await real.expect("beliefs", 255)
+        await real.count([answer("roamer", 1, score=0.0), answer("s2", 999)])
+        await real.expect("beliefs", 256)
+        await real.expect("recommendations", 106)
         await real.expect("dead-letters", 2)
     for extension in ("jsonl", "csv", "parquet"):
         dumped = await command("dump", "answers", "-o", f"answers.{extension}")
         assert "invalid: 1" in dumped.stderr
         await command("replay", f"answers.{extension}", "-o", "replayed.jsonl")
         assert events_in(tmp_path / "replayed.jsonl") == await real.events()
-    assert len(await real.read("recommendations")) == 105
     await command("dump", "dead-letters", "-o", "letters.csv")
     assert set(pl.read_csv(tmp_path / "letters.csv")["cause"]) == {"not_json", "student_erased"}
 

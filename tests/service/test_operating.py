@@ -1,6 +1,5 @@
 """What an operator does to a running app, and what the app says about it."""
 
-import asyncio
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,14 +7,18 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from masterystream.core.catalog import Catalog
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model
 from masterystream.events.records import encode_entry
+from masterystream.service import partition
 from masterystream.service.checkpoint import CHECKPOINT_KEY, last_checkpoint
 from masterystream.service.gaps import accept_gaps
 from masterystream.service.log import Place, home_of
-from tests.service.live import CATALOG, answer, answers, engine, replayed, until
+from masterystream.service.memory import MemoryTable
+from masterystream.service.redis_table import RedisTable
+from tests.service.live import CATALOG, Live, answer, answers, engine, replayed, until
 
 
 async def get(worker, path):
@@ -148,11 +151,15 @@ async def test_another_kind_of_model_is_refused_and_runs_in_shadow_as_the_messag
             async with live.worker(engine("bkt")):
                 pass
         _, app_id, _, topic = str(refusal.value).removesuffix(".").split()[-4:]
-        async with live.worker(engine("bkt"), app_id=app_id, answers_topic=topic):
+        changed = settings.model_copy(update={"app_id": app_id, "answers_topic": topic})
+        in_memory = isinstance(live.table, MemoryTable)
+        shadow = Live(
+            changed, live.log, MemoryTable() if in_memory else RedisTable(live.table.client, changed)
+        )
+        async with shadow.worker(engine("bkt")):
             await live.count(entries[50:])
-            await live.expect_replay(entries, engine("bkt"), app_id)
+            await shadow.expect_replay(entries, engine("bkt"))
             await live.expect_replay(entries)
-    assert topic == settings.topics.answers
 
 
 async def test_a_refitted_model_and_a_new_catalog_take_over_by_a_rolling_restart(real):
@@ -160,7 +167,7 @@ async def test_a_refitted_model_and_a_new_catalog_take_over_by_a_rolling_restart
     skills = prior.skills.copy()
     for field in skills.dtype.names:
         skills[field] = skills[field] * 0.9
-    refitted = Engine(replace(prior, skills=skills), type(CATALOG)(CATALOG.items[:9]))
+    refitted = Engine(replace(prior, skills=skills), Catalog(CATALOG.items[:9]))
     old = real.worker()
     await old.__aenter__()
     await real.count(entries[:100])
@@ -189,7 +196,6 @@ async def test_metrics_count_what_happened_and_name_no_student(memory):
     async with memory.worker() as worker:
         await memory.put(0, b"bad")
         await memory.count([*entries, *entries[:7], answer("s1", 100, item=99, score=0.5)])
-        await asyncio.sleep(0)
         assert (await get(worker, "/health/ready"))[0] == 200
         _, text = await get(worker, "/metrics")
     values = {
@@ -207,3 +213,20 @@ async def test_metrics_count_what_happened_and_name_no_student(memory):
     assert values["latency_seconds_count",] >= 3
     assert worker.engine.model.digest in text
     assert '"s1"' not in text
+
+
+async def test_a_batch_of_heavy_students_is_halved_until_its_state_fits(memory, monkeypatch):
+    entries, held = answers(600, students=100), []
+    async with memory.worker(partitions=1):
+        await memory.count(entries[:300])
+    await memory.store.append(entries[300:])
+    monkeypatch.setattr(partition, "STUDENTS_A_READ", 10)
+    monkeypatch.setattr(partition, "_BATCH_STATE_BYTES", 0)
+    using = engine()
+    step = using.step
+    monkeypatch.setattr(
+        using, "step", lambda students, *rest: held.append(len(students)) or step(students, *rest)
+    )
+    async with memory.worker(using, cache_mb=0):
+        await memory.expect_replay(entries)
+    assert 10 < max(held) < 70

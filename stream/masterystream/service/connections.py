@@ -44,7 +44,7 @@ async def connected_store(settings: Settings) -> AsyncIterator[Store]:
 
 def run(main: Coroutine[Any, Any, _T]) -> _T:
     """Run a command's work. What fails is raised with its remedy, so aiokafka need not log it as well."""
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    logging.getLogger("aiokafka").addHandler(logging.NullHandler())
     if sys.platform == "win32":
         return asyncio.run(main)
     import uvloop

@@ -17,7 +17,7 @@ from masterystream.service.partition import Context
 logger = logging.getLogger(__name__)
 
 _RECORDS_HELD = 2 * BATCH_RECORDS  # by all lanes together; past it, records wait in Kafka
-_TICK_SECONDS = 1.0
+_TICK_SECONDS = 0.5
 _REPORT_SECONDS = 5.0
 _SILENT_SECONDS = 10  # not ready
 _DEAD_SECONDS = 60  # a new consumer, since aiokafka's fetcher can die without a word
@@ -32,6 +32,7 @@ class Feeder(Service):
         self._subscription: Subscription | None = None
         self._lanes: dict[int, Lane] = {}
         self._share: set[int] | None = None  # None while the group has not settled
+        self._last_records = 0.0
         self.last_turn = time.monotonic()
 
     def statuses(self) -> dict[int, Status]:
@@ -48,9 +49,14 @@ class Feeder(Service):
             for number, lane in sorted(self._lanes.items())
             if lane.status.phase != "serving"
         ]
-        if (silence := self._subscription.silence()) > _SILENT_SECONDS:
+        if (silence := self._silence()) > _SILENT_SECONDS:
             problems.append(f"Kafka has not answered a fetch for {silence:.0f} s.")
         return problems
+
+    def _silence(self) -> float:
+        """Seconds since Kafka answered a fetch, or records came that it had sent earlier."""
+        heard = [lane.listen(place) for lane in self._lanes.values() for place in lane.fetched]
+        return time.time() - max(self._last_records, *heard) if heard else 0
 
     @Service.task
     async def _stay_in_group(self) -> None:
@@ -115,12 +121,13 @@ class Feeder(Service):
                 lane.interrupt(Unavailable(str(error)))
             return
         for place, records in fetched.items():
+            self._last_records = time.time()
             if (lane := self._lanes.get(place.partition)) and place in lane.fetched:
                 lane.deliver(place, records, await subscription.position(place))
         await asyncio.sleep(0)  # a poll that finds records at once gives the agents no turn
 
     async def _tick(self, subscription: Subscription) -> None:
-        if subscription.silence() > _DEAD_SECONDS:
+        if self._silence() > _DEAD_SECONDS:
             raise Unavailable(f"Kafka has not answered a fetch for {_DEAD_SECONDS} s.")
         # Markers and aborted records move a position too. If they expired uncommitted, it would seem a gap.
         for lane in self._lanes.values():
@@ -131,9 +138,8 @@ class Feeder(Service):
     async def _report(self, lanes: list[Lane]) -> None:
         offsets = {place: offset for lane in lanes for place, offset in lane.committed.items()}
         if self._subscription and offsets:
-            with suppress(Unavailable, TimeoutError):
-                async with asyncio.timeout(_TICK_SECONDS):
-                    await self._subscription.report(offsets)
+            with suppress(Unavailable):
+                await self._subscription.report(offsets)
 
     async def _stop_lanes(self) -> list[Lane]:
         lanes, self._lanes = [*self._lanes.values()], {}
@@ -142,7 +148,7 @@ class Feeder(Service):
 
     async def _leave(self) -> None:
         self._share = None
-        await self._report(await self._stop_lanes())
+        await asyncio.wait([self.add_future(self._report(await self._stop_lanes()))], timeout=1)
         subscription, self._subscription = self._subscription, None
         if subscription:
             await subscription.close()

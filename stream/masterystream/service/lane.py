@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 BATCH_RECORDS = 50_000
 CHECK_SECONDS = 1.0
 _SMALL_BATCH = 100
+_AWAY_SECONDS = 1.5
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 4.0
 _FINISH_SECONDS = 3
 
@@ -47,6 +49,8 @@ class Lane:
         self._context, self._subscription, self._submit = context, subscription, submit
         self._cache_bytes = cache_bytes
         self._inbox: dict[Place, list[Record]] = {}
+        self._heard: dict[Place, float] = {}
+        self._was_away = False
         self._wake = asyncio.Event()
         self._interruption: Exception | None = None
         self._job: Job | None = None
@@ -54,10 +58,18 @@ class Lane:
         self._task = asyncio.create_task(self._run())
 
     def deliver(self, place: Place, records: list[Record], position: int) -> None:
+        self.listen(place)
         self._inbox.setdefault(place, []).extend(records)
         self.fetched[place] = position
         self.waiting += len(records)
         self._wake.set()
+
+    def listen(self, place: Place) -> float:
+        """When the log last answered. A break long enough to recreate and refill a topic is noted."""
+        before = self._heard[place]
+        heard = self._heard[place] = max(before, self._subscription.heard(place))
+        self._was_away |= heard - before > _AWAY_SECONDS
+        return heard
 
     def interrupt(self, error: Exception) -> None:
         self._stop_fetching()
@@ -80,7 +92,7 @@ class Lane:
 
     async def _run(self) -> None:
         while True:
-            partition = Partition(self._context, self.number, self.status)
+            partition = Partition(self._context, self.number, self.status, self._cache_bytes)
             try:
                 await self._serve(partition)
             except Exception as error:
@@ -96,7 +108,7 @@ class Lane:
         self.committed = await partition.open()
         for place, offset in self.committed.items():
             self._subscription.start(place, offset)
-            self.fetched[place] = offset
+            self.fetched[place], self._heard[place] = offset, time.time()
         self.status.phase, self.status.reason, self.status.to_restore = "serving", "", 0
         logger.info("Serving partition %d.", self.number, extra={"partition": self.number})
         while True:
@@ -128,8 +140,13 @@ class Lane:
         return runs
 
     async def _process(self, partition: Partition, runs: list[Run]) -> None:
-        self._job = job = Job(partition, runs, asyncio.get_running_loop().create_future())
+        ends = {Place(run.topic, self.number): run.end for run in runs}
+        job = Job(partition, runs, asyncio.get_running_loop().create_future())
         try:
+            if self._was_away:
+                self._was_away = False
+                await partition.check_inputs(ends)
+            self._job = job
             await self._submit(job)
             if error := await asyncio.shield(job.done):
                 # The batch may have been too large to finish in time on a slow machine or link.
@@ -138,8 +155,7 @@ class Lane:
         finally:
             self._job, self.working = None, 0
         self._limit = min(2 * self._limit, BATCH_RECORDS)
-        self.committed |= {Place(run.topic, self.number): run.end for run in runs}
-        partition.students.trim(self._cache_bytes)
+        self.committed |= ends
         self.status.cache_bytes = partition.students.size
 
     def _stop_fetching(self) -> None:

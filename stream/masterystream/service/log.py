@@ -67,8 +67,8 @@ class Subscription(Protocol):
     def end(self, place: Place) -> int | None:
         """The end of the committed records, when last heard."""
 
-    def silence(self) -> float:
-        """Seconds since the log last answered for any started place."""
+    def heard(self, place: Place) -> float:
+        """When the log last answered a fetch of a started place, in seconds since the epoch."""
 
     async def report(self, offsets: Mapping[Place, int]) -> None:
         """Publish the group's progress for lag tools. Nothing reads it back."""

@@ -169,8 +169,8 @@ class _Subscription:
     def end(self, place: Place) -> int | None:
         return self._log.at(place).end
 
-    def silence(self) -> float:
-        return 0
+    def heard(self, place: Place) -> float:
+        return time.time()
 
     async def report(self, offsets: Mapping[Place, int]) -> None:
         pass

@@ -23,12 +23,14 @@ from masterystream.service.log import Log, Message, Place, Writer
 from masterystream.service.metrics import Status, Tally
 from masterystream.service.restore import Restore
 from masterystream.service.settings import Settings
-from masterystream.service.store import read_students
+from masterystream.service.store import STUDENTS_A_READ, read_students
 from masterystream.service.table import Table
 from masterystream.service.topics import ensure_topics
 from masterystream.service.work import Work, compute
 
 logger = logging.getLogger(__name__)
+
+_BATCH_STATE_BYTES = 32 << 20  # beyond the partition's share of the cache
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,16 @@ class Unprocessable(Exception):
     """Something in a batch made the pure code fail."""
 
 
+class TooHeavy(Exception):
+    """A batch's students have more state than should be in memory at once."""
+
+
 class Partition:
     writer: Writer
     mark: Mark
 
-    def __init__(self, context: Context, number: int, status: Status) -> None:
-        self.number, self.status = number, status
+    def __init__(self, context: Context, number: int, status: Status, cache_bytes: int) -> None:
+        self.number, self.status, self._cache_bytes = number, status, cache_bytes
         self._context, self._log, self._table = context, context.log, context.table
         self._topics = context.settings.topics
         self._state = Place(self._topics.state, number)
@@ -76,9 +82,7 @@ class Partition:
         self.mark.checkpoint.check_model(self._context.engine.model.name, app_id, topics.answers)
         await self.restore(held)
 
-        for source in sources:
-            if gap := await input_gap(self._log, source, self.mark.checkpoint):
-                raise Gap(gap, self._context.settings, self.number)
+        await self.check_inputs(sources)
         offsets = self.mark.checkpoint.offsets
         return {
             source: offsets[source.topic] if source.topic in offsets else (await self._log.bounds(source))[0]
@@ -105,12 +109,18 @@ class Partition:
         await Restore(self._log, self._table, self._state, held, self.mark).run(self.status.restoring)
         self._held = self.mark.encode()
 
+    async def check_inputs(self, sources: Iterable[Place]) -> None:
+        for source in sources:
+            if gap := await input_gap(self._log, source, self.mark.checkpoint):
+                raise Gap(gap, self._context.settings, self.number)
+
     async def process(self, runs: Sequence[Run]) -> None:
-        """Count a fetch exactly once. If its content cannot be, find the record at fault by halving."""
+        """Count a fetch exactly once. One that is too heavy, or fails on its content, is taken in halves."""
         try:
             work = await self.work_out(runs)
-        except Unprocessable:
-            self.students = self._context.engine.new_students()  # the step may have changed some
+        except (Unprocessable, TooHeavy) as failure:
+            if isinstance(failure, Unprocessable):
+                self.students = self._context.engine.new_students()  # the step may have changed some
             if halves := _halves(runs):
                 for half in halves:
                     await self.process(half)
@@ -120,13 +130,14 @@ class Partition:
         await self.commit()
         await self.store(work, mark)
         self._context.tally.add(runs, work)
+        self.students.trim(self._cache_bytes)
 
     async def work_out(self, runs: Sequence[Run]) -> Work:
         intake = Intake(self._topics)
         with _blaming_content():
             for run in runs:
                 intake.read(run)
-        return await self._apply(intake)
+        return await self._apply(intake, divisible=sum(len(run.records) for run in runs) > 1)
 
     async def work_out_or_give_up(self, run: Run) -> Work:
         """Try a lone record once more, with nothing cached, and then dead-letter it."""
@@ -147,12 +158,15 @@ class Partition:
             intake.give_up(
                 record, f"The worker failed on this record with {failure}. Please report it as a bug."
             )
-            return await self._apply(intake)
+            return await self._apply(intake, divisible=False)
 
-    async def _apply(self, intake: Intake) -> Work:
+    async def _apply(self, intake: Intake, *, divisible: bool) -> Work:
         with _blaming_content():
             missing = intake.route(self.number, self.mark.checkpoint.homes, self.students)
-        await self.load(missing)
+        for first in range(0, len(missing), STUDENTS_A_READ):
+            if first and divisible and self.students.size > self._cache_bytes + _BATCH_STATE_BYTES:
+                raise TooHeavy
+            await self.load(missing[first : first + STUDENTS_A_READ])
         with _blaming_content():
             return compute(self._context.engine, self.students, intake, self._outputs)
 

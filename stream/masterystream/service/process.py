@@ -9,6 +9,7 @@ import time
 from datetime import UTC, datetime
 
 import orjson
+from aiokafka.errors import KafkaError
 
 from masterystream.core.engine import Engine
 from masterystream.service.connections import kafka_log, redis_table
@@ -41,6 +42,8 @@ class _Seldom(logging.Filter):
         self._next: dict[tuple[str, int], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
+        if record.name == "asyncio" and record.exc_info and isinstance(record.exc_info[1], KafkaError):
+            return False  # "never retrieved", of a dropped client whose failure has been logged already
         if not record.name.startswith("aiokafka"):
             return True
         kind, now = (record.name, record.lineno), time.monotonic()

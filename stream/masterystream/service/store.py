@@ -18,7 +18,7 @@ from masterystream.service.log import Log, Place, home_of
 from masterystream.service.settings import Topics
 from masterystream.service.table import Table
 
-_STUDENTS_A_READ = 500
+STUDENTS_A_READ = 500
 _T = TypeVar("_T")
 
 
@@ -51,9 +51,9 @@ async def read_students(
 ) -> dict[bytes, bytes]:
     """The records of those who are stored, each student's from one instant. `check` sees every mark."""
     records: dict[bytes, bytes] = {}
-    for first in range(0, len(student_ids), _STUDENTS_A_READ):
+    for first in range(0, len(student_ids), STUDENTS_A_READ):
         head_keys = [
-            pages.head_key(student_id) for student_id in student_ids[first : first + _STUDENTS_A_READ]
+            pages.head_key(student_id) for student_id in student_ids[first : first + STUDENTS_A_READ]
         ]
         records |= await _read_whole(table, partition, head_keys, check)
     return records

@@ -48,7 +48,7 @@ def client_options(settings: Settings) -> dict[str, Any]:
     return options
 
 
-def consumer(options: dict[str, Any], **more: Any) -> AIOKafkaConsumer:
+def consumer(options: dict[str, Any], fetch_bytes: int = FETCH_BYTES, **more: Any) -> AIOKafkaConsumer:
     """A consumer that sees only committed records, and never moves or stores a position by itself."""
     return AIOKafkaConsumer(
         **options,
@@ -56,8 +56,8 @@ def consumer(options: dict[str, Any], **more: Any) -> AIOKafkaConsumer:
         isolation_level="read_committed",
         enable_auto_commit=False,
         auto_offset_reset="none",
-        max_partition_fetch_bytes=FETCH_BYTES,
-        fetch_max_bytes=2 * FETCH_BYTES,
+        max_partition_fetch_bytes=fetch_bytes,
+        fetch_max_bytes=2 * fetch_bytes,
         consumer_timeout_ms=1000,
     )
 

@@ -1,9 +1,11 @@
 """Topics, reads and plain writes on a Kafka cluster."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import suppress
+from logging.handlers import BufferingHandler
 from typing import Any, Self
 
 from aiokafka import AIOKafkaProducer, TopicPartition
@@ -26,6 +28,7 @@ from masterystream.service.settings import Settings
 SAFE_REPLICAS = 3
 _DAY_MS = 86_400_000
 _READ_RECORDS = 20_000
+_FEW_RECORDS = 4
 _METADATA_SECONDS = 1
 
 _COMPACTED = {
@@ -52,16 +55,23 @@ class KafkaLog:
     @classmethod
     async def connect(cls, settings: Settings) -> Self:
         log = cls(settings)
+        # aiokafka logs why it could not connect, and raises only that it could not.
+        reasons = BufferingHandler(capacity=1000)
+        reasons.setLevel(logging.ERROR)
+        logging.getLogger("aiokafka").addHandler(reasons)
         try:
             async with clients.deadline("connecting"):
                 await log._admin.start()
                 await log._offsets.start()
-        except Unavailable:
+        except Unavailable as error:
             await log.close()
+            reason = reasons.buffer[-1].getMessage() if reasons.buffer else str(error)
             raise Unavailable(
-                f"Cannot reach Kafka at {settings.kafka} over {settings.kafka_security_protocol}. Check that "
-                "it is running, MASTERYSTREAM_KAFKA, and any certificates and credentials that it needs."
+                f"Cannot reach Kafka at {settings.kafka} over {settings.kafka_security_protocol} ({reason}). "
+                "Check that it is running, MASTERYSTREAM_KAFKA, and any certificates and credentials."
             ) from None
+        finally:
+            logging.getLogger("aiokafka").removeHandler(reasons)
         return log
 
     async def describe(self) -> dict[str, list[dict[str, Any]]]:
@@ -141,7 +151,10 @@ class KafkaLog:
         if start >= end:
             return
         partition, doing = TopicPartition(*place), f"reading {place.topic} partition {place.partition}"
-        reader = clients.consumer(self._options)
+        # A broker sends at least one batch, however few bytes are asked for.
+        fetch_bytes = 1 if end - start <= _FEW_RECORDS else clients.FETCH_BYTES
+        # Over TLS a connection does not close until its last fetch has been answered.
+        reader = clients.consumer(self._options, fetch_bytes, fetch_max_wait_ms=20)
         await clients.start(reader, doing)
         try:
             reader.assign([partition])
@@ -168,12 +181,12 @@ class KafkaLog:
             shared = self._producer
         try:
             return await deliver(shared, place, messages)
-        except (Unavailable, AssertionError) as error:  # aiokafka asserts that it knows the partition
+        except Unavailable:
             # After a failed batch its sequence numbers have a gap, and the broker would refuse the next.
             if self._producer is shared:
                 self._producer = None
                 await clients.stop(shared)
-            raise Unavailable(str(error)) from error
+            raise
 
     async def writer(self, name: str, places: Sequence[Place]) -> KafkaWriter:
         return await KafkaWriter.fence(self._options, await self._batch_bytes(places), name, places)

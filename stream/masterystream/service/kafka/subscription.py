@@ -1,7 +1,6 @@
 """Membership of the workers' group, and the one consumer that fetches a worker's partitions."""
 
 import asyncio
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -48,7 +47,6 @@ class KafkaSubscription(ConsumerRebalanceListener):
         self._consumer = consumer
         self._on_share = on_share
         self._started: dict[Place, TopicPartition] = {}
-        self._heard = time.time()
 
     @classmethod
     async def join(
@@ -87,8 +85,6 @@ class KafkaSubscription(ConsumerRebalanceListener):
         partition = TopicPartition(*place)
         if partition not in self._consumer.assignment():
             raise Unavailable(f"The group has not yet assigned {place.topic} partition {place.partition}.")
-        if not self._started:
-            self._heard = time.time()
         self._consumer.seek(partition, offset)
         self._consumer.resume(partition)
         self._started[place] = partition
@@ -116,8 +112,6 @@ class KafkaSubscription(ConsumerRebalanceListener):
             raise OutOfRange(Place(*next(iter(error.args[0])))) from None
         except KafkaError as error:
             raise Unavailable(f"Kafka failed while fetching: {error}") from error
-        if fetched:
-            self._heard = time.time()
         return {Place(*partition): records for partition, records in fetched.items()}
 
     async def position(self, place: Place) -> int:
@@ -126,11 +120,8 @@ class KafkaSubscription(ConsumerRebalanceListener):
     def end(self, place: Place) -> int | None:
         return self._consumer.last_stable_offset(self._started[place])
 
-    def silence(self) -> float:
-        if not self._started:
-            return 0
-        replies = (self._consumer.last_poll_timestamp(partition) or 0 for partition in self._started.values())
-        return time.time() - max(self._heard, max(replies) / 1000)
+    def heard(self, place: Place) -> float:
+        return (self._consumer.last_poll_timestamp(self._started[place]) or 0) / 1000
 
     async def report(self, offsets: Mapping[Place, int]) -> None:
         async with clients.deadline("committing the group's offsets"):

@@ -29,6 +29,8 @@ async def deliver(producer: AIOKafkaProducer, place: Place, messages: Iterable[M
     end = 0
     for batch in _batches(producer, messages):
         async with clients.deadline(f"writing to {place.topic} partition {place.partition}"):
+            if place.partition not in await producer.partitions_for(place.topic):
+                await producer.client.force_metadata_update()  # it was added since the producer started
             delivery = await producer.send_batch(batch, place.topic, partition=place.partition)
             end = (await delivery).offset + batch.record_count()
     return end
