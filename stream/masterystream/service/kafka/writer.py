@@ -7,6 +7,7 @@ from typing import Any, Self
 from aiokafka import AIOKafkaProducer
 from aiokafka.producer.message_accumulator import BatchBuilder
 
+from masterystream.service.errors import Unavailable
 from masterystream.service.kafka import clients
 from masterystream.service.log import Message, Place
 
@@ -51,6 +52,16 @@ def _batches(producer: AIOKafkaProducer, messages: Iterable[Message]) -> Iterato
 class KafkaWriter:
     def __init__(self, producer: AIOKafkaProducer) -> None:
         self._producer = producer
+        self._unanswered = False
+        # aiokafka sends a failed request again without a word, so this is the only place to learn of one.
+        self._request, producer.client.send = producer.client.send, self._watched_request
+
+    async def _watched_request(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return await self._request(*arguments, **options)
+        except BaseException:
+            self._unanswered = True
+            raise
 
     @classmethod
     async def fence(
@@ -78,8 +89,18 @@ class KafkaWriter:
                 send.cancel()
 
     async def commit(self) -> None:
+        self._unanswered = False
         async with clients.deadline("committing"):
             await self._producer.commit_transaction()
+        self.refuse_after_repeat()
+
+    def refuse_after_repeat(self) -> None:
+        """A first try may still reach the broker and commit half of the next transaction (KIP-890).
+
+        Only a new epoch voids it, so this writer must not be used again.
+        """
+        if self._unanswered:
+            raise Unavailable("A commit had to be sent to Kafka twice, so its producer is being replaced.")
 
     async def close(self) -> None:
         await clients.stop(self._producer)
