@@ -1,7 +1,11 @@
 """Who may ask. Every request here goes to the test's own server on loopback."""
 
+import asyncio
 import json
+import os
+import sys
 
+import aiohttp
 import pytest
 from pydantic import SecretStr
 
@@ -24,7 +28,7 @@ async def test_with_a_token_every_operation_needs_it(memory):
         for method, path in [*EVERY_CALL, ("GET", "/%761/courses"), ("HEAD", "/v1/courses")]:
             for given in "", "Bearer", "Bearer sésam", "Bearer sésame2", "Basic sésame":
                 reply = await api.request(method, path, json=answer(), headers={"Authorization": given})
-                assert reply.status in (401, 404) if "%" in path else reply.status == 401
+                assert reply.status == 401
         assert await memory.read("answers") == []
 
         right = {"Authorization": "bearer sésame", "Host": "mastery.example.org"}
@@ -32,6 +36,26 @@ async def test_with_a_token_every_operation_needs_it(memory):
             assert (await api.request(method, f"{path}?wait=true", json=answer(), headers=right)).status < 300
         for path in "/", "/dashboard/app.js", "/openapi.json", "/health/live", "/health/ready", "/metrics":
             assert (await api.get(path)).status == 200
+
+
+async def test_the_worker_command_serves_the_api_behind_its_token(services, app_id):
+    own = {"KAFKA": services.kafka, "REDIS": services.redis, "APP_ID": app_id, "HTTP_TOKEN": "sesame"}
+    worker = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "masterystream", "worker", "--http-port", "0", "--partitions", "1"),
+        env=os.environ | {f"MASTERYSTREAM_{name}": value for name, value in own.items()},
+        stderr=asyncio.subprocess.PIPE,
+    )
+    try:
+        while b'"url"' not in (line := await worker.stderr.readline()):
+            assert line, "The worker ended."
+        async with aiohttp.ClientSession(json.loads(line)["url"]) as session:
+            path, right = "/v1/answers?wait=true&timeout=30", {"Authorization": "Bearer sesame"}
+            assert (await session.post(path, json=answer())).status == 401
+            reply = await session.post(path, json=answer(), headers=right)
+            assert (await reply.json())["results"][0]["status"] == "counted"
+    finally:
+        worker.kill()
+        await worker.wait()
 
 
 async def test_without_a_token_only_loopback_names_are_answered(api):
