@@ -1,5 +1,6 @@
 """Who masters what, for a terminal."""
 
+from collections import Counter
 from textwrap import wrap
 
 from rich import box
@@ -49,6 +50,9 @@ def _headings(skills: list[str], room: int) -> dict[str, str]:
 async def picture(stage: Stage, width: int, most_students: int) -> RenderableType:
     page, enrolled = await stage.largest_course(max(most_students, 1))
     skills = _headings(page["skills"], width - _NAME_WIDTH)
+    if len(skills) < len(page["skills"]):  # then the most practised are the ones to show
+        met = Counter(standing["skill"] for row in page["students"] for standing in row["skills"])
+        skills = _headings(sorted(page["skills"], key=lambda skill: -met[skill]), width - _NAME_WIDTH)
     grid = Table(
         Column(_plain(page["course_id"]), max_width=_NAME_WIDTH, no_wrap=True, overflow="crop"),
         *(Column(Text(heading), no_wrap=True, overflow="crop") for heading in skills.values()),
