@@ -9,7 +9,7 @@ from masterystream.service.table import Table
 
 
 class Restore:
-    """Readers see "restoring" until the last write, and an interrupted copy goes on from where it was."""
+    """Readers see "restoring" until the last write."""
 
     def __init__(self, log: Log, table: Table, state: Place, held: bytes | None, goal: Mark) -> None:
         self._log, self._table, self._state = log, table, state
@@ -33,7 +33,8 @@ class Restore:
 
     def can_extend(self, copy: Mark, start: int) -> bool:
         # Tombstones expire, so a copy that has missed any could keep an erased student's pages for ever.
-        missed_none = copy.checkpoint.deletions == self._goal.checkpoint.deletions
+        deletions = self._goal.checkpoint.deletions
+        missed_none = deletions == (0 if copy.restoring else copy.checkpoint.deletions)
         return missed_none and start <= copy.offset < self._goal.offset
 
     async def wipe(self, start: int) -> None:

@@ -35,6 +35,8 @@ _COMPACTED = {
     "cleanup.policy": "compact",
     # The newest segment is never compacted, so small ones keep a rebuild short.
     "segment.bytes": 64 << 20,
+    # Transaction markers are kept as long as tombstones, and a rebuild has to read past each one.
+    "delete.retention.ms": _DAY_MS // 24,
     # These bound how long an erased student's pages stay on the brokers' disks.
     "segment.ms": _DAY_MS,
     "max.compaction.lag.ms": _DAY_MS,

@@ -1,0 +1,49 @@
+"""Bytes a student and bytes an answer: deploy/local/services -- python -m benchmarks.sizing"""
+
+import uuid
+
+from benchmarks.speed.workload import Course
+from masterystream.core import pages
+from masterystream.core.batch import Batch
+from masterystream.core.engine import Engine
+from masterystream.core.models.model import Model
+from masterystream.events.emission import Outputs, encode
+from masterystream.offline.reading import read_log
+from masterystream.service.connections import redis_table, run
+from masterystream.service.settings import Settings
+
+STUDENTS = 100
+SAMPLE = 1000  # the last answers, each written alone as on a quiet topic
+
+
+async def main() -> None:
+    engine, settings = Engine(Model.prior()), Settings.load(app_id=f"sizing-{uuid.uuid4().hex}")
+    print(
+        "answers  Redis bytes a student  cache bytes a student  state bytes an answer  event bytes an answer"
+    )
+    async with redis_table(settings) as table:
+        for each in (40, 400, 4000, 8000):
+            entries, students = (
+                read_log(Course().answers(each * STUDENTS, STUDENTS)).frame.rows(),
+                engine.new_students(),
+            )
+            engine.step(students, Batch.of(entries[:-SAMPLE]))
+            pages.changes(students)
+            state = events = 0
+            for entry in entries[-SAMPLE:]:
+                batch = Batch.of([entry])
+                outputs = Outputs(batch, engine.step(students, batch), engine.model.digest)
+                events += sum(len(encode(event)) for event in outputs.all())
+                state += sum(len(part or b"") for column in pages.changes(students) for part in column)
+            records = pages.everything(students)
+            await table.wipe(0, None, b"empty")
+            await table.write(0, b"empty", b"full", [*records], [*records.values()])
+            keys = await table.client.keys(f"{settings.app_id}:*")
+            stored = sum([await table.client.memory_usage(key, samples=0) for key in keys])
+            await table.client.delete(*keys)
+            sizes = stored // STUDENTS, students.size // STUDENTS, state // SAMPLE, events // SAMPLE
+            print(f"{each:7}", *(f"{size:22,}" for size in sizes))
+
+
+if __name__ == "__main__":
+    run(main())
