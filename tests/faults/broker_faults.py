@@ -11,6 +11,7 @@ from tests.faults.rig import SESSION_SECONDS
 
 def killed(rig):
     rig.servers.kafka.restart()
+    rig.servers.reconnect()
 
 
 def frozen(rig):

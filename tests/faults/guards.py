@@ -4,7 +4,7 @@ from collections.abc import Callable
 from secrets import token_hex
 from typing import NamedTuple
 
-from masterystream.service import gaps, partition, redis_table, work
+from masterystream.service import gaps, lane, partition, redis_table, work
 from masterystream.service.errors import Unavailable
 from masterystream.service.intake import Intake
 from masterystream.service.kafka import clients, writer
@@ -27,8 +27,8 @@ def guard(name, *, fault):
     return register
 
 
-def _replace(owner, name, value):
-    getattr(owner, name)  # a guard that was renamed must not seem to be off
+def replace(owner, name, value):
+    getattr(owner, name)  # one that was renamed must not seem to have been replaced
     setattr(owner, name, value)
 
 
@@ -38,7 +38,7 @@ async def _nothing(*_):
 
 @guard("fencing", fault="worker frozen before the sends")
 def _():
-    _replace(partition, "writer_name", lambda *_: token_hex(8))
+    replace(partition, "writer_name", lambda *_: token_hex(8))
 
 
 @guard("one transaction", fault="worker killed before the commit")
@@ -68,6 +68,11 @@ def _():
     writer.deliver = heedless
 
 
+@guard("a new epoch after a repeated commit", fault="commit's request arrives in the next transaction")
+def _():
+    replace(writer.KafkaWriter, "refuse_after_repeat", lambda self: None)
+
+
 @guard("read_committed", fault="input aborted")
 def _():
     consumer = clients.AIOKafkaConsumer
@@ -77,7 +82,7 @@ def _():
 
 @guard("compare-and-set", fault="Redis rolled back after the commit")
 def _():
-    _replace(redis_table, "_COMPARE", "")
+    replace(redis_table, "_COMPARE", "")
 
 
 @guard("checked reads", fault="Redis flushed before the read")
@@ -88,7 +93,7 @@ def _():
 
 @guard("idle check", fault="Redis flushed while idle")
 def _():
-    _replace(Partition, "check", _nothing)
+    replace(Partition, "check", _nothing)
 
 
 @guard("copying the tail", fault="worker killed after the commit")
@@ -96,27 +101,32 @@ def _():
     async def mark_only(self, progress):
         await self._write(self._goal.encode(), {})
 
-    _replace(Restore, "run", mark_only)
+    replace(Restore, "run", mark_only)
 
 
 @guard("the restoring mark", fault="worker killed in the middle of a restore")
 def _():
-    _replace(Restore, "_progress_mark", lambda self, offset: self._goal.encode())
+    replace(Restore, "_progress_mark", lambda self, offset: self._goal.encode())
 
 
 @guard("missed tombstones", fault="Redis rolled back past expired tombstones")
 def _():
-    _replace(Restore, "can_extend", lambda self, copy, start: start <= copy.offset < self._goal.offset)
+    replace(Restore, "can_extend", lambda self, copy, start: start <= copy.offset < self._goal.offset)
 
 
 @guard("lineage", fault="Redis replaced by another app's")
 def _():
-    _replace(partition, "lineage_gap", lambda *_: None)
+    replace(partition, "lineage_gap", lambda *_: None)
 
 
 @guard("fingerprints", fault="topic recreated and refilled")
 def _():
-    _replace(gaps, "_was_replaced", _nothing)
+    replace(gaps, "_was_replaced", _nothing)
+
+
+@guard("checking inputs after a pause", fault="topic recreated under frozen workers")
+def _():
+    replace(lane, "_AWAY_SECONDS", float("inf"))
 
 
 @guard("forwarding", fault="input keyed by librdkafka")
@@ -139,4 +149,4 @@ def _():
         intake.entries[:] = map(disguised, intake.entries)
         return compute(engine, students, intake, wanted)
 
-    _replace(partition, "compute", forgetful)
+    replace(partition, "compute", forgetful)

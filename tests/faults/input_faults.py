@@ -1,6 +1,7 @@
 """What producers and operators can do to the answers topic."""
 
 import re
+import time
 from functools import partial
 
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
@@ -114,12 +115,15 @@ def recreated_and_refilled(rig):
 
 
 def recreated_under_frozen_workers(rig):
+    """For less than a session, so that they go on fetching, but for as long as a worker is sure to notice."""
     logged = rig.log_from_now()
     with rig.load.paused():
         rig.catch_up()
         for worker in rig.workers:
             rig.freeze(worker)
+        thaw_at = time.monotonic() + 2
         _refill(rig, _recreate(rig))
+        time.sleep(max(0, thaw_at - time.monotonic()))
         for worker in rig.workers:
             rig.thaw(worker)
         accept_gaps(rig, logged, rig.ends("answers"))

@@ -145,9 +145,11 @@ class Rig:
     def until(self, what, condition, *, watching=True):
         deadline = time.monotonic() + self.patience
         while True:
-            with suppress(KafkaException):  # the broker may still be coming back
+            try:
                 if result := condition():
                     return result
+            except KafkaException:  # the broker may still be coming back
+                self.servers.reconnect()
             assert time.monotonic() < deadline, f"{self.patience} s passed before {what}."
             assert not watching or all(worker.is_alive() for worker in self.workers), (
                 "A worker ended by itself."
@@ -207,7 +209,7 @@ class Rig:
 
     def settled(self):
         """Whether the group's members are the workers that are running, each with its share."""
-        (group,) = done(self.servers.admin.describe_consumer_groups([self.app_id]))
+        (group,) = done(self.servers.admin.describe_consumer_groups([self.app_id], request_timeout=5))
         return group.state == ConsumerGroupState.STABLE and len(group.members) == len(self.workers)
 
 

@@ -22,7 +22,7 @@ _BROKER = {
     "listener.security.protocol.map": ",".join(
         f"{name}:PLAINTEXT" for name in ("PLAINTEXT", "DIRECT", "INTERNAL", "CONTROLLER")
     ),
-    # Longer than it is ever frozen: librdkafka's admin client has not always come back from a fenced broker.
+    # Longer than it is ever frozen, or it would fence itself and leave a cluster of no brokers.
     "broker.session.timeout.ms": 6000,
     "log.cleaner.backoff.ms": 250,
     "log.segment.delete.delay.ms": 1000,
@@ -43,9 +43,13 @@ class Servers(ExitStack):
             self.push(stack.pop_all())
         self.direct = f"{HOST}:{direct}"
         self._client = {"bootstrap.servers": self.direct, "reconnect.backoff.max.ms": 500, "log_level": 0}
-        self.admin = AdminClient(self._client)
+        self.reconnect()
         self.table = redis.Redis.from_url(self.redis.url)
         return self
+
+    def reconnect(self):
+        """librdkafka's admin client does not always find a lone broker again once it has been away."""
+        self.admin = AdminClient(self._client)
 
     def partitions(self, topic):
         listed = self.admin.list_topics(timeout=PATIENCE).topics

@@ -14,7 +14,12 @@ QUICK = {
         "worker killed after the commit",
     ],
     "zombies": ["worker frozen before the sends", "a worker joins and one leaves"],
-    "broker": ["send rejected for its time", "commit's reply dropped", "broker killed"],
+    "broker": [
+        "send rejected for its time",
+        "commit's reply dropped",
+        "commit's request arrives in the next transaction",
+        "broker killed",
+    ],
     "redis": [
         "Redis flushed while idle",
         "Redis flushed before the read",
@@ -27,7 +32,7 @@ QUICK = {
         *(f"input in {codec}" for codec in ("gzip", "snappy", "lz4", "zstd")),
         "students erased and published again",
         "input keyed by librdkafka",
-        "topic recreated and refilled",
+        "topic recreated under frozen workers",
     ],
 }
 

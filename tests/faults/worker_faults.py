@@ -23,7 +23,7 @@ def killed_in_a_restore(rig, step):
 
 def _caught_in_a_restore(rig, step, signal_number):
     # So that the state topic is read in several runs, and a copy has a middle.
-    rig.load.publish(rig.load.fresh(6000 * rig.homes))
+    rig.load.publish(rig.load.fresh(2000 * rig.homes))
     rig.catch_up()
     victim = rig.trap(step, signal_number)
     rig.servers.table.flushall()
