@@ -184,7 +184,6 @@ def main() -> None:
         worker = Contestant("masterystream", None, fitted(Files(Path(folder), COURSE, 20_000)))
         with started(worker, kafka) as running:
             measure(running, options)
-        del running  # its Kafka client would complain as the broker stops
 
 
 if __name__ == "__main__":
