@@ -3,7 +3,11 @@
 It is less than masterystream does: no validation, no check for duplicates and no interval.
 """
 
+import gc
 import os
+
+# Python's collector would otherwise walk all the students' state again and again.
+gc.set_threshold(1_000_000)
 
 KAFKA = os.environ["PEER_KAFKA"]
 APP = os.environ["PEER_APP"]
