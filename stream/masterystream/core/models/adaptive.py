@@ -73,7 +73,7 @@ def predict(params: Parameters, head: Record, recent: Array, question: Question,
     if shared.has_network:
         seen.variance, seen.ability, seen.rate, seen.jump = variance, ability, rate, jumps
         describe(shared, head, recent, question, item, seen)
-        network.begin(shared, params.skills, question.rows, question.previous_row)
+        network.begin(shared, params.skills, question.rows, question.previous_row, int(seen.pause))
         corrected += network.finish(shared, features)
     return sigmoid(corrected)
 

@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 from masterystream.core.jit import Record, kernel
-from masterystream.core.models.maths import seconds_between
+from masterystream.core.models.maths import seconds_between, settled
 
 WELL_OBSERVED = 6.0  # answers at which a refit moves an estimate half as far as it moved the prior
 
@@ -84,7 +84,7 @@ def standing(shared: Record, curve: Record, head: Record, skill: Record, now: in
     on_rate = practice + skill.level_by_rate + practice * skill.rate_by_rate
 
     faded, level_variance = float(skill.faded), float(skill.level_variance)
-    elapsed = seconds_between(skill.time, now) if skill.attempts else 0.0
+    elapsed = seconds_between(skill.time, settled(head.clock, now)) if skill.attempts else 0.0
     if elapsed > 0.0:
         lost = 1.0 - math.exp(-shared.forgetting * math.log(1.0 + elapsed / shared.memory_seconds))
         ability, student_rate = student_means(shared, head)

@@ -4,10 +4,13 @@ import math
 
 from masterystream.core.jit import Array, Record, kernel
 from masterystream.core.layout import RECENT_ANSWERS
-from masterystream.core.models.maths import seconds_between
+from masterystream.core.models.maths import BREAK_SECONDS, seconds_between, settled
+from masterystream.core.models.parameters import PAUSE_CLASSES
 from masterystream.core.models.question import Question
 
 REPEATS_READ = 6
+NO_PAUSE, BREAK = 0, PAUSE_CLASSES - 1
+PAUSE_WIDTH = 1 / 6  # of the classes between those two, in the logarithm of the time
 
 
 @kernel
@@ -21,10 +24,24 @@ def describe(
     seen.answers = math.log(1.0 + answers)
     seen.last_score = 2.0 * recent[(answers - 1) % RECENT_ANSWERS].score - 1.0 if answers else 0.0
     seen.previous_row = question.previous_row
-    nearest = _describe_skills(shared, answers, question, seen)
-    _describe_item(shared, answers, recent, question, nearest, seen)
+    seen.pause = _pause_class(shared, seconds_between(head.clock, question.now))
+    seen.pause += PAUSE_CLASSES * (seen.last_score > 0)
+    now = settled(head.clock, question.now)
+    nearest = _describe_skills(shared, answers, question, now, seen)
+    _describe_item(shared, answers, recent, question, now, nearest, seen)
     seen.easiness, seen.item_variance, seen.item_sharpness = item.easiness, item.variance, item.sharpness
     seen.item_error = item.first_error if seen.item_is_new else item.repeat_error
+
+
+@kernel
+def _pause_class(shared: Record, seconds: float) -> int:
+    """The time since the last answer, against the log's usual pace. A task being recommended has none yet."""
+    if not (seconds and shared.pace_seconds):
+        return NO_PAUSE
+    if seconds >= BREAK_SECONDS:
+        return BREAK
+    middle = PAUSE_CLASSES / 2
+    return int(min(max(middle + math.log(seconds / shared.pace_seconds) / PAUSE_WIDTH, 1.0), BREAK - 1.0))
 
 
 @kernel
@@ -32,7 +49,9 @@ def _gap(shared: Record, then: int, now: int, lag: float) -> float:
     """Log seconds since an answer `lag` answers ago; without times, what the log's usual pace would give."""
     if not shared.pace_seconds:
         return 0.0
-    return math.log(1.0 + (seconds_between(then, now) or lag * shared.pace_seconds))
+    return math.log(
+        shared.pace_seconds + (seconds_between(then, now) or (lag - 1.0) * shared.pace_seconds) + 1.0
+    )
 
 
 @kernel
@@ -42,7 +61,7 @@ def _result(skill: Record, back: int) -> float:
 
 
 @kernel
-def _describe_skills(shared: Record, answers: int, question: Question, seen: Record) -> int:
+def _describe_skills(shared: Record, answers: int, question: Question, now: int, seen: Record) -> int:
     """Gives how many answers ago the item can last have been seen, going by its skills."""
     count = len(question.skills)
     share = 1.0 / max(count, 1)
@@ -62,7 +81,7 @@ def _describe_skills(shared: Record, answers: int, question: Question, seen: Rec
         failures += share * skill.failures
         latest += share * (lag == 1)
         lags += share * lag
-        gaps += share * _gap(shared, skill.time, question.now, float(lag))
+        gaps += share * _gap(shared, skill.time, now, float(lag))
         first += share * _result(skill, 0)
         second += share * _result(skill, 1)
         third += share * _result(skill, 2)
@@ -76,7 +95,7 @@ def _describe_skills(shared: Record, answers: int, question: Question, seen: Rec
 
 @kernel
 def _describe_item(
-    shared: Record, answers: int, recent: Array, question: Question, nearest: int, seen: Record
+    shared: Record, answers: int, recent: Array, question: Question, now: int, nearest: int, seen: Record
 ) -> None:
     seen.item_is_last = seen.item_lag = seen.item_gap = seen.item_last = seen.item_second_last = 0.0
     repeats, successes = 0, 0.0
@@ -86,7 +105,7 @@ def _describe_item(
             continue
         if repeats == 0:
             seen.item_is_last, seen.item_lag = lag == 1, math.log(float(lag))
-            seen.item_gap = _gap(shared, earlier.time, question.now, float(lag))
+            seen.item_gap = _gap(shared, earlier.time, now, float(lag))
             seen.item_last = 2.0 * earlier.score - 1.0
         elif repeats == 1:
             seen.item_second_last = 2.0 * earlier.score - 1.0

@@ -6,6 +6,7 @@ from masterystream.core.entry import NO_TIME
 from masterystream.core.jit import kernel
 
 NEAREST = 1e-6  # no probability comes closer than this to 0 or 1
+BREAK_SECONDS = 600.0
 
 
 @kernel
@@ -28,6 +29,16 @@ def logit(p: float) -> float:
 def damping(variance: float) -> float:
     """kappa, such that the mean of sigmoid(x) over x ~ N(mean, variance) is near sigmoid(kappa mean)."""
     return 1.0 / math.sqrt(1.0 + math.pi * variance / 8.0)
+
+
+@kernel
+def settled(clock: int, now: int) -> int:
+    """The student's last answer's time, unless there has been a break since.
+
+    A short gap is mostly the time that the answer in hand took, and slow answers are more often wrong:
+    it would be taken for forgetting.
+    """
+    return now if seconds_between(clock, now) >= BREAK_SECONDS else min(clock, now)
 
 
 @kernel

@@ -8,16 +8,20 @@ import numpy as np
 from masterystream.core.jit import Array, Record, kernel
 from masterystream.core.models.parameters import HIDDEN, INPUT_COUNT
 
+READOUT_SCALE = np.float32(0.15)  # so that training moves a readout more slowly than an embedding
+
 
 @kernel
-def begin(net: Record, skills: Array, rows: Array, previous_row: int) -> None:
+def begin(net: Record, skills: Array, rows: Array, previous_row: int, pause: int) -> None:
     previous = skills[previous_row]  # -1, for none, is the unknown skill's row
     for unit in range(HIDDEN):
-        net.hidden[unit] = net.hidden_bias[unit] + previous.following[unit]
+        net.hidden[unit] = net.hidden_bias[unit] + previous.following[unit] + net.pauses[pause, unit]
+        net.outputs[unit] = net.output_weights[unit]
     for k in range(len(rows)):
         skill, share = skills[rows[k]], np.float32(1.0 / len(rows))
         for unit in range(HIDDEN):
             net.hidden[unit] += share * skill.embedding[unit]
+            net.outputs[unit] += share * READOUT_SCALE * skill.readout[unit]
 
 
 @kernel
@@ -40,5 +44,5 @@ def finish(net: Record, inputs: Array) -> float:
         net.hidden[unit] = max(net.hidden[unit], np.float32(0.0))
     total = np.float32(0.0)
     for unit in range(HIDDEN):
-        total += net.hidden[unit] * net.output_weights[unit]
+        total += net.hidden[unit] * net.outputs[unit]
     return float(total)

@@ -8,6 +8,7 @@ from masterystream.core.jit import Array
 
 QUANTILES_KEPT = 64
 HIDDEN = 64
+PAUSE_CLASSES = 26
 
 # What the network sees of an answer that is about to be given. Values of skills are means over them.
 INPUTS = (
@@ -52,7 +53,7 @@ INPUT_COUNT = len(INPUTS)
 
 # What `predict` reports: the inputs, and a little more that only fitting needs.
 FEATURES = np.dtype(
-    [(name, "f4") for name in (*INPUTS, "kappa", "previous_row", "skill_share", "student_share")]
+    [(name, "f4") for name in (*INPUTS, "kappa", "previous_row", "pause", "skill_share", "student_share")]
 )
 FEATURE_COUNT = len(FEATURES)
 
@@ -95,12 +96,16 @@ SKILL_SETTINGS = {
     "slip": 0.1,
 }
 
+EMBEDDING_FIELDS = [
+    ("embedding", "f4", (HIDDEN,)),  # what a skill adds to the network's hidden layer
+    ("following", "f4", (HIDDEN,)),  # what it adds when the student has come from it
+    ("readout", "f4", (HIDDEN,)),  # what it adds to the output weights
+]
+
 SKILL_PARAMETERS = np.dtype(
     [
         *((name, "f8") for name in ("start", "slope", *SKILL_SETTINGS)),
-        # What it adds to the network's hidden layer as this answer's skill, and as the last answer's.
-        ("embedding", "f4", (HIDDEN,)),
-        ("following", "f4", (HIDDEN,)),
+        *EMBEDDING_FIELDS,
     ]
 )
 
@@ -120,8 +125,10 @@ NETWORK_FIELDS = [
     ("input_high", "f4", (INPUT_COUNT,)),
     ("input_weights", "f4", (INPUT_COUNT, HIDDEN)),
     ("hidden_bias", "f4", (HIDDEN,)),
+    ("pauses", "f4", (2 * PAUSE_CLASSES, HIDDEN)),  # a bias for each class, after a wrong and a right answer
     ("output_weights", "f4", (HIDDEN,)),
 ]
+LAYER_FIELDS = [("hidden", "f4", (HIDDEN,)), ("outputs", "f4", (HIDDEN,))]  # working space
 NETWORK = np.dtype(NETWORK_FIELDS)
 
 SHARED = np.dtype(
@@ -130,7 +137,7 @@ SHARED = np.dtype(
         ("has_network", "i8"),
         *((name, "f8") for name in SETTINGS),
         *NETWORK_FIELDS,
-        ("hidden", "f4", (HIDDEN,)),
+        *LAYER_FIELDS,
         # What `predict` leaves for `learn`.
         ("p_base", "f8"),
         ("believed", "f8"),

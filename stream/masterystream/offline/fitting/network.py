@@ -7,19 +7,29 @@ import numpy as np
 
 from masterystream.core.jit import Array, Record, entry_point, kernel
 from masterystream.core.models import network
+from masterystream.core.models.features import BREAK
 from masterystream.core.models.maths import sigmoid
-from masterystream.core.models.parameters import HIDDEN, INPUT_COUNT, NETWORK_FIELDS, Parameters
+from masterystream.core.models.parameters import (
+    EMBEDDING_FIELDS,
+    HIDDEN,
+    INPUT_COUNT,
+    LAYER_FIELDS,
+    NETWORK_FIELDS,
+    PAUSE_CLASSES,
+    Parameters,
+)
 from masterystream.offline.fitting.regression import log_loss
 from masterystream.offline.fitting.training import Training
 
-NET = np.dtype([*NETWORK_FIELDS, ("hidden", "f4", (HIDDEN,))])
+NET = np.dtype([*NETWORK_FIELDS, *LAYER_FIELDS])
 NET_ROWS = -(-NET.itemsize // (4 * HIDDEN))
-EMBEDDINGS = np.dtype([("embedding", "f4", (HIDDEN,)), ("following", "f4", (HIDDEN,))])
+EMBEDDINGS = np.dtype(EMBEDDING_FIELDS)
 
 FEWEST_ANSWERS = 2_000
 CHECK_EVERY = 10  # one student in this many is held out, to judge the network
 CLEARLY = 1.0  # standard errors of the gain on those students
 STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 8_000, 4, 30
+PAUSES_HIDDEN = 0.25
 BATCH = 256
 RATE = 0.005
 DECAY, EMBEDDING_DECAY = 0.3, 0.6
@@ -31,6 +41,7 @@ class Examples(NamedTuple):
     logit: Array
     score: Array
     previous_row: Array
+    pause: Array
     ends: Array  # an answer's skills are skills[ends[answer] : ends[answer + 1]]
     skills: Array
 
@@ -44,7 +55,7 @@ class Weights(NamedTuple):
 
 
 def _weights(skill_count: int) -> Weights:
-    rows = np.zeros((NET_ROWS + 2 * skill_count, HIDDEN), np.float32)
+    rows = np.zeros((NET_ROWS + len(EMBEDDING_FIELDS) * skill_count, HIDDEN), np.float32)
     net = rows.reshape(-1)[: NET.itemsize // 4].view(NET)
     return Weights(rows, net, rows[NET_ROWS:].reshape(-1).view(EMBEDDINGS))
 
@@ -52,7 +63,7 @@ def _weights(skill_count: int) -> Weights:
 @kernel
 def _forward(weights: Weights, examples: Examples, answer: int) -> float:
     net, rows = weights.net[0], examples.skills[examples.ends[answer] : examples.ends[answer + 1]]
-    network.begin(net, weights.skills, rows, examples.previous_row[answer])
+    network.begin(net, weights.skills, rows, examples.previous_row[answer], examples.pause[answer])
     return network.finish(net, examples.inputs[answer])
 
 
@@ -60,18 +71,21 @@ def _forward(weights: Weights, examples: Examples, answer: int) -> float:
 def _backward(net: Record, slopes: Weights, examples: Examples, answer: int, error: float) -> None:
     slope = slopes.net[0]
     for unit in range(HIDDEN):
-        slope.output_weights[unit] += error * net.hidden[unit]
+        slope.outputs[unit] = error * net.hidden[unit]
+        slope.output_weights[unit] += slope.outputs[unit]
     for unit in range(HIDDEN):
-        slope.hidden[unit] = error * net.output_weights[unit] * np.float32(net.hidden[unit] > 0)
-    previous = slopes.skills[examples.previous_row[answer]]
+        slope.hidden[unit] = error * net.outputs[unit] * np.float32(net.hidden[unit] > 0)
+    previous, pause = slopes.skills[examples.previous_row[answer]], examples.pause[answer]
     for unit in range(HIDDEN):
         slope.hidden_bias[unit] += slope.hidden[unit]
+        slope.pauses[pause, unit] += slope.hidden[unit]
         previous.following[unit] += slope.hidden[unit]
     first, last = examples.ends[answer], examples.ends[answer + 1]
     for pair in range(first, last):
         skill, share = slopes.skills[examples.skills[pair]], np.float32(1.0 / (last - first))
         for unit in range(HIDDEN):
             skill.embedding[unit] += share * slope.hidden[unit]
+            skill.readout[unit] += share * network.READOUT_SCALE * slope.outputs[unit]
     for at in range(INPUT_COUNT):
         value = examples.inputs[answer, at]
         for unit in range(HIDDEN):
@@ -105,8 +119,7 @@ def _train(
             p = sigmoid(examples.logit[answer] + _forward(weights, examples, answer))
             _backward(weights.net[0], slopes, examples, answer, np.float32(p - examples.score[answer]))
         for row in range(len(decays)):
-            # A skill that this batch did not reach keeps its embedding.
-            if row < NET_ROWS or slopes.rows[row].any():
+            if slopes.rows[row].any():  # what this batch did not reach stays as it is
                 _adam(weights.rows[row], slopes.rows[row], moments[row], rates[batch], decays[row])
 
 
@@ -116,7 +129,7 @@ def _outputs(weights: Weights, examples: Examples, answers: Array, outputs: Arra
         outputs[at] = _forward(weights, examples, answers[at])
 
 
-def _trained(examples: Examples, skill_count: int, answers: Array) -> Weights:
+def _trained(examples: Examples, skill_count: int, answers: Array, effort: float) -> Weights:
     random = np.random.default_rng(0)
     weights, slopes = _weights(skill_count), _weights(skill_count)
     net = weights.net[0]
@@ -126,12 +139,16 @@ def _trained(examples: Examples, skill_count: int, answers: Array) -> Weights:
     moments = np.zeros((len(weights.rows), 2, HIDDEN), np.float32)
     moments[:, 1] = 0.1
     batches = -(-len(answers) // BATCH)
-    epochs = int(np.clip(round(STEPS / batches), FEWEST_EPOCHS, MOST_EPOCHS))
+    epochs = round(effort * np.clip(STEPS / batches, FEWEST_EPOCHS, MOST_EPOCHS))
     rates = (RATE * np.linspace(1, 0, epochs * batches)).astype(np.float32).reshape(epochs, batches)
     # Decay is set by how many passes over the log a weight should outlast, whatever the log's size.
     decays = np.where(np.arange(len(weights.rows)) < NET_ROWS, DECAY, EMBEDDING_DECAY) / (RATE * batches)
     for epoch_rates in rates:
-        _train(weights, slopes, moments, examples, random.permutation(answers), epoch_rates, decays)
+        # The pause is hidden from some, so that a task being recommended is predicted well without one.
+        classes = examples.pause % PAUSE_CLASSES
+        hidden = (random.random(len(classes)) < PAUSES_HIDDEN) & (classes != BREAK)
+        shown = examples._replace(pause=examples.pause - classes * hidden)
+        _train(weights, slopes, moments, shown, random.permutation(answers), epoch_rates, decays)
     return weights
 
 
@@ -159,19 +176,22 @@ def fit_network(training: Training, seen: Array, logit: Array, params: Parameter
     spread = np.maximum(np.sqrt(np.einsum("ij,ij->j", inputs, inputs, dtype=float) / len(inputs)), 0.02)
     inputs /= spread
     ends = np.searchsorted(training.pair_answer, np.arange(len(training) + 1))
-    previous = seen["previous_row"].astype(np.int64)
-    examples = Examples(inputs, logit, training.score.copy(), previous, ends, training.pair_skill)
+    previous, pause = seen["previous_row"].astype(np.int64), seen["pause"].astype(np.int64)
+    examples = Examples(inputs, logit, training.score.copy(), previous, pause, ends, training.pair_skill)
 
-    weights = _trained(examples, len(params.skills), np.flatnonzero(~held_out))
+    weights = _trained(examples, len(params.skills), np.flatnonzero(~held_out), effort=0.5)
     checked = np.flatnonzero(held_out)
     output = np.empty(len(checked))
     _outputs(weights, examples, checked, output)
     if not (trust := _trust(logit[checked], output, training.score[checked], training.student[checked])):
         return
+    weights = _trained(examples, len(params.skills), np.arange(len(training)), effort=1.0)
     net, shared = weights.net[0], params.shared
     shared["has_network"], shared["input_low"], shared["input_high"] = 1, low, high
     shared["input_weights"] = net["input_weights"] / spread[:, None]
     shared["hidden_bias"] = net["hidden_bias"] - (middle / spread) @ net["input_weights"]
     shared["output_weights"] = trust * net["output_weights"]
+    shared["pauses"] = net["pauses"]
     for name in EMBEDDINGS.names or ():
         params.skills[name] = weights.skills[name]
+    params.skills["readout"] *= trust
