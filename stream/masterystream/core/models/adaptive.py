@@ -115,15 +115,17 @@ def outlook(shared: Record, curve: Record, head: Record, skill: Record, now: int
     kappa = damping(variance + shared.noise_variance)
     corrected = kappa * shared.belief_weight * mean + _student_correction(shared, head)
     corrected += _skill_correction(shared, skill, _jump(shared, curve, skill, ahead))
-    p = sigmoid(corrected)
-    return Outlook(p, p, corrected, kappa, float(skill.error_slow), variance)
+    # A fresh item may be easier or harder than the typical one, which draws the chance towards a half.
+    noise = shared.noise_variance + curve.spread
+    p = sigmoid(corrected * damping(variance + noise) / kappa)
+    return Outlook(p, p, corrected, kappa, float(skill.error_slow), variance, noise)
 
 
 @kernel
-def interval(shared: Record, view: Outlook) -> tuple[float, float]:
+def interval(view: Outlook) -> tuple[float, float]:
     """The 5th and 95th percentiles of the chance on a typical item, whose mean is `p_skill`."""
-    known = damping(shared.noise_variance)
-    middle = view.logit * known / damping(view.variance + shared.noise_variance)
+    known = damping(view.noise)
+    middle = view.logit * known / view.slope
     reach = Z_90 * known * math.sqrt(view.variance)
     return min(sigmoid(middle - reach), view.p_skill), max(sigmoid(middle + reach), view.p_skill)
 

@@ -128,6 +128,6 @@ def outlook(shared: Record, curve: Record, head: Record, skill: Record, ahead: f
     p = clip(_chance(shared, curve, head, skill, ahead) + _correction(shared, head))
     error = float(skill.error_slow)
     if shared.kind <= EMA:
-        return Outlook(p, p, beta.STEEPNESS * (p - 0.5), 1.0, error, 0.0)
+        return Outlook(p, p, beta.STEEPNESS * (p - 0.5), 1.0, error, 0.0, 0.0)
     mastery = bkt.known_after(curve, float(skill.known), ahead) if shared.kind == BKT else p
-    return Outlook(p, mastery, logit(p), 0.0, error, 0.0)
+    return Outlook(p, mastery, logit(p), 0.0, error, 0.0, 0.0)

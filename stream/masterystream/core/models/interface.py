@@ -76,7 +76,7 @@ def interval(params: Parameters, skill: Record, view: Outlook) -> tuple[float, f
     """The 90% interval of `p_skill`, or NaN for a model that keeps no uncertainty."""
     shared = params.shared[0]
     if shared.kind == ADAPTIVE:
-        return adaptive.interval(shared, view)
+        return adaptive.interval(view)
     if shared.kind == BETA:
         return beta.interval(shared, 1.0 + skill.successes, 1.0 + skill.failures)
     return math.nan, math.nan

@@ -47,6 +47,7 @@ class Model:
         settings = SETTINGS | settings
         skills = {key: [value] for key, value in SKILL_SETTINGS.items()}
         skills |= {"name": [], "start": [settings["start"]], "slope": [settings["slope"]]}
+        skills["spread"] = [settings["item_variance"]]
         items = {"id": [], "skills": [], "variance": [settings["item_variance"]]}
         return cls.from_dict(
             {"model": name, "settings": settings, "skills": skills, "items": items, "network": {}}

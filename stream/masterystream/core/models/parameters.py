@@ -59,28 +59,28 @@ FEATURE_COUNT = len(FEATURES)
 
 # Every number that holds for a whole model, at its built-in value.
 SETTINGS = {
-    "start": 0.5,
-    "slope": 0.2,
-    "ability_variance": 0.6,
-    "rate_variance": 0.02,
-    "level_variance": 0.4,
-    "skill_rate_variance": 0.003,
+    "start": 0.1,
+    "slope": 0.55,
+    "ability_variance": 1.2,
+    "rate_variance": 0.2,
+    "level_variance": 0.7,
+    "skill_rate_variance": 0.01,
     "item_variance": 0.5,
     "noise_variance": 0.05,
-    "level_drift": 0.01,
+    "level_drift": 0.04,
     "ability_drift": 0.002,
     "forgetting": 0.15,
     "memory_seconds": 3 * 86_400.0,
     "relearning": 0.3,
     "pace_seconds": 0.0,
-    "belief_weight": 1.0,
+    "belief_weight": 0.9,
     "bias": 0.0,
     "jump_weight": 0.0,
-    "student_fast_weight": 0.2,
-    "student_medium_weight": 0.2,
+    "student_fast_weight": 0.3,
+    "student_medium_weight": 0.6,
     "student_slow_weight": 0.0,
-    "skill_fast_weight": 0.3,
-    "skill_slow_weight": 0.0,
+    "skill_fast_weight": 0.4,
+    "skill_slow_weight": 0.5,
     "error_decay": 0.95,
     "skill_share_weight": 2.0,
     "student_share_weight": 2.0,
@@ -105,6 +105,7 @@ EMBEDDING_FIELDS = [
 SKILL_PARAMETERS = np.dtype(
     [
         *((name, "f8") for name in ("start", "slope", *SKILL_SETTINGS)),
+        ("spread", "f8"),  # the variance of its items' easiness
         *EMBEDDING_FIELDS,
     ]
 )

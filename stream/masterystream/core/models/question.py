@@ -25,3 +25,4 @@ class Outlook(NamedTuple):
     slope: float
     signed_error: float  # recent scores minus their predictions
     variance: float  # of the student's logit, for a model that keeps one
+    noise: float  # the variance that a fresh item adds to that

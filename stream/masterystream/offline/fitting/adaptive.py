@@ -1,6 +1,7 @@
 """Fitting the default model: the population, then the variances, then the corrections."""
 
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 
@@ -39,8 +40,8 @@ class _Fit:
     def features(self, by_fold: list[Parameters]) -> Array:
         seen = np.empty(len(self.training), FEATURES)
         for params, batches in zip(by_fold, self.batches, strict=True):
-            for rows, batch in batches:
-                seen[rows] = self.passes.features(params, batch)
+            for rows, features in self.passes.features(params, batches):
+                seen[rows] = features
         return seen
 
     def alternate(self) -> Array:
@@ -65,18 +66,18 @@ class _Fit:
     def fit_variances(self, seen: Array, steps: int) -> None:
         sample, room = [], SAMPLE
         for fold, batches in enumerate(self.batches):
-            params = self.without(fold, seen) if batches and room > 0 else self.base
-            params.shared["has_network"] = params is self.base
-            for rows, batch in batches:
-                if room > 0:
-                    sample.append((params, rows, batch))
-                    room -= len(rows)
+            if batches and room > 0:
+                sizes = np.cumsum([len(rows) for rows, _ in batches])
+                params = self.without(fold, seen)
+                params.shared["has_network"] = 0
+                sample.append((params, batches[: np.searchsorted(sizes, room) + 1]))
+                room -= sizes[-1]
 
         def logits_with(changes: dict[str, float]) -> Array:
-            seen = (self.passes.features(adjusted(params, changes), batch) for params, _, batch in sample)
-            return np.concatenate([part["believed"] for part in seen], dtype=float)
+            passed = (self.passes.features(adjusted(params, changes), batches) for params, batches in sample)
+            return np.concatenate([features["believed"] for _, features in chain(*passed)], dtype=float)
 
-        score = self.training.score[np.concatenate([rows for _, rows, _ in sample])]
+        score = np.concatenate([self.training.score[rows] for _, batches in sample for rows, _ in batches])
         shared = self.population.parameters(self.estimate, self.base).shared
         changes = fit_variances(shared, shared["pace_seconds"][0] > 0, logits_with, score, steps)
         self.estimate = self.population.shifted(self.estimate, *(changes.pop(name) for name in CURVE))

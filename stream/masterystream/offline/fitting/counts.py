@@ -1,10 +1,11 @@
 """Fitting the models that are logistic in a student's counts: afm, pfa, rpfa and their corrected forms."""
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from masterystream.core.models.model import Model
-from masterystream.core.models.parameters import FEATURES, Parameters
+from masterystream.core.models.parameters import Parameters
 from masterystream.offline.fitting.regression import indicators, regress
 from masterystream.offline.fitting.training import Passes, Training
 
@@ -17,11 +18,12 @@ def fit_counts(training: Training, name: str) -> Parameters:
     if not training.skill_names:
         return params
     # Each skill of an answer is taken as an answer of its own.
-    frame = training.frame[training.pair_answer].with_columns(skills=training.pairs["skill"])
+    frame = training.frame[training.pair_answer].with_columns(skills=pl.Series(training.skill_names).gather(training.pair_skill))
     single = Training(frame.drop("event_id").with_row_index("event_id").cast({"event_id": str}))
-    passes, seen = Passes(single, name), np.empty(len(single), FEATURES)
-    for rows, batch in single.batches(np.ones(len(single), bool)):
-        seen[rows] = passes.features(single.parameters(Model.prior(name)), batch)
+    passed = Passes(single, name).features(
+        single.parameters(Model.prior(name)), single.batches(np.ones(len(single), bool))
+    )
+    seen = np.concatenate([features for _, features in passed])
 
     by_skill = {"start": np.ones(len(single))}
     shared = {}

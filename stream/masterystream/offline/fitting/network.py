@@ -175,9 +175,8 @@ def fit_network(training: Training, seen: Array, logit: Array, params: Parameter
     inputs -= middle
     spread = np.maximum(np.sqrt(np.einsum("ij,ij->j", inputs, inputs, dtype=float) / len(inputs)), 0.02)
     inputs /= spread
-    ends = np.searchsorted(training.pair_answer, np.arange(len(training) + 1))
     previous, pause = seen["previous_row"].astype(np.int64), seen["pause"].astype(np.int64)
-    examples = Examples(inputs, logit, training.score.copy(), previous, pause, ends, training.pair_skill)
+    examples = Examples(inputs, logit, training.score.copy(), previous, pause, training.pair_ends, training.pair_skill)
 
     weights = _trained(examples, len(params.skills), np.flatnonzero(~held_out), effort=0.5)
     checked = np.flatnonzero(held_out)

@@ -15,6 +15,7 @@ from masterystream.offline.fitting.training import Training
 CURVE, STARTS, SLOPES, EASINESS = range(4)
 BUILT_IN_VARIANCE = np.array([0.5, 0.4, 0.03, SETTINGS["item_variance"]])
 BUILT_IN_WEIGHT = 10  # a built-in variance counts as this many coefficients seen
+WIDEST_SPREAD = 1.0  # items much further from the middle than this are no longer typical ones
 ERROR_SHRINKAGE = 15.0  # an item's mean errors start as this many answers with none
 
 
@@ -25,27 +26,34 @@ class Estimate:
     variances: Array  # of each block's prior
 
 
+def _mean_over_skills(training: Training, values: Array | float, columns: Array, width: int) -> sparse.csr_array:
+    """A row for each answer, with each pair's value in its column, divided by the answer's skills."""
+    share = 1.0 / np.diff(training.pair_ends)[training.pair_answer]
+    return sparse.csr_array((values * share, (training.pair_answer, columns)), shape=(len(training), width))
+
+
 class Population:
     def __init__(self, training: Training) -> None:
         self.training = training
         skills, items = len(training.skill_names), len(training.item_names)
-        starts = training.mean_over_skills(1.0, training.pair_skill, skills)
-        slopes = training.mean_over_skills(training.pair_practice, training.pair_skill, skills)
+        starts = _mean_over_skills(training, 1.0, training.pair_skill, skills)
+        slopes = _mean_over_skills(training, training.pair_practice, training.pair_skill, skills)
         self._practice = slopes.sum(axis=1)
         curve = sparse.csr_array(np.column_stack([np.ones(len(training)), self._practice]))
         self._design = sparse.hstack([curve, starts, slopes, indicators(training.item, items)], format="csr")
         self._block = np.repeat(np.arange(4), [2, skills, skills, items])
         answers = indicators(training.item, items).T
-        self._item_skills = sparse.diags_array(1 / answers.sum(axis=1)) @ (answers @ starts)
+        self._item_answers = answers.sum(axis=1)
+        self._item_skills = sparse.diags_array(1 / self._item_answers) @ (answers @ starts)
 
     def first_estimate(self) -> Estimate:
         """One regression that has the students' abilities, rates and levels among its coefficients."""
         training, students = self.training, self.training.student_count
-        courses = int(training.pair_course.max(initial=-1)) + 1
+        runs = int(training.pair_run.max(initial=-1)) + 1
         personal = {
             "ability_variance": indicators(training.student, students),
             "rate_variance": indicators(training.student, students, self._practice),
-            "level_variance": training.mean_over_skills(1.0, training.pair_course, courses),
+            "level_variance": _mean_over_skills(training, 1.0, training.pair_run, runs),
         }
         design = sparse.hstack([self._design, *personal.values()], format="csr")
         spreads = [np.full(block.shape[1], SETTINGS[name]) for name, block in personal.items()]
@@ -85,7 +93,7 @@ class Population:
         curve, starts, slopes, easiness = (estimate.coefficients[self._block == block] for block in range(4))
         uncertainty = estimate.uncertainty[self._block == EASINESS]
         known = 1 - uncertainty / estimate.variances[EASINESS] > 1e-3
-        typical = (easiness @ self._item_skills) / np.maximum(known @ self._item_skills, 1.0)
+        typical = self._mean_by_skill(easiness, known)
 
         shared, skills, items = params = Parameters(*(array.copy() for array in base))
         shared["start"], shared["slope"] = SETTINGS["start"] + curve[0], SETTINGS["slope"] + curve[1]
@@ -94,7 +102,14 @@ class Population:
         skills["slope"] = shared["slope"] + np.append(slopes, 0.0)
         items["easiness"][:-1] = known * (easiness - self._item_skills @ typical)
         items["variance"] = np.append(uncertainty, shared["item_variance"])
+        spread = self._mean_by_skill(items["easiness"][:-1] ** 2 + uncertainty, np.ones_like(known))
+        skills["spread"] = np.minimum(np.append(spread, shared["item_variance"]), WIDEST_SPREAD)
         return params
+
+    def _mean_by_skill(self, values: Array, chosen: Array) -> Array:
+        """The mean of the chosen items' values over each skill's answers."""
+        weights = chosen * self._item_answers
+        return ((weights * values) @ self._item_skills) / np.maximum(weights @ self._item_skills, 1e-9)
 
     def add_item_errors(
         self, params: Parameters, estimate: Estimate, since: Estimate, seen: Array, rows: Array

@@ -1,10 +1,11 @@
 """The answers that a fit learns from, coded as numbers, and passes of the engine over them."""
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from masterystream.core.batch import TEXT_FIELDS, Batch
 from masterystream.core.catalog import Catalog
@@ -14,10 +15,21 @@ from masterystream.core.errors import MasteryError
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
 from masterystream.core.models.parameters import FEATURES, Parameters
-from masterystream.core.results import Outcome, Results, Want
-from masterystream.offline.batching import batch_of, batches
+from masterystream.core.results import Outcome, Want
+from masterystream.offline.batching import batch_of
 
-BATCH_ROWS = 30_000  # small enough for the students' state to stay in the processor's cache
+BATCH_ROWS = 8_000  # few enough for the students' state to stay in the processor's cache
+
+
+def _codes(column: pl.Series) -> tuple[Array, list[str]]:
+    """Numbered by first appearance, so that what a thing is called never changes the fit."""
+    names = column.unique(maintain_order=True)
+    return column.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64), names.to_list()
+
+
+def _cuts(students: Array) -> Array:
+    """Where to cut answers that are in order of student into batches, never within a student."""
+    return np.unique(np.searchsorted(students, students[::BATCH_ROWS]))[1:]
 
 
 def counted_answers(frame: pl.DataFrame, catalog: Catalog | None) -> pl.DataFrame:
@@ -28,44 +40,47 @@ def counted_answers(frame: pl.DataFrame, catalog: Catalog | None) -> pl.DataFram
         from_catalog = pl.col("item_id").replace_strict(listed, default="", return_dtype=pl.String)
         frame = frame.with_columns(pl.col("skills").replace("", None).fill_null(from_catalog))
     frame = frame.sort("student_id", maintain_order=True)
-    engine = Engine(Model.prior("ema"))
-    students = engine.new_students()
-    outcomes = [
-        engine.step(students, batch, Want.PREDICTIONS).answers["outcome"].copy() for batch in batches(frame)
-    ]
-    outcome = pl.lit(pl.Series(np.concatenate([np.empty(0, np.uint8), *outcomes])))
-    erased = pl.col("erasure").cum_sum(reverse=True).over("student_id") > 0
-    frame = frame.with_columns(erasure=outcome == Outcome.ERASURE.value)
-    counted = frame.filter(outcome == Outcome.COUNTED.value, ~erased).drop("erasure")
-    if counted.is_empty():
-        raise MasteryError(
-            "The log holds no answer to fit on. `masterystream inspect` says what was left out."
-        )
-    return counted.with_columns(course_id=pl.lit(""), flags=pl.lit(0, pl.UInt8))
+    student, engine = frame["student_id"].rle_id().to_numpy(), Engine(Model.prior("ema"))
+    outcome = np.empty(len(frame), np.uint8)
+    for start, end in pairwise([0, *_cuts(student), len(frame)]):
+        results = engine.step(engine.new_students(), batch_of(frame[start:end]), Want.PREDICTIONS)
+        outcome[start:end] = results.answers["outcome"]
 
-
-def _codes(column: pl.Series) -> tuple[Array, list[str]]:
-    """Numbered by first appearance, so that what a thing is called never changes the fit."""
-    names = column.unique(maintain_order=True)
-    return column.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64), names.to_list()
+    counted = outcome == Outcome.COUNTED
+    for row in np.flatnonzero(outcome == Outcome.ERASURE):
+        counted[np.searchsorted(student, student[row]) : row] = False
+    if not counted.any():
+        raise MasteryError("The log holds no answer to fit on. `masterystream inspect` says what was left out.")
+    return frame.filter(counted).with_columns(course_id=pl.lit(""), flags=pl.lit(0, pl.UInt8))
 
 
 class Training:
-    """Counted answers, each student's together and in order. A pair is one skill of one answer."""
+    """Counted answers, each student's together and in order.
+
+    A pair is one skill of one answer, and a run is one student's pairs on one skill.
+    """
 
     def __init__(self, frame: pl.DataFrame) -> None:
         self.frame, self.score = frame, frame["score"].to_numpy()
-        self.student, _ = _codes(frame["student_id"])
+        self.student = frame["student_id"].rle_id().to_numpy().astype(np.int64)
         self.item, self.item_names = _codes(frame["item_id"])
-        self.pairs = (
-            frame.select("student_id", skill=pl.col("skills").str.split(SKILL_SEPARATOR))
-            .with_row_index("answer")
-            .explode("skill")
-            .filter(pl.col("skill") != "")
-            .unique(["answer", "skill"], maintain_order=True)
-        )
-        self.pair_answer = self.pairs["answer"].to_numpy().astype(np.int64)
-        self.pair_skill, self.skill_names = _codes(self.pairs["skill"])
+        self._listing, listings = _codes(frame["skills"])
+        self._listings = [tuple(filter(None, dict.fromkeys(text.split(SKILL_SEPARATOR)))) for text in listings]
+        listed, self.skill_names = _codes(pl.Series(list(chain(*self._listings)), dtype=pl.String))
+
+        sizes = np.array([len(skills) for skills in self._listings])
+        self.pair_ends = np.append(0, np.cumsum(sizes[self._listing]))
+        self.pair_answer = np.repeat(np.arange(len(self)), sizes[self._listing])
+        offsets = (np.cumsum(sizes) - sizes)[self._listing] - self.pair_ends[:-1]
+        self.pair_skill = listed[offsets[self.pair_answer] + np.arange(len(self.pair_answer))]
+
+        keys = self.student[self.pair_answer] * len(self.skill_names) + self.pair_skill
+        order = np.argsort(keys, kind="stable")
+        begins = np.diff(keys[order], prepend=-1) > 0
+        runs = np.cumsum(begins) - 1
+        self.pair_run, self.pair_practice = np.empty_like(runs), np.empty(len(runs))
+        self.pair_run[order] = runs
+        self.pair_practice[order] = np.log1p(np.arange(len(runs)) - np.flatnonzero(begins)[runs])  # ln(1 + n)
 
     def __len__(self) -> int:
         return len(self.score)
@@ -75,57 +90,38 @@ class Training:
         return int(self.student[-1]) + 1
 
     @cached_property
-    def pair_course(self) -> Array:
-        """Numbers each student's run of answers on one skill."""
-        return np.unique(
-            self.student[self.pair_answer] * len(self.skill_names) + self.pair_skill, return_inverse=True
-        )[1]
-
-    @cached_property
-    def pair_practice(self) -> Array:
-        """ln(1 + the student's earlier answers on the skill)."""
-        earlier = pl.DataFrame({"run": self.pair_course}).select(pl.int_range(pl.len()).over("run"))
-        return np.log1p(earlier.to_series().to_numpy())
-
-    @cached_property
     def item_skills(self) -> dict[str, tuple[str, ...]]:
-        """Each item's skills, as the log most often gives them."""
-        counts = self.frame.group_by("item_id", "skills", maintain_order=True).len()
-        ranked = counts.sort(pl.col("skills") != "", "len", descending=True, maintain_order=True)
-        usual = dict(ranked.unique("item_id", keep="first").select("item_id", "skills").iter_rows())
-        return {item: tuple(sorted({*usual[item].split(SKILL_SEPARATOR)} - {""})) for item in self.item_names}
+        """Each item's skills, as the log most often gives them where it gives any."""
+        listings = [tuple(sorted(skills)) for skills in self._listings]
+        keys, counts = np.unique(self.item * len(listings) + self._listing, return_counts=True)
+        item, listing = np.divmod(keys, len(listings))
+        order = np.lexsort((-counts * np.array([bool(skills) for skills in listings])[listing], item))
+        usual = listing[order][np.diff(item, prepend=-1) > 0]
+        return dict(zip(self.item_names, map(listings.__getitem__, usual.tolist()), strict=True))
 
-    def mean_over_skills(self, values: Array | float, columns: Array, width: int) -> sparse.csr_array:
-        """A row for each answer, with each pair's value in its column, divided by the answer's skills."""
-        share = 1.0 / np.bincount(self.pair_answer)[self.pair_answer]
-        return sparse.csr_array((values * share, (self.pair_answer, columns)), shape=(len(self), width))
-
-    def parameters(self, model: Model) -> Parameters:
-        items = self.item_skills
-        return model.parameters(self.skill_names, list(items), list(items.values()), [None] * len(items))
-
-    def model(self, params: Parameters) -> Model:
-        return Model.of(params, self.skill_names, self.item_skills)
+    def parameters(self, prior: Model) -> Parameters:
+        """A row for each skill and item, all as `prior` has them for the unknown."""
+        shared, skills, items = prior.parameters([], [], [], [])
+        return Parameters(shared, skills.repeat(len(self.skill_names) + 1), items.repeat(len(self.item_names) + 1))
 
     def batches(self, chosen: Array) -> list[tuple[Array, Batch]]:
-        """The rows of the chosen answers and their batch, cut between students."""
+        """The rows of the chosen answers and their batch, a few students at a time."""
         rows = np.flatnonzero(chosen)
-        students = self.student[rows]
-        cuts = np.unique(np.searchsorted(students, students[::BATCH_ROWS]))[1:]
-        return [(part, batch_of(self.frame[part])) for part in np.split(rows, cuts) if len(part)]
+        parts = np.split(rows, _cuts(self.student[rows]))
+        return [(part, batch_of(self.frame[part])) for part in parts if len(part)]
 
 
 class Passes:
     """Runs the engine's own step over training answers, with whatever parameters the fit has reached."""
 
     def __init__(self, training: Training, name: str) -> None:
-        model = training.model(training.parameters(Model.prior(name)))
+        model = Model.of(training.parameters(Model.prior(name)), training.skill_names, training.item_skills)
         self._engine = Engine(model, Catalog([]))
 
-    def run(self, params: Parameters, batch: Batch, want: int) -> Results:
-        for used, given in zip(self._engine.params, params, strict=True):
+    def features(self, params: Parameters, batches: Iterable[tuple[Array, Batch]]) -> Iterator[tuple[Array, Array]]:
+        """The rows of each batch, and what the model saw before each of their answers."""
+        engine = self._engine
+        for used, given in zip(engine.params, params, strict=True):
             used.view(np.uint8)[:] = given.view(np.uint8)
-        return self._engine.step(self._engine.new_students(), batch, want)
-
-    def features(self, params: Parameters, batch: Batch) -> Array:
-        return self.run(params, batch, Want.FEATURES).features.view(FEATURES)[:, 0]
+        for rows, batch in batches:
+            yield rows, engine.step(engine.new_students(), batch, Want.FEATURES).features.view(FEATURES)[:, 0]
