@@ -13,6 +13,7 @@ from masterystream.core.errors import MasteryError
 COMMANDS = [
     "demo",
     "inspect",
+    "fit",
     "replay",
     "evaluate",
     "simulate",
@@ -69,4 +70,6 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _name in COMMANDS:
-    app.command(_name.replace("_", "-"))(_with_plain_errors(getattr(import_module(f"masterystream.cli.{_name}"), _name)))
+    app.command(_name.replace("_", "-"))(
+        _with_plain_errors(getattr(import_module(f"masterystream.cli.{_name}"), _name))
+    )

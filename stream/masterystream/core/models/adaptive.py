@@ -84,7 +84,7 @@ def learn(params: Parameters, head: Record, question: Question, score: float) ->
     p, kappa = sigmoid(shared.believed), shared.kappa
     error = score - p
     # Failing an item far harder than the skill's usual ones is next to no practice.
-    step = min(1.0, score + p / max(sigmoid(kappa * shared.mean), 1e-9))
+    step = min(1.0, score + (2.0 * p / max(sigmoid(kappa * shared.mean), 1e-9)) ** 2)
     share = 1.0 / max(len(question.skills), 1)
     evidence = belief.Evidence(
         kappa * error, kappa * kappa * p * (1.0 - p), shared.on_ability, shared.on_rate, share, step

@@ -12,6 +12,7 @@ from masterystream.core.models.question import Outlook, Question
 
 EMA_STEP = 0.1
 SKILL_DECAY, STUDENT_DECAY = 0.7, 0.95  # of rpfa's shares of successes
+MARGIN = 0.005  # a corrected chance stays this far from 0 and 1
 SLOPE_STEP, SLOPE_MARGIN = 0.1, 0.005
 SLOPE_REACH = 31  # steps either way from the population's slope
 SLOPE_GRID = 2 * SLOPE_REACH + 1
@@ -50,17 +51,20 @@ def _chance(shared: Record, curve: Record, head: Record, skill: Record, ahead: f
     if kind == AFM or kind == AFM_ERROR or kind == AFM_RATE:  # noqa: SIM109 (slower when compiled)
         slope = curve.slope + SLOPE_STEP * head.slope_steps
         return sigmoid(curve.start + slope * math.log(1.0 + successes + failures + ahead))
-    value = curve.start + curve.failure_slope * math.log(1.0 + failures + ahead * (1.0 - so_far))
+    failed = math.log(1.0 + failures + ahead * (1.0 - so_far))
     if kind == RPFA:
-        value += shared.skill_share_weight * (skill.average - 0.5)
+        value = curve.start + curve.rpfa_slope * failed + shared.skill_share_weight * (skill.average - 0.5)
         return sigmoid(value + shared.student_share_weight * (head.decayed_sum / head.decayed_weight - 0.5))
-    return sigmoid(value + curve.success_slope * math.log(1.0 + successes + ahead * so_far))
+    succeeded = math.log(1.0 + successes + ahead * so_far)
+    return sigmoid(curve.start + curve.success_slope * succeeded + curve.failure_slope * failed)
 
 
 @kernel
-def _correction(shared: Record, head: Record) -> float:
-    """The student's mean of score minus uncorrected chance, for the models that add it."""
-    return head.decayed_sum / head.decayed_weight if shared.kind >= AFM_ERROR else 0.0
+def _corrected(shared: Record, head: Record, p: float) -> float:
+    """Plus the student's mean of score minus uncorrected chance, for the models that add it."""
+    if shared.kind < AFM_ERROR:
+        return p
+    return min(max(p + head.decayed_sum / head.decayed_weight, MARGIN), 1.0 - MARGIN)
 
 
 @kernel
@@ -78,7 +82,7 @@ def predict(params: Parameters, head: Record, question: Question, features: Reco
     if shared.kind <= EMA:
         p = beta.on_item(p, params.items[question.item_row])
     shared.p_base = p
-    return p + _correction(shared, head)
+    return _corrected(shared, head, p)
 
 
 @kernel
@@ -125,7 +129,7 @@ def _adjust_slope(params: Parameters, student: Student, question: Question, scor
 
 @kernel
 def outlook(shared: Record, curve: Record, head: Record, skill: Record, ahead: float) -> Outlook:
-    p = clip(_chance(shared, curve, head, skill, ahead) + _correction(shared, head))
+    p = clip(_corrected(shared, head, _chance(shared, curve, head, skill, ahead)))
     error = float(skill.error_slow)
     if shared.kind <= EMA:
         return Outlook(p, p, beta.STEEPNESS * (p - 0.5), 1.0, error, 0.0, 0.0)

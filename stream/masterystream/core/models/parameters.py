@@ -88,8 +88,9 @@ SETTINGS = {
 
 # Every number that holds for one skill, besides `start` and `slope`, at its built-in value.
 SKILL_SETTINGS = {
-    "success_slope": 0.7,
-    "failure_slope": -0.4,
+    "success_slope": 0.8,
+    "failure_slope": -0.8,
+    "rpfa_slope": -0.2,  # on failures too, but beside the shares of successes, which carry most of their weight
     "known": 0.4,
     "learn": 0.1,
     "guess": 0.25,

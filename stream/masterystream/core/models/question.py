@@ -13,7 +13,7 @@ class Question(NamedTuple):
     now: int  # microseconds, or NO_TIME
     skills: Array  # working copies of the student's rows for the item's skills
     rows: Array  # where each of those is in the parameters
-    previous_row: int  # the same for the first skill of the student's last answer, or -1
+    previous_row: int  # the same for the skill that the student has come from, or -1
 
 
 class Outlook(NamedTuple):

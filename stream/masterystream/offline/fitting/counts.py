@@ -29,12 +29,12 @@ def fit_counts(training: Training, name: str) -> Parameters:
     shared = {}
     if name.startswith("afm"):
         by_skill["slope"] = np.log1p(seen["successes"] + seen["failures"])
+    elif name == "rpfa":
+        by_skill["rpfa_slope"] = np.log1p(seen["failures"])
+        shared = {f"{key}_weight": seen[key] - 0.5 for key in ("skill_share", "student_share")}
     else:
+        by_skill["success_slope"] = np.log1p(seen["successes"])
         by_skill["failure_slope"] = np.log1p(seen["failures"])
-        if name == "rpfa":
-            shared = {f"{key}_weight": seen[key] - 0.5 for key in ("skill_share", "student_share")}
-        else:
-            by_skill["success_slope"] = np.log1p(seen["successes"])
 
     count, common = len(single.skill_names), np.column_stack([*by_skill.values(), *shared.values()])
     built_in = np.array(

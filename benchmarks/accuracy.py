@@ -1,0 +1,108 @@
+"""How well models fitted on some students predict the answers of others.
+
+    python -m benchmarks.accuracy DATA_FOLDER [--log assist09] [--model bkt] [--takeover] [--growth]
+
+Each log is a folder that holds train.csv.gz and test.csv.gz. Every test answer is predicted before it is
+seen, by the step that the worker runs. The calibration error is over ten bins of equal count.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from masterystream import Model, fit
+from masterystream.core.engine import Engine
+from masterystream.core.entry import NO_TIME
+from masterystream.core.models.features import BREAK, NO_PAUSE
+from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.models.parameters import PAUSE_CLASSES
+from masterystream.core.results import Want
+from masterystream.offline.batching import batch_of, predictions
+from masterystream.offline.evaluation.accuracy import Accuracy
+from masterystream.offline.fitting import fit_frame
+from masterystream.offline.reading import ReadOptions, read_log
+
+
+def show(label, answers, p, note=""):
+    student = answers["student_id"].cast(pl.String).rank("dense").to_numpy().astype(np.int64) - 1
+    figures = Accuracy(student, answers["score"].to_numpy(), p).figures()
+    auc = f"{figures['auc']:.4f} ({figures['auc_low']:.3f} to {figures['auc_high']:.3f})"
+    print(
+        f"{label:52}{auc:26}{figures['log_loss']:<10.4f}{figures['calibration_error']:<13.4f}{note}",
+        flush=True,
+    )
+
+
+def timed(work):
+    started = time.process_time()
+    return work(), time.process_time() - started
+
+
+def without_pauses(model):
+    """An engine that is not told how long the answer in hand took, as when it recommends a task."""
+    engine = Engine(model)
+    pauses = engine.params.shared["pauses"].reshape(2, PAUSE_CLASSES, -1)
+    pauses[:, :BREAK] = pauses[:, [NO_PAUSE]]
+    return engine
+
+
+def score(label, model, test, seconds):
+    p = predictions(Engine(model), test)
+    show(label, test, p, f"{seconds:.1f}")
+    repeats = test.select(pl.col("item_id").eq_missing(pl.col("item_id").shift().over("student_id")))[
+        "item_id"
+    ]
+    if repeats.any() and len(model.item_skills) > len(model.skill_names):
+        show(f"  without repeats of the last item ({repeats.mean():.0%})", test.filter(~repeats), p[~repeats])
+    if len(model.network) and (test["time"] != NO_TIME).any():
+        show("  without the time that the answer took", test, predictions(without_pauses(model), test))
+
+
+def takeover(model, test):
+    """Each student's first half is traced by the built-in priors, and the second by the fitted model."""
+    late = test.select((pl.int_range(pl.len()) >= pl.len() // 2).over("student_id")).to_series()
+    for label, first in (("the built-in priors", Model(model.name)), ("the fitted model", model)):
+        students = Engine(first).new_students()
+        Engine(first).step(students, batch_of(test.filter(~late)), Want.PREDICTIONS)
+        p = Engine(model).step(students, batch_of(test.filter(late)), Want.PREDICTIONS).answers["p_correct"]
+        show(f"  second halves, after {label}", test.filter(late), p)
+
+
+def growth(name, train):
+    """The same log several times over, each time as other students."""
+    for times in (1, 3, 10):
+        copies = [train.with_columns(pl.col("student_id").cast(pl.String) + f"/{n}") for n in range(times)]
+        _, seconds = timed(lambda copies=copies: fit_frame(pl.concat(copies), name))
+        print(f"  fit on {times * len(train):,} answers: {seconds:.1f} CPU-seconds", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--log", action="append", help="unset: every log in the folder")
+    parser.add_argument("--model", action="append", choices=MODEL_NAMES, help="unset: adaptive")
+    parser.add_argument(
+        "--takeover", action="store_true", help="also score state made by the built-in priors"
+    )
+    parser.add_argument("--growth", action="store_true", help="also time fits on up to ten times the log")
+    options = parser.parse_args()
+
+    print(f"{'':52}{'AUC (95% interval)':26}{'log loss':10}{'calibration':13}CPU-seconds to read and fit")
+    for log in options.log or sorted(path.parent.name for path in options.folder.glob("*/train.csv.gz")):
+        path = options.folder / log / "train.csv.gz"
+        train, test = (read_log(each, ReadOptions()).frame for each in (path, path.with_name("test.csv.gz")))
+        for name in options.model or ["adaptive"]:
+            fit_frame(train[:10_000], name)  # compiles
+            model, seconds = timed(lambda path=path, name=name: fit(path, name))
+            score(f"{log}, {name}", model, test, seconds)
+            if options.takeover:
+                takeover(model, test)
+            if options.growth:
+                growth(name, train)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""`masterystream fit`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from masterystream.cli import options
+from masterystream.cli.console import progress, say
+from masterystream.cli.reading_options import Logs, Reading, reads_logs
+from masterystream.core.models.names import DEFAULT_MODEL
+
+
+@reads_logs
+def fit(
+    logs: Logs,
+    reading: Reading,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    model: options.ModelName = DEFAULT_MODEL,
+    catalog: Annotated[
+        Path | None,
+        typer.Option(envvar="MASTERYSTREAM_CATALOG", help="Gives the skills of answers that name none."),
+    ] = None,
+) -> None:
+    """Fit a model on logs. The same answers always give the same file."""
+    started = time.monotonic()
+    from masterystream.offline.choices import catalog_for, model_for
+    from masterystream.offline.files import check_outputs
+    from masterystream.offline.fitting import fit_training, report
+    from masterystream.offline.fitting.training import Training, counted_answers
+
+    check_outputs([output], [*logs, catalog])
+    name, items = model_for(None, model).name, catalog_for(catalog)
+    training = Training(counted_answers(reading.read(logs).frame, items))
+    with progress("Fitting", 1.0) as advance:
+        fitted = fit_training(training, name, advance)
+    fitted.save(output)
+    for line in report.lines(training, fitted):
+        say(line)
+    say(f"Wrote {output} in {time.monotonic() - started:.1f} s.")
