@@ -13,9 +13,8 @@ from pathlib import Path
 
 from masterystream.cli.main import app
 from masterystream.offline.choices import engine_for
-from masterystream.service import process, worker  # noqa: F401
-from masterystream.service.kafka import log as kafka_log
-from masterystream.service.kafka import writer
+from masterystream.service import process, restore, worker  # noqa: F401
+from masterystream.service.kafka import reader, writer
 from masterystream.service.partition import Partition
 from masterystream.service.restore import Restore
 from masterystream.service.web.reading import Reader
@@ -52,7 +51,8 @@ def launch(arguments, settings, log: Path, traps: Path | None, guard_off):
     if traps is None:
         os.execv(sys.executable, [sys.executable, "-m", "masterystream", *arguments])
     threading.Thread(target=_end_with_the_suite, daemon=True).start()
-    replace(kafka_log, "_READ_RECORDS", 1000)  # so that even a small restore has a middle
+    replace(reader, "_RUN_RECORDS", 1000)  # so that even a small restore has a middle
+    replace(restore, "_KEYS_A_WRITE", 1)
     if guard_off:
         GUARDS[guard_off].switch_off()
     for step, (owner, name, when) in (COMMIT_STEPS | RESTORE_STEPS).items():

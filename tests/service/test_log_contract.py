@@ -4,11 +4,15 @@ import asyncio
 import os
 
 import pytest
+from aiokafka import AIOKafkaConsumer
+from aiokafka.errors import KafkaError
 from confluent_kafka import Producer
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from masterystream.service.connections import kafka_log
 from masterystream.service.errors import Unavailable
 from masterystream.service.log import OutOfRange, Place, home_of
+from tests.service.live import until
 
 
 def messages(*values):
@@ -125,3 +129,38 @@ def test_homes_agree_with_an_independent_murmur2(services, app_id, real_settings
         )
     producer.flush(30)
     assert chosen == {student.encode(): home_of(student, 7) for student in students}
+
+
+async def test_a_marker_that_compaction_has_emptied_is_read_past(services, real, app_id):
+    admin = AdminClient({"bootstrap.servers": services.kafka})
+    sooner = ConfigEntry("log.cleaner.backoff.ms", "100", incremental_operation=AlterConfigOpType.SET)
+    broker = ConfigResource("broker", str(admin.list_topics().orig_broker_id), incremental_configs=[sooner])
+    admin.incremental_alter_configs([broker])[broker].result()
+    eager = {"segment.ms": "100", "delete.retention.ms": "100", "min.cleanable.dirty.ratio": "0"}
+    admin.create_topics([NewTopic(app_id, 1, 1, config={"cleanup.policy": "compact", **eager})])[
+        app_id
+    ].result()
+
+    log, place = real.log, Place(app_id, 0)
+    before, after = ([(b"%d" % n, b"%d" % n, ()) for n in range(*ends)] for ends in ((0, 37), (37, 50)))
+    await log.append(place, before)
+    fenced = await log.writer(app_id, [place])
+    await fenced.send({place: messages(b"aborted")})
+    successor = await log.writer(app_id, [place])
+    await log.append(place, after)
+
+    async def aiokafka_cannot_read_it():
+        await log.append(place, messages(b"filler"))
+        options = {"isolation_level": "read_committed", "auto_offset_reset": "earliest"}
+        async with AIOKafkaConsumer(app_id, bootstrap_servers=services.kafka, **options) as consumer:
+            try:
+                await consumer.getmany(timeout_ms=5000)
+            except KafkaError:
+                return True
+        await asyncio.sleep(0.2)
+        return False
+
+    await until(aiokafka_cannot_read_it)
+    values = [value for value in await values_at(log, place) if value != b"filler"]
+    assert values == [value for _, value, _ in before + after]
+    await asyncio.gather(fenced.close(), successor.close())

@@ -36,7 +36,7 @@ async def test_a_bad_record_is_dead_lettered_and_holds_nothing_up(live):
         await live.count([answer("s1", 1)])
         letters = await live.expect("dead-letters", 3)
         await live.expect_replay([answer("s1", 1)])
-    binary, long, forwarded = letters
+    binary, long, forwarded = sorted(letters, key=lambda each: (each["partition"] != home, each["offset"]))
     assert (binary["cause"], binary["encoding"], binary["original"]) == ("not_json", "base64", "//4=")
     assert (long["length"], long["original"], long["offset"]) == (70_000, "x" * 65_536, 1)
     assert (forwarded["cause"], forwarded["field"]) == ("invalid_field", "score")

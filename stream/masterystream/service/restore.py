@@ -7,6 +7,8 @@ from masterystream.service.checkpoint import CHECKPOINT_KEY, Mark
 from masterystream.service.log import Log, Place, Record
 from masterystream.service.table import Table
 
+_KEYS_A_WRITE = 30_000
+
 
 class Restore:
     """Readers see "restoring" until the last write."""
@@ -14,6 +16,7 @@ class Restore:
     def __init__(self, log: Log, table: Table, state: Place, held: bytes | None, goal: Mark) -> None:
         self._log, self._table, self._state = log, table, state
         self._held, self._goal = held, goal
+        self._latest: dict[bytes, bytes | None] = {}
 
     async def run(self, progress: Callable[[int], None]) -> None:
         if self._held == self._goal.encode():
@@ -29,7 +32,7 @@ class Restore:
             async for records in runs:
                 await self.copy(records)
                 progress(self._goal.offset - records[-1].offset - 1)
-        await self._write(self._goal.encode(), {})
+        await self._write(self._goal.encode())
 
     def can_extend(self, copy: Mark, start: int) -> bool:
         # Tombstones expire, so a copy that has missed any could keep an erased student's pages for ever.
@@ -43,13 +46,16 @@ class Restore:
         self._held = mark
 
     async def copy(self, records: list[Record]) -> None:
-        latest = {record.key: record.value for record in records if record.key}
-        latest.pop(CHECKPOINT_KEY, None)
-        await self._write(self._progress_mark(records[-1].offset + 1), latest)
+        """Most records of an uncompacted tail are overwritten soon after, so a write gathers many."""
+        self._latest.update({record.key: record.value for record in records if record.key})
+        if len(self._latest) >= _KEYS_A_WRITE:
+            await self._write(self._progress_mark(records[-1].offset + 1))
 
     def _progress_mark(self, offset: int) -> bytes:
         return Mark(checkpoint=self._goal.checkpoint, offset=offset, restoring=True).encode()
 
-    async def _write(self, mark: bytes, records: dict[bytes, bytes | None]) -> None:
-        await self._table.write(self._state.partition, self._held, mark, [*records], [*records.values()])
+    async def _write(self, mark: bytes) -> None:
+        latest, self._latest = self._latest, {}
+        latest.pop(CHECKPOINT_KEY, None)
+        await self._table.write(self._state.partition, self._held, mark, [*latest], [*latest.values()])
         self._held = mark

@@ -48,12 +48,14 @@ def client_options(settings: Settings) -> dict[str, Any]:
     return options
 
 
-def consumer(options: dict[str, Any], fetch_bytes: int = FETCH_BYTES, **more: Any) -> AIOKafkaConsumer:
-    """A consumer that sees only committed records, and never moves or stores a position by itself."""
+def consumer(
+    options: dict[str, Any], fetch_bytes: int = FETCH_BYTES, isolation: str = "read_committed", **more: Any
+) -> AIOKafkaConsumer:
+    """A consumer that never moves or stores a position by itself."""
     return AIOKafkaConsumer(
         **options,
         **more,
-        isolation_level="read_committed",
+        isolation_level=isolation,
         enable_auto_commit=False,
         auto_offset_reset="none",
         max_partition_fetch_bytes=fetch_bytes,

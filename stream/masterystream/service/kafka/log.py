@@ -19,7 +19,7 @@ from aiokafka.errors import (
 )
 
 from masterystream.service.errors import NeedsOperator, Unavailable
-from masterystream.service.kafka import clients
+from masterystream.service.kafka import clients, reader
 from masterystream.service.kafka.subscription import KafkaSubscription
 from masterystream.service.kafka.writer import BATCH_BYTES, KafkaWriter, deliver, producer
 from masterystream.service.log import Message, OnShare, Place, Record
@@ -27,8 +27,6 @@ from masterystream.service.settings import Settings
 
 SAFE_REPLICAS = 3
 _DAY_MS = 86_400_000
-_READ_RECORDS = 20_000
-_FEW_RECORDS = 4
 _METADATA_SECONDS = 1
 
 _COMPACTED = {
@@ -149,30 +147,8 @@ class KafkaLog:
             ends = await self._offsets.end_offsets([partition])
         return starts[partition], ends[partition]
 
-    async def read(self, place: Place, start: int, end: int) -> AsyncGenerator[list[Record], None]:
-        if start >= end:
-            return
-        partition, doing = TopicPartition(*place), f"reading {place.topic} partition {place.partition}"
-        # A broker sends at least one batch, however few bytes are asked for.
-        fetch_bytes = 1 if end - start <= _FEW_RECORDS else clients.FETCH_BYTES
-        # Over TLS a connection does not close until its last fetch has been answered.
-        reader = clients.consumer(self._options, fetch_bytes, fetch_max_wait_ms=20)
-        await clients.start(reader, doing)
-        try:
-            reader.assign([partition])
-            reader.seek(partition, start)
-            while start < end:
-                async with clients.deadline(doing):
-                    # Markers and aborted records move the position and bring nothing, so getmany waits on.
-                    while (position := await reader.position(partition)) == start:
-                        fetched = await reader.getmany(timeout_ms=20, max_records=_READ_RECORDS)
-                start, records = position, fetched.get(partition, [])
-                while records and records[-1].offset >= end:
-                    records.pop()
-                if records:
-                    yield records
-        finally:
-            await clients.stop(reader)
+    def read(self, place: Place, start: int, end: int) -> AsyncGenerator[list[Record], None]:
+        return reader.read(self._options, TopicPartition(*place), start, end)
 
     async def append(self, place: Place, messages: Iterable[Message]) -> int:
         async with self._producer_turn:
