@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from masterystream.core.entry import BACKFILL, NO_TIME, RETRY
-from masterystream.core.jit import Array, Record, kernel
+from masterystream.core.jit import Array, Record, kernel, wide
 from masterystream.core.layout import ID_BLOCK, ID_BLOCKS, IDS, IDS_REMEMBERED, Student
 from masterystream.core.results import Outcome
 
@@ -24,7 +22,7 @@ def remembers(ids: Array, count: int, key: Any) -> bool:
 @kernel
 def remember(student: Student, key: Any, time: int) -> None:
     head = student.head
-    count = np.int64(head.counts[IDS])
+    count = wide(head.counts[IDS])
     block = count // ID_BLOCK % ID_BLOCKS
     if count % ID_BLOCK == 0 or head.earliest[block] == NO_TIME:
         head.earliest[block] = time
@@ -40,7 +38,7 @@ def _horizon(head: Record) -> int:
 
     Taking the earliest of thousands means that no single wild date can shut later answers out.
     """
-    count = np.int64(head.counts[IDS])
+    count = wide(head.counts[IDS])
     if count < IDS_REMEMBERED:
         return NO_TIME
     newest = count // ID_BLOCK
@@ -58,7 +56,7 @@ def admit(student: Student, key: Any, time: int, flags: int) -> int:
     head = student.head
     if head.generation > 0 and time <= head.barred_until:  # NO_TIME is below every date
         return Outcome.STUDENT_ERASED.value
-    if remembers(student.ids, min(np.int64(head.counts[IDS]), _ID_RING), key):
+    if remembers(student.ids, min(wide(head.counts[IDS]), _ID_RING), key):
         return Outcome.DUPLICATE.value
     if time != NO_TIME and time < _horizon(head):
         return Outcome.TOO_LATE.value

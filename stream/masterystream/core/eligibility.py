@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from masterystream.core.jit import inlined, kernel
+from masterystream.core.jit import inlined, kernel, wide
 from masterystream.core.layout import COURSES, MASTERED, SKILLS, Student
 from masterystream.core.syllabus import COURSE_NAMES, SHARED_ITEMS, UNITS, WHOLE_CATALOG, Syllabus
 from masterystream.core.text import ABSENT, look_up
@@ -25,7 +25,7 @@ def course_named(syllabus: Syllabus, key: np.uint64) -> int:
     has_courses = len(syllabus.courses) > SHARED_ITEMS + 1
     if not has_courses or key == syllabus.courses[WHOLE_CATALOG].key:  # the key of the empty name
         return WHOLE_CATALOG
-    return max(look_up(syllabus.index, COURSE_NAMES, key), SHARED_ITEMS)
+    return max(look_up(syllabus.keys, COURSE_NAMES, key), SHARED_ITEMS)
 
 
 @kernel
@@ -57,7 +57,7 @@ def position_of(here: Situation, unit: int) -> int:
 
 @kernel
 def unit_of(here: Situation, skill_key: np.uint64) -> int:
-    return look_up(here.syllabus.index, UNITS + here.course, skill_key)
+    return look_up(here.syllabus.keys, UNITS + here.course, skill_key)
 
 
 @kernel
@@ -70,7 +70,7 @@ def is_mastered(here: Situation, unit: int) -> bool:
 def is_unlocked(here: Situation, unit: int) -> bool:
     syllabus = here.syllabus
     link, end = syllabus.units[unit].needs_start, syllabus.units[unit].needs_end
-    while link < end and is_mastered(here, np.int64(syllabus.links[link])):
+    while link < end and is_mastered(here, wide(syllabus.links[link])):
         link += 1
     return link == end
 
@@ -96,7 +96,7 @@ def is_open(here: Situation, unit: int) -> bool:
     """Whether the unit has an item that the student may be given."""
     if unit == ABSENT or not is_unlocked(here, unit):
         return False
-    offer, end = np.int64(here.syllabus.units[unit].start), here.syllabus.units[unit].end
+    offer, end = wide(here.syllabus.units[unit].start), here.syllabus.units[unit].end
     while offer < end and not may_offer(here, offer):
         offer += 1
     return offer < end

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from masterystream.core.eligibility import Situation, may_offer
-from masterystream.core.jit import Array, Record, kernel
+from masterystream.core.jit import Array, Record, kernel, wide
 from masterystream.core.layout import RECENT, RECENT_ANSWERS
 from masterystream.core.models.interface import information
 from masterystream.core.text import ABSENT
@@ -23,10 +23,10 @@ _UNSEEN = RECENT_ANSWERS
 
 @kernel
 def _seen_slot(seen: Array, recent: Array, item_key: Any) -> int:
-    slot = np.int64(item_key & np.uint64(SEEN_SLOTS - 1))
+    slot = wide(item_key & np.uint64(SEEN_SLOTS - 1))
     while seen[slot] != ABSENT and recent[seen[slot]].item != item_key:
         slot = (slot + 1) % SEEN_SLOTS
-    return int(slot)
+    return slot
 
 
 @kernel
@@ -34,7 +34,7 @@ def _index_recent(here: Situation) -> None:
     seen, recent = here.work.scratch[0].seen[:], here.student.recent
     for slot in range(SEEN_SLOTS):
         seen[slot] = ABSENT
-    count = np.int64(here.student.head.counts[RECENT])
+    count = wide(here.student.head.counts[RECENT])
     for answer in range(max(0, count - RECENT_ANSWERS), count):
         place = answer % RECENT_ANSWERS
         seen[_seen_slot(seen, recent, recent[place].item)] = place
@@ -79,8 +79,8 @@ def _first_as_easy(offers: Array, start: int, end: int, easiness: float) -> int:
 
 @kernel
 def _tells_more(params: Any, skill: Record, view: Any, first: Record, second: Record, peak: float) -> bool:
-    margin = information(params, skill, view, np.int64(first.item))
-    margin -= information(params, skill, view, np.int64(second.item))
+    margin = information(params, skill, view, wide(first.item))
+    margin -= information(params, skill, view, wide(second.item))
     if abs(margin) > 0:  # not so for a model without uncertainty, where the nearer is the better
         return margin > 0
     return abs(first.easiness - peak) < abs(second.easiness - peak)
@@ -92,12 +92,12 @@ def choose_item(
 ) -> int:
     """The row of the item to give from an open unit. `lot` settles near-ties."""
     offers = here.syllabus.offers
-    start, end = np.int64(here.syllabus.units[unit].start), np.int64(here.syllabus.units[unit].end)
+    start, end = wide(here.syllabus.units[unit].start), wide(here.syllabus.units[unit].end)
     aim = ((0.0 if assess else PRACTICE_LOGIT) - view.logit) / (view.slope if view.slope > 0 else 1.0)
     split = _first_as_easy(offers, start, end, aim)
     _index_recent(here)
-    easier = _first_fresh(here, split, end, np.int64(1))
-    harder = _first_fresh(here, split - 1, start - 1, np.int64(-1)) if assess or easier == ABSENT else ABSENT
+    easier = _first_fresh(here, split, end, wide(1))
+    harder = _first_fresh(here, split - 1, start - 1, wide(-1)) if assess or easier == ABSENT else ABSENT
     if easier == ABSENT and harder == ABSENT:
         return offers[_longest_unseen(here, start, end)].item
 
@@ -107,6 +107,6 @@ def choose_item(
         start, end = _first_as_easy(offers, start, harder, offers[harder].easiness - NEAR_TIE), harder + 1
     else:
         start, end = easier, _first_as_easy(offers, easier + 1, end, offers[easier].easiness + NEAR_TIE)
-    drawn = start + np.int64(lot % np.uint64(end - start))
-    offer = _first_fresh(here, drawn, end, np.int64(1))
-    return offers[_first_fresh(here, start, drawn, np.int64(1)) if offer == ABSENT else offer].item
+    drawn = start + wide(lot % np.uint64(end - start))
+    offer = _first_fresh(here, drawn, end, wide(1))
+    return offers[_first_fresh(here, start, drawn, wide(1)) if offer == ABSENT else offer].item

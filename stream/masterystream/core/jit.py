@@ -17,6 +17,9 @@ Record: TypeAlias = Any
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
+wide = cast(Callable[[Any], int], np.int64)
+"""As a plain 64-bit integer. numba compiles a kernel anew for each width of integer, and for each literal."""
+
 # Kernels allocate nothing, so reference counts on the arrays they pass around would be pure cost.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # A call copies every array's descriptor, which would be half of the step's time.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from masterystream.core.jit import Array, Record, kernel
+from masterystream.core.jit import Array, Record, kernel, wide
 from masterystream.core.layout import (
     ANNOUNCED,
     BECAME_STUCK,
@@ -48,7 +48,7 @@ def is_steady(skill: Record) -> bool:
 @kernel
 def judge(params: Any, student: Student, skill: Record, row: int, view: Any, criterion: float) -> None:
     """Update a skill's status after an answer on it."""
-    status, right, mastery = np.int64(skill.status), skill.history & 1 != 0, rounded(view.mastery)
+    status, right, mastery = wide(skill.status), skill.history & 1 != 0, rounded(view.mastery)
     if status & MASTERED:
         mastered = right or mastery > rounded(criterion - LOSS_MARGIN)
     else:
@@ -79,7 +79,7 @@ def rest_together(skills: Array) -> None:
 @kernel
 def announce(skill: Record) -> int:
     """The notices that bring the platform up to date on a skill, a bit for each kind."""
-    status, news = np.int64(skill.status), 0
+    status, news = wide(skill.status), 0
     if status & MASTERED and not status & ANNOUNCED:
         news |= 1 << REACHED
         status = (status | ANNOUNCED) & ~STUCK_ANNOUNCED

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from masterystream.core.entry import FIELD_END
-from masterystream.core.jit import Array, Record, kernel
+from masterystream.core.jit import Array, Record, kernel, wide
 from masterystream.core.mastery import is_steady, rounded
 from masterystream.core.models.interface import interval
 from masterystream.core.text import copy_name
@@ -35,7 +35,7 @@ def read_names(text: Array, size: int) -> list[str | None]:
 def put_name(names: Names, source: Array) -> int:
     """Add the name that `source` starts with, and give its number."""
     cursor = names.cursor[0]
-    cursor.name_bytes = copy_name(source, np.int64(0), names.text, cursor.name_bytes)
+    cursor.name_bytes = copy_name(source, wide(0), names.text, cursor.name_bytes)
     cursor.names += 1
     return cursor.names - 1
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from masterystream.core.errors import MasteryError
-from masterystream.core.jit import Array, Record, entry_point, kernel
+from masterystream.core.jit import Array, Record, entry_point, kernel, wide
 from masterystream.core.layout import COURSES, HEAD, SECTION_COUNT, SECTIONS, SKILLS, STATE_VERSION
 from masterystream.core.memory import (
     HEAD_BYTES,
@@ -221,7 +221,7 @@ def _collect_student(
             count = _list(listed, count, slot, shape.tag | page << 8, size, True)
 
     for course in range(0 if place.wiped else place.stored[COURSES], counts[COURSES]):
-        start = np.int64(student.courses[course].name_at)
+        start = wide(student.courses[course].name_at)
         size = _append(buffer, size, student.text[start : end_of(student.text, start)])
         count = _list(listed, count, slot, ENROLMENT_TAG | course << 8, size, False)
     for course in range(counts[COURSES], place.stored[COURSES]):

@@ -1,10 +1,8 @@
 """Compiled questions about students. None of them changes what is known of a student."""
 
-import numpy as np
-
 from masterystream.core.eligibility import course_named, course_of, situation_of
 from masterystream.core.entry import NO_TIME
-from masterystream.core.jit import Array, entry_point
+from masterystream.core.jit import Array, entry_point, wide
 from masterystream.core.layout import SKILLS
 from masterystream.core.memory import Memory, head_at, student_at
 from masterystream.core.models.interface import outlook
@@ -59,8 +57,8 @@ def list_tasks(
     if not welcome(setup, memory, place):
         return 0
     student = student_at(memory.blocks, place)
-    course_at = end_of(request, np.int64(0)) + 1
-    life_key = mix(key_of(request, np.int64(0), course_at - 1), student.head.generation)
+    course_at = end_of(request, wide(0)) + 1
+    life_key = mix(key_of(request, wide(0), course_at - 1), student.head.generation)
     end = end_of(request, course_at)
     if end == course_at:
         course = course_of(syllabus, student)

@@ -6,7 +6,7 @@ import numpy as np
 
 from masterystream.core.eligibility import Situation, position_of
 from masterystream.core.item_choice import choose_item
-from masterystream.core.jit import Array, Record, kernel
+from masterystream.core.jit import Array, Record, kernel, wide
 from masterystream.core.layout import SKILLS
 from masterystream.core.mastery import rounded
 from masterystream.core.models.interface import information, outlook, predict
@@ -47,14 +47,14 @@ def recommend(
         _explain_no_item(here, names, task)
         return ABSENT
 
-    row, position = np.int64(syllabus.units[unit].skill), position_of(here, unit)
+    row, position = wide(syllabus.units[unit].skill), position_of(here, unit)
     if position == ABSENT:
-        skill = fresh_skill(params, student, work.skills, np.int64(0), syllabus.skills[row].key, row)
+        skill = fresh_skill(params, student, work.skills, wide(0), syllabus.skills[row].key, row)
     else:
         skill = student.skills[position]
     view = outlook(params, student, skill, row, now)
     lot = mix(mix(life_key, student.head.sequence), work.scratch[0].taken_count)
-    item_row = np.int64(choose_item(params, here, unit, skill, view, assess, lot))
+    item_row = wide(choose_item(params, here, unit, skill, view, assess, lot))
     task.information_gain = rounded(information(params, skill, view, item_row))
 
     item = syllabus.items[item_row]
@@ -64,4 +64,4 @@ def recommend(
     task.item = put_name(names, syllabus.names[item.name_at :])
     task.skill = put_name(names, syllabus.names[syllabus.skills[row].name_at :])
     task.reason = reason
-    return int(item_row)
+    return item_row

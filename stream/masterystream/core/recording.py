@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from masterystream.core.entry import NO_TIME
-from masterystream.core.jit import Array, Record, kernel
+from masterystream.core.jit import Array, Record, kernel, wide
 from masterystream.core.layout import (
     BECAME_STUCK,
     COURSES,
@@ -46,7 +46,7 @@ def erase(params: Any, blocks: Array, place: Record, time: int) -> bool:
     generation, erased_at = head.generation + 1, max(time, head.erased_at)
     # A fast clock may have dated the student's answers after the erasure itself.
     barred_until = max(time, head.latest, head.barred_until)
-    begin_life(params, blocks, place, np.int64(head.model_kind), np.int64(head.counts[GRID]))
+    begin_life(params, blocks, place, wide(head.model_kind), wide(head.counts[GRID]))
     head.generation, head.erased_at, head.barred_until = generation, erased_at, barred_until
     place.wiped = True
     return True
@@ -54,14 +54,14 @@ def erase(params: Any, blocks: Array, place: Record, time: int) -> bool:
 
 @kernel
 def _keep_name(student: Student, source: Array) -> int:
-    start = np.int64(student.head.counts[TEXT])
-    student.head.counts[TEXT] = copy_name(source, np.int64(0), student.text, start)
-    return int(start)
+    start = wide(student.head.counts[TEXT])
+    student.head.counts[TEXT] = copy_name(source, wide(0), student.text, start)
+    return start
 
 
 @kernel
 def find_course(student: Student, key: Any) -> int:
-    for position in range(np.int64(student.head.counts[COURSES])):
+    for position in range(wide(student.head.counts[COURSES])):
         if student.courses[position].key == key:
             return position
     return ABSENT

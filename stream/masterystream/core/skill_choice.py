@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from masterystream.core.eligibility import (
     Situation,
     is_mastered,
@@ -13,7 +11,7 @@ from masterystream.core.eligibility import (
     unit_of,
 )
 from masterystream.core.entry import NO_TIME
-from masterystream.core.jit import Array, inlined, kernel
+from masterystream.core.jit import Array, inlined, kernel, wide
 from masterystream.core.layout import ANNOUNCED, MASTERED, SET_ASIDE, SKILLS, STUCK
 from masterystream.core.models.interface import outlook
 from masterystream.core.results import CONFIRM, CONTINUE, NEW_SKILL, PREREQUISITE, RESUME, REVIEW
@@ -29,7 +27,7 @@ DETOUR_ANSWERS = 2
 @kernel
 def _shortfall(params: Any, here: Situation, unit: int, now: int) -> float:
     """How far a skill that the student has answered now stands below its criterion."""
-    row = np.int64(here.syllabus.units[unit].skill)
+    row = wide(here.syllabus.units[unit].skill)
     skill = here.student.skills[position_of(here, unit)]
     return here.syllabus.skills[row].criterion - outlook(params, here.student, skill, row, now).mastery
 
@@ -38,7 +36,7 @@ def _shortfall(params: Any, here: Situation, unit: int, now: int) -> float:
 def _weakest_prerequisite(params: Any, here: Situation, unit: int, now: int) -> int:
     best, greatest = ABSENT, 0.0
     for link in range(here.syllabus.units[unit].needs_start, here.syllabus.units[unit].needs_end):
-        earlier = np.int64(here.syllabus.links[link])
+        earlier = wide(here.syllabus.links[link])
         if position_of(here, earlier) != ABSENT:
             shortfall = _shortfall(params, here, earlier, now)
             if shortfall > greatest and is_open(here, earlier):
@@ -90,7 +88,7 @@ def _due_again(params: Any, here: Situation, now: int) -> tuple[int, int]:
 @kernel
 def _unfinished(here: Situation) -> tuple[int, int]:
     """Of the skills begun but not mastered: the latest that is ready to resume, and the longest left."""
-    student, sequence = here.student, np.int64(here.student.head.sequence)
+    student, sequence = here.student, wide(here.student.head.sequence)
     latest, oldest, least_wait, longest_wait, on_detour = ABSENT, ABSENT, sequence + 1, -1, False
     for position in range(student.head.counts[SKILLS]):
         skill = student.skills[position]
@@ -113,7 +111,7 @@ def _unfinished(here: Situation) -> tuple[int, int]:
 @kernel
 def _first_new(here: Situation) -> int:
     course = here.syllabus.courses[here.course]
-    for unit in range(np.int64(course.start), course.end):
+    for unit in range(wide(course.start), course.end):
         if position_of(here, unit) == ABSENT and is_open(here, unit):
             return unit
     return ABSENT
@@ -152,17 +150,17 @@ def unmastered_name(here: Situation) -> Array:
     """With no item to give, the name of a skill that still needs work, or nothing if all are mastered."""
     student, syllabus = here.student, here.syllabus
     chosen, best = ABSENT, -(2**40)
-    for position in range(np.int64(student.head.counts[SKILLS])):
+    for position in range(wide(student.head.counts[SKILLS])):
         skill = student.skills[position]
         if not skill.status & MASTERED:
             unit = unit_of(here, skill.key)
             # The latest skill that is not resting, or else the one that has rested longest.
-            rank = -np.int64(skill.sequence) if skill.status & SET_ASIDE else np.int64(skill.sequence)
+            rank = -wide(skill.sequence) if skill.status & SET_ASIDE else wide(skill.sequence)
             if rank > best and (here.course == WHOLE_CATALOG if unit == ABSENT else is_unlocked(here, unit)):
                 chosen, best = position, rank
     if chosen != ABSENT:
         return student.text[student.skills[chosen].name_at :]
-    for unit in range(np.int64(syllabus.courses[here.course].start), syllabus.courses[here.course].end):
+    for unit in range(wide(syllabus.courses[here.course].start), syllabus.courses[here.course].end):
         if not is_mastered(here, unit):
             return syllabus.names[syllabus.skills[syllabus.units[unit].skill].name_at :]
     return syllabus.names[:0]

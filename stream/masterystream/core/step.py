@@ -7,7 +7,7 @@ import numpy as np
 from masterystream.core.admission import admit, believable_time, remember
 from masterystream.core.eligibility import course_of, situation_of
 from masterystream.core.entry import BACKFILL, ERASE, NO_TIME
-from masterystream.core.jit import Array, Record, entry_point, inlined, kernel
+from masterystream.core.jit import Array, Record, entry_point, inlined, kernel, wide
 from masterystream.core.layout import (
     COURSES,
     GRID,
@@ -93,7 +93,7 @@ def _read_fields(syllabus: Syllabus, text: Array, start: int) -> _Fields:
     skills = end_of(text, course) + 1
     end = end_of(text, skills)
     item_key = key_of(text, item, course - 1)
-    item_row = look_up(syllabus.index, ITEM_NAMES, item_key)
+    item_row = look_up(syllabus.keys, ITEM_NAMES, item_key)
     return _Fields(
         key_of(text, start, event - 1),
         key_of(text, event, item - 1),
@@ -146,7 +146,7 @@ def _plan_room(work: Workspace, student: Student, course: Array) -> bool:
         if find_skill(student, work.references[place].key) == ABSENT:
             room[SKILLS] += 1
             room[TEXT] += work.references[place].name_bytes
-    if len(course) and find_course(student, key_of(course, np.int64(0), len(course) - 1)) == ABSENT:
+    if len(course) and find_course(student, key_of(course, wide(0), len(course) - 1)) == ABSENT:
         room[COURSES] += 1
         room[TEXT] += len(course)
     return room[SKILLS] <= SKILLS_A_STUDENT and room[COURSES] <= COURSES_A_STUDENT
@@ -212,7 +212,7 @@ def _answer(setup: Setup, memory: Memory, slot: int, fields: _Fields, output: Ou
     """Apply one answer, or change nothing and say what needs more room."""
     syllabus, work, place, cursor = setup.syllabus, setup.work, memory.places[slot], output.names.cursor[0]
     student, result = student_at(memory.blocks, place), output.answers[cursor.entry]
-    result.outcome = admit(student, fields.answer_key, result.time, np.int64(result.flags))
+    result.outcome = admit(student, fields.answer_key, result.time, wide(result.flags))
     if result.outcome > Outcome.RETRY.value:
         return DONE
 
@@ -233,7 +233,7 @@ def _answer(setup: Setup, memory: Memory, slot: int, fields: _Fields, output: Ou
     mark_changed(memory, slot)
     remember(student, fields.answer_key, result.time)
     if len(course):
-        enrol(student, key_of(course, np.int64(0), len(course) - 1), course)
+        enrol(student, key_of(course, wide(0), len(course) - 1), course)
     if result.outcome == Outcome.COUNTED.value:
         _count(setup, student, fields, output, want)
     if want & _TASKS and not result.flags & BACKFILL:

@@ -30,7 +30,7 @@ class Syllabus(NamedTuple):
     """The last row of `skills` and of `items` stands for the unknown, as in the model's parameters."""
 
     names: Array
-    index: Array
+    keys: Array  # the index of every name
     skills: Array
     items: Array
     courses: Array

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from masterystream.core.entry import FIELD_END
-from masterystream.core.jit import Array, entry_point, kernel
+from masterystream.core.jit import Array, entry_point, kernel, wide
 
 INDEX_SLOT = np.dtype([("key", "u8"), ("row", "i8")])
 ABSENT = -1
@@ -61,10 +61,10 @@ def copy_name(source: Array, start: int, target: Array, at: int) -> int:
 @kernel
 def _slot_for(index: Array, key: Any) -> int:
     mask = len(index) - 1
-    slot = np.int64(key >> _HALF) & mask
+    slot = wide(key >> _HALF) & mask
     while index[slot].row != ABSENT and index[slot].key != key:
         slot = (slot + 1) & mask
-    return int(slot)
+    return slot
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from masterystream.core.entry import SKILL_SEPARATOR
-from masterystream.core.jit import Array, Record, kernel
+from masterystream.core.jit import Array, Record, kernel, wide
 from masterystream.core.layout import (
     NO_SKILL,
     RECENT,
@@ -61,7 +61,7 @@ def workspace_for(syllabus: Syllabus) -> Workspace:
 
 @kernel
 def skill_row(syllabus: Syllabus, key: Any) -> int:
-    row = look_up(syllabus.index, SKILL_NAMES, key)
+    row = look_up(syllabus.keys, SKILL_NAMES, key)
     return len(syllabus.skills) - 1 if row == ABSENT else row
 
 
@@ -85,7 +85,7 @@ def _take_skill(work: Workspace, at: int, length: int) -> bool:
     if scratch.skill_count == SKILLS_AN_ITEM or length >= NAME_BYTES:
         return False
     place = scratch.skill_count
-    while place > 0 and _sorts_before(names, at, np.int64(references[place - 1].name_at)):
+    while place > 0 and _sorts_before(names, at, wide(references[place - 1].name_at)):
         references[place] = references[place - 1]
         place -= 1
     references[place].key, references[place].name_at, references[place].name_bytes = key, at, length + 1
@@ -125,7 +125,7 @@ def take_item_skills(work: Workspace, syllabus: Syllabus, item_row: int) -> None
 
 @kernel
 def find_skill(student: Student, key: Any) -> int:
-    for position in range(np.int64(student.head.counts[SKILLS]) - 1, -1, -1):
+    for position in range(wide(student.head.counts[SKILLS]) - 1, -1, -1):
         if student.skills[position].key == key:
             return position
     return ABSENT
@@ -155,7 +155,7 @@ def question_for(
             fresh_skill(params, student, work.skills, place, reference.key, scratch.rows[place])
         else:
             work.skills[place] = student.skills[reference.position]
-    previous_row, answered = ABSENT, np.int64(student.head.counts[RECENT])
+    previous_row, answered = ABSENT, wide(student.head.counts[RECENT])
     if answered > 0:
         position = student.recent[(answered - 1) % RECENT_ANSWERS].skill
         if position != NO_SKILL:
