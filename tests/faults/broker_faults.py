@@ -24,6 +24,7 @@ def send_rejected(rig, settings):
     topic = rig.topic(rig.random.choice(["beliefs", "recommendations"]))
     logged = rig.log_from_now()
     with rig.servers.configured(topic, settings):
+        rig.load.publish(rig.load.fresh(2000 * rig.homes))
         rig.until("a send was rejected", lambda: f"writing to {topic}" in logged())
 
 
@@ -63,7 +64,7 @@ def _held(rig, part):
 BROKER_FAULTS = {
     "broker killed": killed,
     "broker frozen": frozen,
-    "send rejected for its size": partial(send_rejected, settings={"max.message.bytes": 100}),
+    "send rejected for its size": partial(send_rejected, settings={"max.message.bytes": 30_000}),
     "send rejected for its time": partial(send_rejected, settings={"message.timestamp.before.max.ms": 0}),
     "commit's request dropped": partial(commit_lost, part="request"),
     "commit's request arrives in the next transaction": commit_arrives_in_the_next_transaction,

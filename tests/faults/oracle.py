@@ -44,7 +44,7 @@ def judge(rig, engine, entries, mixed=frozenset(), malformed=()):
     results = engine.step(students, batch)
     outputs = Outputs(batch, results, engine.model.digest)
     for topic in EVENT_TOPICS:
-        due = _by_key((event["student_id"].encode(), encode(event)) for event in getattr(outputs, topic)())
+        due = _by_key((event["student_id"].encode(), _encoded(event)) for event in getattr(outputs, topic)())
         if topic == "beliefs":
             verdict.answers = sum(map(len, due.values()))
         for student in due.keys() | committed[topic].keys():
@@ -66,6 +66,10 @@ def judge(rig, engine, entries, mixed=frozenset(), malformed=()):
     }
     verdict.note("wrong in the index of courses", enrolments ^ index)
     return verdict
+
+
+def _encoded(event):
+    return bytes(memoryview(encode(event)))  # orjson's own result keeps a buffer ten times its size
 
 
 def _by_key(records):

@@ -16,7 +16,7 @@ from tests.faults.catalogue import FAULTS
 from tests.faults.rig import TINY_CACHE_MB, Rig
 from tests.faults.servers import Servers
 
-FAULTS_A_ROUND = 8
+FAULTS_A_ROUND, RECORDS_A_ROUND = 8, 200_000
 
 
 def main():
@@ -34,12 +34,12 @@ def main():
     deadline = time.monotonic() + 60 * options.minutes
     injected, found, answers, failed = Counter(), Counter(), 0, 0
 
-    def faults():
+    def faults(rig):
         for name in islice(deck, FAULTS_A_ROUND):
             injected[name] += 1
             print(f"  {time.strftime('%X')} {name}", flush=True)
             yield FAULTS[name]
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or len(rig.load.entries) > RECORDS_A_ROUND:
                 return
 
     with Servers() as servers:
@@ -49,7 +49,7 @@ def main():
             print(f"Round {number}: {workers} workers with caches of {cache_mb} MB", flush=True)
             try:
                 with Rig(servers, seed, students=5000, rate=options.rate, cache_mb=cache_mb) as rig:
-                    verdict = rig.run(faults(), workers)
+                    verdict = rig.run(faults(rig), workers)
                     answers += verdict.answers
                     found += verdict.found
                     verdict.check()
