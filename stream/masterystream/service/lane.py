@@ -6,7 +6,6 @@ import random
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 from masterystream.core.errors import MasteryError
 from masterystream.service.errors import NeedsOperator
@@ -25,12 +24,22 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 4.0
 _FINISH_SECONDS = 3
 
 
-class Job(NamedTuple):
+class Job:
     """What an agent takes from the channel: all that has arrived for one partition."""
 
-    partition: Partition
-    runs: list[Run]
-    done: asyncio.Future[Exception | None]
+    def __init__(self, partition: Partition, runs: list[Run], done: asyncio.Future[Exception | None]) -> None:
+        self._parts = partition, runs, done
+
+    async def run(self) -> None:
+        """A failure goes back to the lane, which opens the partition again."""
+        partition, runs, done = self._parts
+        del self._parts  # an idle agent keeps its last job, which must not keep a dropped cache alive
+        try:
+            await partition.process(runs)
+        except Exception as error:
+            done.set_result(error)
+        else:
+            done.set_result(None)
 
 
 class Lane:
@@ -53,7 +62,7 @@ class Lane:
         self._was_away = False
         self._wake = asyncio.Event()
         self._interruption: Exception | None = None
-        self._job: Job | None = None
+        self._done: asyncio.Future[Exception | None] | None = None  # of the job with an agent
         self._limit, self._pause = BATCH_RECORDS, _FIRST_PAUSE
         self._task = asyncio.create_task(self._run())
 
@@ -84,8 +93,8 @@ class Lane:
     async def stop(self) -> None:
         """Let the batch in hand commit, if it does so soon. Abandoning it is safe, only wasteful."""
         self._stop_fetching()
-        if self._job:
-            await asyncio.wait([self._job.done], timeout=_FINISH_SECONDS)
+        if self._done:
+            await asyncio.wait([self._done], timeout=_FINISH_SECONDS)
         while not self._task.done():  # libraries can swallow a cancellation
             self._task.cancel()
             await asyncio.wait([self._task], timeout=_FINISH_SECONDS)
@@ -141,19 +150,18 @@ class Lane:
 
     async def _process(self, partition: Partition, runs: list[Run]) -> None:
         ends = {Place(run.topic, self.number): run.end for run in runs}
-        job = Job(partition, runs, asyncio.get_running_loop().create_future())
         try:
             if self._was_away:
                 self._was_away = False
                 await partition.check_inputs(ends)
-            self._job = job
-            await self._submit(job)
-            if error := await asyncio.shield(job.done):
+            self._done = asyncio.get_running_loop().create_future()
+            await self._submit(Job(partition, runs, self._done))
+            if error := await asyncio.shield(self._done):
                 # The batch may have been too large to finish in time on a slow machine or link.
                 self._limit = max(self.working // 4, _SMALL_BATCH)
                 raise error
         finally:
-            self._job, self.working = None, 0
+            self._done, self.working = None, 0
         self._limit = min(2 * self._limit, BATCH_RECORDS)
         self.committed |= ends
         self.status.cache_bytes = partition.students.size

@@ -63,6 +63,13 @@ def log_as_json() -> None:
     logging.captureWarnings(True)
 
 
+async def _collect_now_and_then() -> None:
+    """A dropped partition is few objects and many bytes, so the collector's count would never call for it."""
+    while True:
+        await asyncio.sleep(10)
+        gc.collect()
+
+
 async def serve(settings: Settings, engine: Engine) -> bool:
     """Run a worker on Kafka and Redis until SIGTERM or SIGINT. False if it crashed first."""
     async with kafka_log(settings) as log, redis_table(settings) as table:
@@ -78,6 +85,7 @@ async def serve(settings: Settings, engine: Engine) -> bool:
         async with worker:
             model = f"{engine.model.name} {engine.model.digest}"
             logger.info("Listening on %s with the model %s.", worker.url, model, extra={"url": worker.url})
+            worker.app.add_future(_collect_now_and_then())
             await worker.app.wait(signalled.wait())
         logger.info("Stopped.")
         return signalled.is_set()

@@ -42,15 +42,9 @@ class _App(faust.App):
 
 
 async def trace(jobs: faust.StreamT[Job]) -> None:
-    """The agent. A failure goes back to the job's lane, which opens the partition again."""
+    """The agent."""
     async for job in jobs:
-        try:
-            await job.partition.process(job.runs)
-        except Exception as error:
-            job.done.set_result(error)
-        else:
-            job.done.set_result(None)
-        job.runs.clear()  # an idle agent keeps its last job
+        await job.run()
 
 
 class Worker:
