@@ -3,9 +3,9 @@
 import math
 
 from masterystream.core.jit import Array, Record, kernel
-from masterystream.core.models import belief, bkt, network
+from masterystream.core.models import belief, bkt, network, traits
 from masterystream.core.models.features import describe
-from masterystream.core.models.maths import damping, logit, sigmoid
+from masterystream.core.models.maths import damping, logit, settled, sigmoid
 from masterystream.core.models.parameters import FEATURES, Parameters
 from masterystream.core.models.question import Outlook, Question
 
@@ -40,15 +40,12 @@ def _jump(shared: Record, curve: Record, skill: Record, ahead: float) -> float:
 @kernel
 def predict(params: Parameters, head: Record, recent: Array, question: Question, features: Array) -> float:
     shared, item, seen = params.shared[0], params.items[question.item_row], features.view(FEATURES)[0]
-    count = len(question.skills)
+    g, now, count = traits.current(shared, head), settled(head.clock, question.now), len(question.skills)
     share = 1.0 / max(count, 1)
     offset = on_ability = on_rate = variance = correction = jumps = 0.0
     for k in range(count):
         curve, skill = params.skills[question.rows[k]], question.skills[k]
-        part, jump = (
-            belief.standing(shared, curve, head, skill, question.now),
-            _jump(shared, curve, skill, 0.0),
-        )
+        part, jump = belief.standing(shared, curve, g, skill, now), _jump(shared, curve, skill, 0.0)
         offset += share * part.offset
         on_ability += share * part.on_ability
         on_rate += share * part.on_rate
@@ -58,11 +55,10 @@ def predict(params: Parameters, head: Record, recent: Array, question: Question,
     if count == 0:
         on_ability, variance = 1.0, shared.level_variance
         # With no skill to trace, the jump's share of the logit falls to the student's ability.
-        correction = shared.jump_weight * belief.student_means(shared, head)[0]
+        correction = shared.jump_weight * g.ability
 
-    ability, rate = belief.student_means(shared, head)
-    mean = offset + on_ability * ability + on_rate * rate
-    variance += belief.student_variance(head, on_ability, on_rate)
+    mean = offset + on_ability * g.ability + on_rate * g.rate
+    variance += traits.variance(g, on_ability, on_rate)
     kappa = damping(variance + item.variance + shared.noise_variance)
     shared.mean, shared.kappa, shared.on_ability, shared.on_rate = mean, kappa, on_ability, on_rate
     shared.believed = kappa * (mean + item.easiness)
@@ -71,7 +67,10 @@ def predict(params: Parameters, head: Record, recent: Array, question: Question,
     corrected = kappa * (shared.belief_weight * mean + item.easiness) + _student_correction(shared, head)
     corrected += correction
     if shared.has_network:
-        seen.variance, seen.ability, seen.rate, seen.jump = variance, ability, rate, jumps
+        seen.ability, seen.rate, seen.jump = g.ability - shared.start, g.rate - shared.slope, jumps
+        seen.inherited = head.settling > 0.0 or traits.refitted(shared, head)
+        if seen.inherited:  # another model's estimates mean something else, so the network does without
+            seen.mean = seen.ability = seen.rate = seen.jump = 0.0
         describe(shared, head, recent, question, item, seen)
         network.begin(shared, params.skills, question.rows, question.previous_row, int(seen.pause))
         corrected += network.finish(shared, features)
@@ -86,16 +85,17 @@ def learn(params: Parameters, head: Record, question: Question, score: float) ->
     # Failing an item far harder than the skill's usual ones is next to no practice.
     step = min(1.0, score + (2.0 * p / max(sigmoid(kappa * shared.mean), 1e-9)) ** 2)
     share = 1.0 / max(len(question.skills), 1)
-    evidence = belief.Evidence(
+    evidence = traits.Evidence(
         kappa * error, kappa * kappa * p * (1.0 - p), shared.on_ability, shared.on_rate, share, step
     )
+    g, now = traits.current(shared, head), settled(head.clock, question.now)
     for k in range(len(question.skills)):
         curve, skill = params.skills[question.rows[k]], question.skills[k]
-        belief.update_skill(shared, curve, head, skill, question.now, evidence)
+        belief.update_skill(shared, curve, g, skill, now, evidence)
         skill.known += step * (bkt.after(curve, float(skill.known), score) - skill.known)
         skill.error_fast += (1.0 - FAST) * (error - step * skill.error_fast)
         skill.error_slow += (1.0 - MEDIUM) * (error - step * skill.error_slow)
-    belief.update_student(shared, head, evidence)
+    traits.update(shared, head, g, evidence)
     head.error_fast += (1.0 - FAST) * (error - step * head.error_fast)
     head.error_medium += (1.0 - MEDIUM) * (error - step * head.error_medium)
     head.error_slow += (1.0 - SLOW) * (error - step * head.error_slow)
@@ -105,13 +105,13 @@ def learn(params: Parameters, head: Record, question: Question, score: float) ->
 @kernel
 def outlook(shared: Record, curve: Record, head: Record, skill: Record, now: int, ahead: float) -> Outlook:
     """The belief's chance on a typical item, corrected; with `ahead`, after that much more practice."""
-    part = belief.standing(shared, curve, head, skill, now)
-    ability, rate = belief.student_means(shared, head)
-    mean = part.offset + part.on_ability * ability + part.on_rate * rate
+    g = traits.current(shared, head)
+    part = belief.standing(shared, curve, g, skill, settled(head.clock, now))
+    mean = part.offset + part.on_ability * g.ability + part.on_rate * g.rate
     if ahead > 0.0:
-        slope = part.rate + skill.rate_by_ability * ability + (1.0 + skill.rate_by_rate) * rate
+        slope = part.rate + skill.rate_by_ability * g.ability + (1.0 + skill.rate_by_rate) * g.rate
         mean += part.faded + slope * (math.log(1.0 + skill.practice + ahead) - part.practice)
-    variance = part.variance + belief.student_variance(head, part.on_ability, part.on_rate)
+    variance = part.variance + traits.variance(g, part.on_ability, part.on_rate)
     kappa = damping(variance + shared.noise_variance)
     corrected = kappa * shared.belief_weight * mean + _student_correction(shared, head)
     corrected += _skill_correction(shared, skill, _jump(shared, curve, skill, ahead))

@@ -2,15 +2,18 @@
 
     logit p = easiness + ability + mean over skills of [level - faded + (rate + skill's rate) ln(1 + n)]
 
-g = (ability, rate) ~ N(m, P) belongs to the student, and x = (level, skill's rate) | g ~ N(mu + A g, S)
-to the student and skill. The means start at the population's curve and the skill's difference from it.
+g = (ability, rate) ~ N(m, P) belongs to the student (traits.py), and x = (level, skill's rate)
+to the student and skill, with x | g ~ N(mu + A g, S). The means start at the population's curve and at the
+skill's difference from it.
 """
 
 import math
 from typing import NamedTuple
 
 from masterystream.core.jit import Record, kernel
-from masterystream.core.models.maths import seconds_between, settled
+from masterystream.core.models import traits
+from masterystream.core.models.maths import seconds_between
+from masterystream.core.models.traits import Evidence, Traits
 
 WELL_OBSERVED = 6.0  # answers at which a refit moves an estimate half as far as it moved the prior
 
@@ -30,14 +33,6 @@ class Standing(NamedTuple):
 
 
 @kernel
-def begin_student(shared: Record, head: Record) -> None:
-    head.ability = head.base_start = shared.start
-    head.rate = head.base_slope = shared.slope
-    head.ability_variance = shared.ability_variance
-    head.rate_variance = shared.rate_variance
-
-
-@kernel
 def begin_skill(shared: Record, curve: Record, skill: Record) -> None:
     skill.level = skill.base_start = curve.start - shared.start
     skill.rate = skill.base_slope = curve.slope - shared.slope
@@ -46,49 +41,28 @@ def begin_skill(shared: Record, curve: Record, skill: Record) -> None:
 
 
 @kernel
-def _prior_share(answers: float) -> float:
-    """How much of a change in the prior reaches an estimate that has already absorbed some answers."""
-    return WELL_OBSERVED**2 / (WELL_OBSERVED**2 + answers * answers)
-
-
-@kernel
-def student_means(shared: Record, head: Record) -> tuple[float, float]:
-    """m, rebased on these parameters."""
-    share = _prior_share(float(head.sequence))
-    return (
-        head.ability + share * (shared.start - head.base_start),
-        head.rate + share * (shared.slope - head.base_slope),
-    )
-
-
-@kernel
-def student_variance(head: Record, on_ability: float, on_rate: float) -> float:
-    """a'Pa."""
-    cross = 2.0 * on_ability * on_rate * head.covariance
-    return max(0.0, on_ability**2 * head.ability_variance + cross + on_rate**2 * head.rate_variance)
-
-
-@kernel
-def standing(shared: Record, curve: Record, head: Record, skill: Record, now: int) -> Standing:
+def standing(shared: Record, curve: Record, g: Traits, skill: Record, now: int) -> Standing:
     """Rebase the skill on these parameters, and let it fade.
 
     After t seconds, a share (1 + t / memory)^-forgetting is left of what the student has gained on the
     skill's starting point, and of the certainty about the level.
     """
-    share = _prior_share(float(skill.practice))
-    level = skill.level + share * (curve.start - shared.start - skill.base_start)
-    rate = skill.rate + share * (curve.slope - shared.slope - skill.base_slope)
     practice = math.log(1.0 + skill.practice)
-    offset = level + rate * practice
     on_ability = 1.0 + skill.level_by_ability + practice * skill.rate_by_ability
     on_rate = practice + skill.level_by_rate + practice * skill.rate_by_rate
 
+    # A refit reaches a skill only as far as the student's own answers have not settled it.
+    share = WELL_OBSERVED**2 / (WELL_OBSERVED**2 + skill.practice**2)
+    moved = on_ability * (g.ability_moved - skill.ability_moved) + on_rate * (g.rate_moved - skill.rate_moved)
+    level = skill.level + share * (curve.start - shared.start - skill.base_start) - (1.0 - share) * moved
+    rate = skill.rate + share * (curve.slope - shared.slope - skill.base_slope)
+    offset = level + rate * practice
+
     faded, level_variance = float(skill.faded), float(skill.level_variance)
-    elapsed = seconds_between(skill.time, settled(head.clock, now)) if skill.attempts else 0.0
+    elapsed = seconds_between(skill.time, now) if skill.attempts else 0.0
     if elapsed > 0.0:
         lost = 1.0 - math.exp(-shared.forgetting * math.log(1.0 + elapsed / shared.memory_seconds))
-        ability, student_rate = student_means(shared, head)
-        gained = offset + on_ability * ability + on_rate * student_rate - curve.start
+        gained = offset + on_ability * g.ability + on_rate * g.rate - curve.start
         faded += lost * max(0.0, gained - faded)
         level_variance += lost * max(0.0, shared.level_variance - level_variance)
 
@@ -98,37 +72,26 @@ def standing(shared: Record, curve: Record, head: Record, skill: Record, now: in
     )
 
 
-class Evidence(NamedTuple):
-    """What one answer says, as a Gaussian observation z of the logit with total variance 1 / W."""
-
-    surprise: float  # kappa (y - p)
-    precision: float  # W
-    on_ability: float  # the whole logit's loading a on g
-    on_rate: float
-    share: float  # one over the number of skills
-    step: float  # how much practice it was, from 0 to 1
-
-
 @kernel
 def update_skill(
-    shared: Record, curve: Record, head: Record, skill: Record, now: int, evidence: Evidence
+    shared: Record, curve: Record, g: Traits, skill: Record, now: int, evidence: Evidence
 ) -> None:
-    """G = S c / R; mu += G (z - e); A -= G a'; S -= G c'S. Call it before `update_student`."""
-    before = standing(shared, curve, head, skill, now)
-    ability, rate = student_means(shared, head)
+    """G = S c / R; mu += G (z - e); A -= G a'; S -= G c'S."""
+    before = standing(shared, curve, g, skill, now)
     with_level = evidence.share * (before.level_variance + before.practice * skill.covariance)  # S c
     with_rate = evidence.share * (skill.covariance + before.practice * skill.rate_variance)
 
     # R = 1/W - a'Pa, arranged so that nothing is divided by a W near zero.
-    scale = 1.0 / (1.0 - evidence.precision * student_variance(head, evidence.on_ability, evidence.on_rate))
+    scale = 1.0 / (1.0 - evidence.precision * traits.variance(g, evidence.on_ability, evidence.on_rate))
     gain = scale * evidence.precision
-    pull = scale * evidence.surprise + gain * (evidence.on_ability * ability + evidence.on_rate * rate)
+    pull = scale * evidence.surprise + gain * (evidence.on_ability * g.ability + evidence.on_rate * g.rate)
 
     # The level also drifts, back towards the skill's own, so its variance never passes the prior's.
     drift = evidence.step * min(1.0, shared.level_drift / shared.level_variance)
     kept = math.sqrt(1.0 - drift)
     skill.base_start = curve.start - shared.start
     skill.base_slope = curve.slope - shared.slope
+    skill.ability_moved, skill.rate_moved = g.ability_moved, g.rate_moved
 
     skill.level = kept * (before.level + pull * with_level) + (1.0 - kept) * skill.base_start
     skill.rate = before.rate + pull * with_rate
@@ -142,23 +105,3 @@ def update_skill(
     skill.rate_variance -= gain * with_rate**2
     skill.faded = before.faded * (1.0 - evidence.step * shared.relearning)
     skill.practice += evidence.step
-
-
-@kernel
-def update_student(shared: Record, head: Record, evidence: Evidence) -> None:
-    """m += P a kappa (y - p); P -= W (P a)(P a)'. Then the ability drifts, back towards the mean."""
-    ability, rate = student_means(shared, head)
-    with_ability = head.ability_variance * evidence.on_ability + head.covariance * evidence.on_rate  # P a
-    with_rate = head.covariance * evidence.on_ability + head.rate_variance * evidence.on_rate
-
-    drift = evidence.step * min(1.0, shared.ability_drift / shared.ability_variance)
-    kept = math.sqrt(1.0 - drift)
-    head.base_start = shared.start
-    head.base_slope = shared.slope
-
-    head.ability = kept * (ability + evidence.surprise * with_ability) + (1.0 - kept) * shared.start
-    head.rate = rate + evidence.surprise * with_rate
-    variance = head.ability_variance - evidence.precision * with_ability**2
-    head.ability_variance = variance + drift * (shared.ability_variance - variance)
-    head.covariance = kept * (head.covariance - evidence.precision * with_ability * with_rate)
-    head.rate_variance -= evidence.precision * with_rate**2

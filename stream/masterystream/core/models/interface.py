@@ -4,7 +4,7 @@ import math
 
 from masterystream.core.jit import Array, Record, kernel
 from masterystream.core.layout import Student
-from masterystream.core.models import adaptive, baselines, belief, beta
+from masterystream.core.models import adaptive, baselines, belief, beta, traits
 from masterystream.core.models.maths import clip
 from masterystream.core.models.names import ADAPTIVE, BETA
 from masterystream.core.models.parameters import FEATURE_COUNT as FEATURE_COUNT
@@ -17,7 +17,7 @@ def begin_student(params: Parameters, student: Student) -> None:
     """Set a zeroed head to the prior."""
     shared = params.shared[0]
     if shared.kind == ADAPTIVE:
-        belief.begin_student(shared, student.head)
+        traits.begin(shared, student.head)
     else:
         baselines.begin_student(shared, student.head)
 

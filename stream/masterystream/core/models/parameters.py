@@ -14,15 +14,15 @@ PAUSE_CLASSES = 26
 INPUTS = (
     "believed",  # the belief's logit on this item
     "mean",  # and on a typical one, before its uncertainty is allowed for
-    "variance",
     "ability",
     "rate",
+    "jump",  # the logit that knowledge tracing gives
+    "inherited",  # 1 if the state came from another model lately; the four before are then 0
     "student_fast",
     "student_medium",
     "student_slow",
     "skill_fast",
     "skill_slow",
-    "jump",  # the logit that knowledge tracing gives
     "easiness",
     "item_variance",
     "item_error",  # on first sight or on repeats, as the case is
@@ -49,7 +49,8 @@ INPUTS = (
     "item_successes",
     "item_failures",
 )
-INPUT_COUNT = len(INPUTS)
+INPUT_COUNT = len(INPUTS)  # a multiple of four
+NOT_INHERITED = ("mean", "ability", "rate", "jump")
 
 # What `predict` reports: the inputs, and a little more that only fitting needs.
 FEATURES = np.dtype(

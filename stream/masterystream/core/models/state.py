@@ -15,9 +15,14 @@ STUDENT_FIELDS = _floats(
     "ability_variance",
     "covariance",
     "rate_variance",
-    # The population's curve when they were last computed.
+    # The prior that they were last computed against, and how far refits have moved them in all.
     "base_start",
     "base_slope",
+    "base_ability_variance",
+    "base_rate_variance",
+    "ability_moved",
+    "rate_moved",
+    "settling",  # answers left until the state is taken to be wholly the present model's own
     # Decayed means of score minus prediction.
     "error_fast",
     "error_medium",
@@ -43,6 +48,8 @@ SKILL_FIELDS = _floats(
     # How the skill's curve differed from the population's when they were last computed.
     "base_start",
     "base_slope",
+    "ability_moved",  # the student's, at that time
+    "rate_moved",
     "practice",
     "faded",  # logits lost to time and not yet relearnt
     "error_fast",

@@ -15,6 +15,7 @@ from masterystream.core.models.parameters import (
     INPUT_COUNT,
     LAYER_FIELDS,
     NETWORK_FIELDS,
+    NOT_INHERITED,
     PAUSE_CLASSES,
     Parameters,
 )
@@ -29,7 +30,7 @@ FEWEST_ANSWERS = 2_000
 CHECK_EVERY = 10  # one student in this many is held out, to judge the network
 CLEARLY = 1.0  # standard errors of the gain on those students
 STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 8_000, 4, 30
-PAUSES_HIDDEN = 0.25
+PAUSES_HIDDEN, SHOWN_AS_INHERITED = 0.25, 0.15
 BATCH = 256
 RATE = 0.005
 DECAY, EMBEDDING_DECAY = 0.3, 0.6
@@ -168,6 +169,11 @@ def fit_network(training: Training, seen: Array, logit: Array, params: Parameter
     held_out = training.student % CHECK_EVERY == CHECK_EVERY - 1
     if len(training) < FEWEST_ANSWERS or not held_out.any():
         return
+    # No state in a log is inherited, so some answers are shown as if theirs were.
+    inherited = np.random.default_rng(0).random(len(seen)) < SHOWN_AS_INHERITED
+    seen["inherited"] = inherited
+    for name in NOT_INHERITED:
+        seen[name][inherited] = 0.0
     inputs = seen.view(np.float32).reshape(len(seen), -1)[:, :INPUT_COUNT]
     low, high = np.quantile(inputs[:: 1 + len(inputs) // 50_000], [0.0005, 0.9995], axis=0).astype(np.float32)
     inputs = np.clip(inputs, low, high)

@@ -1,0 +1,110 @@
+"""The part of the adaptive belief that a student takes to every skill: g = (ability, rate) ~ N(m, P)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from masterystream.core.jit import Record, kernel
+
+SETTLING_ANSWERS = 256
+
+
+class Traits(NamedTuple):
+    ability: float
+    rate: float
+    ability_variance: float
+    covariance: float
+    rate_variance: float
+    ability_moved: float
+    rate_moved: float
+
+
+@kernel
+def begin(shared: Record, head: Record) -> None:
+    head.ability, head.rate = shared.start, shared.slope
+    head.ability_variance, head.rate_variance = shared.ability_variance, shared.rate_variance
+    _note_prior(shared, head)
+
+
+@kernel
+def _note_prior(shared: Record, head: Record) -> None:
+    head.base_start, head.base_slope = shared.start, shared.slope
+    head.base_ability_variance, head.base_rate_variance = shared.ability_variance, shared.rate_variance
+
+
+@kernel
+def refitted(shared: Record, head: Record) -> bool:
+    """Whether the student's state was last computed against another prior than this."""
+    return (
+        head.base_start != np.float32(shared.start)
+        or head.base_slope != np.float32(shared.slope)
+        or head.base_ability_variance != np.float32(shared.ability_variance)
+        or head.base_rate_variance != np.float32(shared.rate_variance)
+    )
+
+
+@kernel
+def current(shared: Record, head: Record) -> Traits:
+    """The belief under these parameters: after a refit, the old prior is divided out and the new multiplied in.
+
+    With D and h the changes in the prior's precision and in its precision times its mean,
+    P becomes (I + P D)^-1 P and m becomes (I + P D)^-1 (m + P h).
+    """
+    m_a, m_r = np.float64(head.ability), np.float64(head.rate)
+    p_a, p_x, p_r = (
+        np.float64(head.ability_variance),
+        np.float64(head.covariance),
+        np.float64(head.rate_variance),
+    )
+    if refitted(shared, head):
+        d_a = 1.0 / shared.ability_variance - 1.0 / head.base_ability_variance
+        d_r = 1.0 / shared.rate_variance - 1.0 / head.base_rate_variance
+        h_a = shared.start / shared.ability_variance - head.base_start / head.base_ability_variance
+        h_r = shared.slope / shared.rate_variance - head.base_slope / head.base_rate_variance
+        scale = 1.0 / ((1.0 + p_a * d_a) * (1.0 + p_r * d_r) - p_x * p_x * d_a * d_r)
+        aa, ar = scale * (1.0 + p_r * d_r), -scale * p_x * d_r  # the inverse, by rows
+        ra, rr = -scale * p_x * d_a, scale * (1.0 + p_a * d_a)
+        first, second = m_a + p_a * h_a + p_x * h_r, m_r + p_x * h_a + p_r * h_r
+        m_a, m_r = aa * first + ar * second, ra * first + rr * second
+        p_a, p_x, p_r = aa * p_a + ar * p_x, aa * p_x + ar * p_r, ra * p_x + rr * p_r
+    moved = head.ability_moved + (m_a - head.ability), head.rate_moved + (m_r - head.rate)
+    return Traits(m_a, m_r, p_a, p_x, p_r, moved[0], moved[1])
+
+
+@kernel
+def variance(g: Traits, on_ability: float, on_rate: float) -> float:
+    """a'Pa."""
+    cross = 2.0 * on_ability * on_rate * g.covariance
+    return max(0.0, on_ability**2 * g.ability_variance + cross + on_rate**2 * g.rate_variance)
+
+
+class Evidence(NamedTuple):
+    """What one answer says, as a Gaussian observation z of the logit with total variance 1 / W."""
+
+    surprise: float  # kappa (y - p)
+    precision: float  # W
+    on_ability: float  # the whole logit's loading a on g
+    on_rate: float
+    share: float  # one over the number of skills
+    step: float  # how much practice it was, from 0 to 1
+
+
+@kernel
+def update(shared: Record, head: Record, g: Traits, evidence: Evidence) -> None:
+    """m += P a kappa (y - p); P -= W (P a)(P a)'. Then the ability drifts, back towards the mean."""
+    with_ability = g.ability_variance * evidence.on_ability + g.covariance * evidence.on_rate  # P a
+    with_rate = g.covariance * evidence.on_ability + g.rate_variance * evidence.on_rate
+    drift = evidence.step * min(1.0, shared.ability_drift / shared.ability_variance)
+    kept = math.sqrt(1.0 - drift)
+
+    head.ability = kept * (g.ability + evidence.surprise * with_ability) + (1.0 - kept) * shared.start
+    head.rate = g.rate + evidence.surprise * with_rate
+    narrowed = g.ability_variance - evidence.precision * with_ability**2
+    head.ability_variance = narrowed + drift * (shared.ability_variance - narrowed)
+    head.covariance = kept * (g.covariance - evidence.precision * with_ability * with_rate)
+    head.rate_variance = g.rate_variance - evidence.precision * with_rate**2
+
+    head.ability_moved, head.rate_moved = g.ability_moved, g.rate_moved
+    head.settling = SETTLING_ANSWERS if refitted(shared, head) else max(0.0, head.settling - 1.0)
+    _note_prior(shared, head)
