@@ -10,11 +10,11 @@ from masterystream.core.batch import NUMBERS, Batch
 from masterystream.core.catalog import Catalog
 from masterystream.core.entry import FIELD_END, NO_TIME, skill_name
 from masterystream.core.errors import MasteryError
-from masterystream.core.jit import Array
+from masterystream.core.jit import Array, with_fixed_types
 from masterystream.core.limits import TASKS_A_REQUEST
 from masterystream.core.models.model import Model
 from masterystream.core.models.parameters import FEATURE_COUNT
-from masterystream.core.output import names_with_room, read_names
+from masterystream.core.output import NameBuffer
 from masterystream.core.results import ANSWER_RESULT, SKILL_RESULT, TASK, Results, Want
 from masterystream.core.rules import Rules
 from masterystream.core.students import Students
@@ -22,8 +22,10 @@ from masterystream.core.syllabus import lay_out
 from masterystream.core.text import name_at
 from masterystream.core.workspace import NAME_BYTES, workspace_for
 
-_NO_FEATURES = np.empty(0, np.float32)
+_BYTE = np.dtype(np.uint8)
+_NO_FEATURES = np.empty((0, FEATURE_COUNT), np.float32)
 _FEATURES = int(Want.FEATURES)
+_run, _list_tasks = with_fixed_types(step.run), with_fixed_types(queries.list_tasks)
 
 
 class Engine:
@@ -34,6 +36,7 @@ class Engine:
         self.params, self.syllabus = lay_out(model, catalog, self.rules)
         work, assess = workspace_for(self.syllabus), self.rules.policy == "assess"
         self._setup = step.Setup(self.params, self.syllabus, work, model.kind, model.grid_rows, assess)
+        self._names = NameBuffer(8 * NAME_BYTES)
 
     def new_students(self) -> Students:
         return Students(self.model.kind)
@@ -44,24 +47,22 @@ class Engine:
         self._check_kind(students)
         slots, want = students.slots(batch.student_ids), int(want)
         count = len(slots)
-        text, numbers = np.frombuffer(batch.text, np.uint8), np.frombuffer(batch.numbers, NUMBERS)
+        text, numbers = np.frombuffer(batch.text, _BYTE), np.frombuffer(batch.numbers, NUMBERS)
         output = step.Output(
             np.empty(count, ANSWER_RESULT),
             np.empty(count + 4, SKILL_RESULT),
-            np.zeros(count * FEATURE_COUNT, np.float32) if want & _FEATURES else _NO_FEATURES,
-            names_with_room(32 * count + 8 * NAME_BYTES),
+            np.zeros((count, FEATURE_COUNT), np.float32) if want & _FEATURES else _NO_FEATURES,
+            self._names.clear(),
         )
-        while (
-            status := step.run(self._setup, students.memory, slots, text, numbers, output, want)
-        ) != step.DONE:
+        while status := _run(self._setup, students.memory, slots, text, numbers, output, want):
             if status == step.MEMORY_FULL:
                 students.enlarge()
+            elif status == step.SKILLS_FULL:
+                output = output._replace(skills=np.tile(output.skills, 2))
             else:
-                output = _doubled(output)
-        _, _, skill_count, name_bytes, _, news, refused = output.names.cursor.item()
-        features = output.features.reshape(-1, FEATURE_COUNT) if want & _FEATURES else _NO_FEATURES
-        names = read_names(output.names.text, name_bytes)
-        return Results(output.answers, output.skills[:skill_count], names, features, news, refused)
+                output = output._replace(names=self._names.double())
+        names, skill_count, news, refused = self._names.read()
+        return Results(output.answers, output.skills[:skill_count], names, output.features, news, refused)
 
     def skills_of(
         self, students: Students, student_ids: Sequence[str], now: int = NO_TIME
@@ -70,9 +71,9 @@ class Engine:
         self._check_kind(students)
         slots = students.held_slots(student_ids)
         count, size = queries.measure_skills(students.memory, slots)
-        skills, names = np.zeros(count, SKILL_RESULT), names_with_room(size)
+        skills, names = np.zeros(count, SKILL_RESULT), self._names.clear(size)
         queries.describe_skills(self._setup, students.memory, slots, now, skills, names)
-        return skills, read_names(names.text, names.cursor["name_bytes"][0])
+        return skills, self._names.read()[0]
 
     def tasks_for(
         self,
@@ -93,13 +94,11 @@ class Engine:
         if student_id not in students:
             students = self.new_students()
         slot, asked = students.slot(student_id), np.empty(len(skills), np.uint64)
-        tasks, names = np.empty(k, TASK), names_with_room(2 * k * NAME_BYTES)
-        text = np.frombuffer(request, np.uint8)
-        while not (
-            count := queries.list_tasks(self._setup, students.memory, slot, text, asked, now, tasks, names)
-        ):
+        tasks, names = np.empty(k, TASK), self._names.clear(2 * k * NAME_BYTES)
+        text = np.frombuffer(request, _BYTE)
+        while not (count := _list_tasks(self._setup, students.memory, slot, text, asked, now, tasks, names)):
             students.enlarge()
-        return tasks[:count], read_names(names.text, names.cursor.item()[3])
+        return tasks[:count], self._names.read()[0]
 
     @cached_property
     def item_names(self) -> dict[int, str]:
@@ -110,8 +109,3 @@ class Engine:
     def _check_kind(self, students: Students) -> None:
         if students.model_kind != self.model.kind:
             raise MasteryError(f"These students were not traced by a model of the kind {self.model.name!r}.")
-
-
-def _doubled(output: step.Output) -> step.Output:
-    names = output.names._replace(text=np.tile(output.names.text, 2))
-    return output._replace(skills=np.tile(output.skills, 2), names=names)

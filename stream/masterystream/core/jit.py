@@ -56,6 +56,22 @@ def entry_point(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
+def with_fixed_types(entry: Function) -> Function:
+    """An entry point that takes the argument types of its first call for granted from then on.
+
+    Checking the types of two dozen arrays on every call would take several times longer than one answer does.
+    """
+    compiled = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = cast(Any, entry).compile(tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
+
+    return cast(Function, call)
+
+
 def _definition(value: Any, seen: set[Any]) -> Any:
     """All that compiling `value` freezes: its code, and the kernels and constants that it names."""
     value = getattr(value, "py_func", value)

@@ -26,6 +26,7 @@ from masterystream.core.text import copy_bytes, zero_bytes
 
 HEAD_BYTES = HEAD.itemsize
 NOBODY = -1
+_CACHE_LINE, _FETCHED_BYTES = 64, 1024
 
 PLACE = np.dtype(
     [
@@ -42,7 +43,9 @@ PLACE = np.dtype(
     align=True,
 )
 
-LEDGER = np.dtype([("top", "i8"), ("live", "i8"), ("tick", "i8"), ("first_changed", "i8"), ("wanted", "i8")])
+LEDGER = np.dtype(
+    [("top", "i8"), ("live", "i8"), ("tick", "i8"), ("first_changed", "i8"), ("wanted", "i8"), ("sink", "i8")]
+)
 
 
 class Memory(NamedTuple):
@@ -126,6 +129,17 @@ def _move(memory: Memory, place: Record, rows: Array) -> bool:
     place.offset, place.size = ledger.top, size
     ledger.top += size
     return True
+
+
+@kernel
+def fetch(memory: Memory, slots: Array) -> None:
+    """Touch the start of these students' blocks, so that the processor waits for them all at once."""
+    touched = 0
+    for slot in slots:
+        place = memory.places[slot]
+        for at in range(0, min(place.size, _FETCHED_BYTES), _CACHE_LINE):
+            touched += memory.blocks[place.offset + at]
+    memory.ledger[0].sink = touched  # or the compiler would drop the reads
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The buffers that compiled code writes results into."""
 
+import struct
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ CURSOR = np.dtype(
     [(name, "i8") for name in ("entry", "text_at", "skills", "name_bytes", "names", "news", "refused")]
 )
 """How far the step has come, so that it can stop for more room and go on."""
+_START = bytes(CURSOR.itemsize)
+_read_cursor = struct.Struct("7q").unpack
 
 
 class Names(NamedTuple):
@@ -21,14 +24,33 @@ class Names(NamedTuple):
     text: Array
 
 
-def names_with_room(size: int) -> Names:
-    return Names(np.zeros(1, CURSOR), np.empty(size, np.uint8))
+class NameBuffer:
+    """Python's side of Names. It is read out as text at once, so one serves every call."""
 
+    def __init__(self, size: int) -> None:
+        self._cursor = bytearray(CURSOR.itemsize)
+        self._allocate(bytearray(size))
 
-def read_names(text: Array, size: int) -> list[str | None]:
-    names: list[Any] = str(text.data[:size], "utf-8").split(FIELD_END)
-    names[-1] = None
-    return names
+    def _allocate(self, text: bytearray) -> None:
+        self._text = text
+        self.names = Names(np.frombuffer(self._cursor, CURSOR), np.frombuffer(text, np.uint8))
+
+    def clear(self, room: int = 0) -> Names:
+        self._cursor[:] = _START
+        if room > len(self._text):
+            self._allocate(bytearray(room))
+        return self.names
+
+    def double(self) -> Names:
+        self._allocate(self._text * 2)
+        return self.names
+
+    def read(self) -> tuple[list[str | None], int, int, int]:
+        """The names, with None last, and the cursor's counts of skills, news and refusals."""
+        _, _, skills, size, _, news, refused = _read_cursor(self._cursor)
+        names: list[Any] = self._text[:size].decode().split(FIELD_END)
+        names[-1] = None
+        return names, skills, news, refused
 
 
 @kernel

@@ -22,9 +22,8 @@ from masterystream.core.layout import (
 )
 from masterystream.core.limits import COURSES_A_STUDENT, SKILLS_A_STUDENT
 from masterystream.core.mastery import RIGHT_ABOVE, announce, judge, rest_together, rounded
-from masterystream.core.memory import Memory, make_room, mark_changed, student_at
+from masterystream.core.memory import Memory, fetch, make_room, mark_changed, student_at
 from masterystream.core.models.interface import learn, outlook, predict
-from masterystream.core.models.parameters import FEATURE_COUNT
 from masterystream.core.models.question import Question
 from masterystream.core.output import Names, describe_skill, put_name
 from masterystream.core.recommendation import recommend
@@ -49,7 +48,8 @@ from masterystream.core.workspace import (
     take_listed_skills,
 )
 
-DONE, MEMORY_FULL, OUTPUT_FULL = range(3)
+DONE, MEMORY_FULL, SKILLS_FULL, NAMES_FULL = range(4)
+_FETCH_AHEAD = 16
 _BELIEFS, _TASKS, _FEATURES = int(Want.BELIEFS), int(Want.TASKS), int(Want.FEATURES)
 _FIRST_REFUSAL = int(FIRST_REFUSAL)
 
@@ -183,7 +183,7 @@ def _count(setup: Setup, student: Student, fields: _Fields, output: Output, want
     question = question_for(params, setup.syllabus, work, student, fields.item_key, fields.item_row, now)
     result.p_correct = rounded(predict(params, student, question, features))
     if want & _FEATURES:
-        copy_bytes(features, output.features[cursor.entry * FEATURE_COUNT :])
+        copy_bytes(features, output.features[cursor.entry])
     learn(params, student, question, result.score)
 
     head.sequence += 1
@@ -223,9 +223,10 @@ def _answer(setup: Setup, memory: Memory, slot: int, fields: _Fields, output: Ou
     if not (within_limits and _plan_room(work, student, course)):
         result.outcome = Outcome.PAST_A_LIMIT.value
         return DONE
-    name_bytes = cursor.name_bytes + (skill_count + 2) * NAME_BYTES
-    if cursor.skills + skill_count > len(output.skills) or name_bytes > len(output.names.text):
-        return OUTPUT_FULL
+    if cursor.skills + skill_count > len(output.skills):
+        return SKILLS_FULL
+    if cursor.name_bytes + (skill_count + 2) * NAME_BYTES > len(output.names.text):
+        return NAMES_FULL
     if not make_room(memory, place, work.scratch[0].room[:]):
         return MEMORY_FULL
 
@@ -246,12 +247,20 @@ def _answer(setup: Setup, memory: Memory, slot: int, fields: _Fields, output: Ou
 
 @entry_point
 def run(
-    setup: Setup, memory: Memory, slots: Array, text: Array, numbers: Array, output: Output, want: int
+    setup: Setup,
+    memory: Memory,
+    slots: Array,
+    text: Array,
+    numbers: Array,
+    output: Output,
+    want: int,
 ) -> int:
     """Apply the entries from the output's cursor on. Gives DONE, or what needs more room first."""
     cursor = output.names.cursor[0]
     memory.ledger[0].tick += 1
     while cursor.entry < len(slots):
+        if cursor.entry % _FETCH_AHEAD == 0:
+            fetch(memory, slots[cursor.entry : cursor.entry + _FETCH_AHEAD])
         slot, given, result = slots[cursor.entry], numbers[cursor.entry], output.answers[cursor.entry]
         place, fields = memory.places[slot], _read_fields(setup.syllabus, text, cursor.text_at)
         if not welcome(setup, memory, place):

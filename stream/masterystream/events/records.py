@@ -24,6 +24,7 @@ BACKFILL_HEADER = "masterystream-backfill"
 
 _CONFLUENT_PREFIX = 5  # a zero byte, then the id of a schema in the registry
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_PLAIN = (str, int, bool)
 _NUMPY = (np.generic, np.ndarray)
 
 _validate_answer = ANSWER.validate_json
@@ -78,14 +79,14 @@ def parse_document(
 
 def parse_fields(fields: Mapping[str, Any]) -> Entry:
     """An answer or erasure given as Python values. NaN and NaT, as a frame's row has them, mean absent."""
-    plain = {name: value if type(value) is str else _plain(value) for name, value in fields.items()}
+    plain = {name: value if type(value) in _PLAIN else _plain(value) for name, value in fields.items()}
     return entry_of(plain, time_ns() // 1000)
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, _NUMPY):
-        value = (value.astype("datetime64[us]") if value.dtype.kind == "M" else value).tolist()
     if type(value) is list:
         return [member if type(member) is str else _plain(member) for member in value]
+    if isinstance(value, _NUMPY):
+        return _plain((value.astype("datetime64[us]") if value.dtype.kind == "M" else value).tolist())
     is_absent = type(value).__name__ == "NAType" or value != value  # pandas' NA refuses to be compared
     return None if is_absent else value

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from masterystream.core import pages
+from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.layout import MASTERED, STUCK
 from masterystream.core.results import Outcome, Results, Want
@@ -75,8 +77,8 @@ def replay_frame(
         students = engine.new_students()
         if state:
             state.load(students, student_ids)
-        for chunk in rows.iter_slices(BATCH_ROWS):
-            summary.add(_replay_chunk(engine, students, chunk, sinks))
+        for chunk, results in _steps(engine, students, rows, sinks):
+            summary.add(results)
             advance(chunk.height)
         summary.students += len(student_ids)
         summary.mastered += students.count_skills(MASTERED)
@@ -106,18 +108,34 @@ def _groups(student_ids: list[str]) -> Iterator[list[str]]:
     return (student_ids[at : at + _STUDENTS_AT_ONCE] for at in range(0, len(student_ids), _STUDENTS_AT_ONCE))
 
 
-def _replay_chunk(engine: Engine, students: Students, chunk: pl.DataFrame, sinks: Sinks) -> Results:
-    batch = batch_of(chunk)
-    results = engine.step(students, batch, Want.ALL if sinks.events else Want.PREDICTIONS)
+def _steps(
+    engine: Engine, students: Students, rows: pl.DataFrame, sinks: Sinks
+) -> Iterator[tuple[pl.DataFrame, Results]]:
+    """Step through the rows. The step frees the GIL, so a thread makes and writes batches meanwhile."""
+    chunks = list(rows.iter_slices(BATCH_ROWS))
+    want = Want.ALL if sinks.events else Want.PREDICTIONS
+    with ThreadPoolExecutor(1) as helper:
+        coming, written = helper.submit(batch_of, chunks[0]), None
+        for chunk, following in zip(chunks, [*chunks[1:], rows.clear()], strict=True):
+            batch, coming = coming.result(), helper.submit(batch_of, following)
+            results = engine.step(students, batch, want)
+            if written:
+                written.result()
+            written = helper.submit(_write, sinks, chunk, batch, results, engine.model.digest)
+            yield chunk, results
+        if written:
+            written.result()
+
+
+def _write(sinks: Sinks, chunk: pl.DataFrame, batch: Batch, results: Results, model_digest: str) -> None:
     if sinks.events:
-        sinks.events.write_rows(Outputs(batch, results, engine.model.digest).all())
+        sinks.events.write_rows(Outputs(batch, results, model_digest).all())
     if sinks.predictions:
         predicted = chunk.with_columns(p_correct=results.answers["p_correct"].copy())
         counted = predicted.filter(results.answers["outcome"] == Outcome.COUNTED)
         sinks.predictions.write_frame(
             counted.select(list(PREDICTION_COLUMNS)).cast(pl.Schema(PREDICTION_COLUMNS))
         )
-    return results
 
 
 def _standings(engine: Engine, students: Students, student_ids: Sequence[str]) -> pl.DataFrame:
