@@ -12,7 +12,7 @@ from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model
 from masterystream.events.records import encode_entry
-from masterystream.service import partition
+from masterystream.service import feeder, partition
 from masterystream.service.checkpoint import CHECKPOINT_KEY, last_checkpoint
 from masterystream.service.gaps import accept_gaps
 from masterystream.service.log import Place, home_of
@@ -230,3 +230,27 @@ async def test_a_batch_of_heavy_students_is_halved_until_its_state_fits(memory, 
     async with memory.worker(using, cache_mb=0):
         await memory.expect_replay(entries)
     assert 10 < max(held) < 70
+
+
+async def test_a_worker_with_its_hands_full_is_not_taken_for_cut_off(memory, monkeypatch):
+    monkeypatch.setattr(feeder, "_RECORDS_HELD", 10)
+    monkeypatch.setattr(feeder, "_SILENT_SECONDS", 0.5)
+    slow, commit = asyncio.Event(), partition.Partition.commit
+
+    async def slow_commit(self):
+        await slow.wait()
+        await commit(self)
+
+    async def not_ready():
+        return worker.feeder.problems()
+
+    async with memory.worker(partitions=1) as worker:
+        await worker.ready()
+        monkeypatch.setattr(partition.Partition, "commit", slow_commit)
+        monkeypatch.setattr("masterystream.service.memory._Subscription.heard", lambda self, place: 0)
+        await memory.store.append(answers(20))
+        await asyncio.sleep(1)
+        assert worker.feeder.problems() == []
+        slow.set()
+        await until(not_ready)
+        assert "has not answered" in worker.feeder.problems()[0]

@@ -32,7 +32,7 @@ class Feeder(Service):
         self._subscription: Subscription | None = None
         self._lanes: dict[int, Lane] = {}
         self._share: set[int] | None = None  # None while the group has not settled
-        self._last_records = 0.0
+        self._last_busy = 0.0
         self.last_turn = time.monotonic()
 
     def statuses(self) -> dict[int, Status]:
@@ -54,9 +54,9 @@ class Feeder(Service):
         return problems
 
     def _silence(self) -> float:
-        """Seconds since Kafka answered a fetch, or records came that it had sent earlier."""
+        """Seconds without an answer to a fetch. Time in which the worker had enough to do does not count."""
         heard = [lane.listen(place) for lane in self._lanes.values() for place in lane.fetched]
-        return time.time() - max(self._last_records, *heard) if heard else 0
+        return time.time() - max(self._last_busy, *heard) if heard else 0
 
     @Service.task
     async def _stay_in_group(self) -> None:
@@ -111,6 +111,8 @@ class Feeder(Service):
         with_room = [lane for lane in lanes if lane.fetched and lane.waiting < BATCH_RECORDS // 2]
         if sum(lane.waiting + lane.working for lane in lanes) >= _RECORDS_HELD:
             with_room = []
+        if len(with_room) < sum(1 for lane in lanes if lane.fetched):
+            self._last_busy = time.time()
         # A poll cannot take in a lane that gains room meanwhile, so it is short if any is left out.
         timeout = _TICK_SECONDS if self._share is not None and len(with_room) == len(self._share) else 0.02
         places = [place for lane in with_room for place in lane.fetched]
@@ -121,7 +123,7 @@ class Feeder(Service):
                 lane.interrupt(Unavailable(str(error)))
             return
         for place, records in fetched.items():
-            self._last_records = time.time()
+            self._last_busy = time.time()
             if (lane := self._lanes.get(place.partition)) and place in lane.fetched:
                 lane.deliver(place, records, await subscription.position(place))
         await asyncio.sleep(0)  # a poll that finds records at once gives the agents no turn

@@ -46,6 +46,7 @@ class KafkaSubscription(ConsumerRebalanceListener):
     def __init__(self, consumer: AIOKafkaConsumer, on_share: OnShare) -> None:
         self._consumer = consumer
         self._on_share = on_share
+        self._closed = False  # a consumer that is slow to stop may still be given partitions
         self._started: dict[Place, TopicPartition] = {}
 
     @classmethod
@@ -72,14 +73,16 @@ class KafkaSubscription(ConsumerRebalanceListener):
         return subscription
 
     async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
-        await self._on_share(None)
+        if not self._closed:
+            await self._on_share(None)
 
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         self._started.clear()
         self._consumer.pause(*assigned)
         for partition in assigned:
             self._consumer.seek(partition, 0)  # any position, so that the group's offsets are never asked for
-        await self._on_share({partition.partition for partition in assigned})
+        if not self._closed:
+            await self._on_share({partition.partition for partition in assigned})
 
     def start(self, place: Place, offset: int) -> None:
         partition = TopicPartition(*place)
@@ -128,5 +131,6 @@ class KafkaSubscription(ConsumerRebalanceListener):
             await self._consumer.commit({TopicPartition(*place): offset for place, offset in offsets.items()})
 
     async def close(self) -> None:
+        self._closed = True
         self._started.clear()
         await clients.stop(self._consumer)
