@@ -49,15 +49,18 @@ class Candidates:
     def random_items(self):
         return np.transpose([self.random.choice(len(DIFFICULTY), RANDOM_LENGTH, False) for _ in self.ability])
 
-    def posterior_means(self, items):
+    def answers_needed(self, items, estimates=None):
+        """Interpolated between whole answers; NaN if never. Without estimates, those of the posterior mean.
+
+        Each squared error is averaged over the exact posterior, which has the same expectation as taking the
+        one true ability, and far less noise.
+        """
         grid = np.linspace(-5, 5, 101)
         signs = np.where(self.right(items), 1, -1)[..., None]
         evidence = log_expit(signs * (grid - DIFFICULTY[items][..., None])).cumsum(axis=0)
-        return softmax(evidence - grid**2 / 2, axis=2) @ grid
-
-    def answers_needed(self, estimates):
-        """Interpolated between whole answers. NaN if the target is not reached."""
-        rmse = np.sqrt(np.mean((estimates - self.ability) ** 2, axis=1))
+        posterior = softmax(evidence - grid**2 / 2, axis=2)
+        estimates = posterior @ grid if estimates is None else estimates
+        rmse = np.sqrt((posterior * (estimates[..., None] - grid) ** 2).sum(axis=2).mean(axis=1))
         return np.interp(
             -TARGET_RMSE, -np.minimum.accumulate(rmse), np.arange(1, len(rmse) + 1), right=np.nan
         )
@@ -111,12 +114,12 @@ def main():
     if not options.without_catsim:
         methods["catsim, maximum information"] = by_catsim(candidates)
 
-    at_random = candidates.answers_needed(candidates.posterior_means(candidates.random_items()))
+    at_random = candidates.answers_needed(candidates.random_items())
     print(f"{'answers to an RMSE of 0.5':34}{'one estimator':>15}{'of random':>11}{'own estimate':>14}")
     print(f"{'random choice':34}{at_random:15.1f}")
     for name, (items, estimates) in methods.items():
-        shared, own = map(candidates.answers_needed, (candidates.posterior_means(items), estimates))
-        print(f"{name:34}{shared:15.1f}{shared / at_random:11.0%}{own:14.1f}")
+        shared, own = candidates.answers_needed(items), candidates.answers_needed(items, estimates)
+        print(f"{name:34}{shared:15.1f}{shared / at_random:11.1%}{own:14.1f}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@ import pytest
 
 from benchmarks import assessment, closed_loop
 from benchmarks.tutor import NO_ITEM
-from masterystream import Model
 from masterystream.offline.simulation import Simulation
 
 
@@ -35,10 +34,6 @@ def test_adaptive_halves_the_population_models_misplaced_practice():
 
 
 def test_assess_needs_little_over_half_the_answers_of_random_choice():
-    candidates = assessment.Candidates(2_000, seed=5)
-    chosen, _ = assessment.by_assess(candidates, Model())
-    needed, at_random = (
-        candidates.answers_needed(candidates.posterior_means(items))
-        for items in (chosen, candidates.random_items())
-    )
-    assert needed <= 0.55 * at_random
+    others, candidates = assessment.Candidates(500, seed=0), assessment.Candidates(1_000, seed=1)
+    chosen, _ = assessment.by_assess(candidates, assessment.fitted_on(others))
+    assert candidates.answers_needed(chosen) <= 0.55 * candidates.answers_needed(candidates.random_items())

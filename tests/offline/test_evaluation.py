@@ -171,7 +171,7 @@ def test_the_commands_work_together(tmp_path):
 
 def test_the_report_needs_nothing_else_and_users_text_stays_text(tmp_path):
     text = "</th><img src=x onerror=alert(1)> {{ 7*7 }} $x^$ 分数 & C++"
-    log = log_of(text, **{f"{text}{n}": [0, 1, 1, 1, 1, 1, n % 2, 1, 1, 1, 1, 1] for n in range(6)})
+    log = log_of(text, **{f"{text}{n}": [0, 1, 1, 1, 1, 1, n % 2, 1, 1, 1, 1, 1] for n in range(12)})
     masterystream.evaluate(log, Model()).save_html(tmp_path / "report.html", text)
     with sync_playwright() as playwright:
         page, fetched = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), []

@@ -81,6 +81,7 @@ def signed_errors(answers: pl.DataFrame, uncorrected: Array, corrected: Array) -
             ),
         )
         .drop("student")
+        .with_columns(pl.col(pl.Float64).round(6))
     )
 
 

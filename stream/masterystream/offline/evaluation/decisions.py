@@ -72,5 +72,6 @@ class Decisions:
             .with_columns(
                 pl.col("skill").cast(pl.String), pl.col("share_reached").fill_null(0) / pl.col("students")
             )
+            .with_columns(pl.col(pl.Float64).round(6))  # threads add up a group in no fixed order
             .sort("answers", "skill", descending=[True, False])
         )
