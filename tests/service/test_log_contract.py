@@ -134,7 +134,7 @@ def test_homes_agree_with_an_independent_murmur2(services, app_id, real_settings
 async def test_a_marker_that_compaction_has_emptied_is_read_past(services, real, app_id):
     admin = AdminClient({"bootstrap.servers": services.kafka})
     sooner = ConfigEntry("log.cleaner.backoff.ms", "100", incremental_operation=AlterConfigOpType.SET)
-    broker = ConfigResource("broker", str(admin.list_topics().orig_broker_id), incremental_configs=[sooner])
+    broker = ConfigResource("broker", str(min(admin.list_topics().brokers)), incremental_configs=[sooner])
     admin.incremental_alter_configs([broker])[broker].result()
     eager = {"segment.ms": "100", "delete.retention.ms": "100", "min.cleanable.dirty.ratio": "0"}
     admin.create_topics([NewTopic(app_id, 1, 1, config={"cleanup.policy": "compact", **eager})])[

@@ -1,5 +1,6 @@
 """What an operator does to a running app, and what the app says about it."""
 
+import asyncio
 from dataclasses import replace
 from pathlib import Path
 

@@ -103,7 +103,8 @@ class Feeder(Service):
 
     def _start_lanes(self, subscription: Subscription, share: set[int]) -> None:
         logger.info("Assigned partitions %s.", sorted(share))
-        cache_bytes = int(self._context.settings.cache_mb * 2**20 / len(share))
+        # A cache's buffer is up to twice the bytes in use.
+        cache_bytes = int(self._context.settings.cache_mb * 2**20 / 2 / len(share))
         self._lanes = {n: Lane(self._context, n, subscription, self._submit, cache_bytes) for n in share}
 
     async def _poll(self, subscription: Subscription) -> None:
