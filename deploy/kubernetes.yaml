@@ -7,7 +7,7 @@
 #   kubectl apply -f deploy/kubernetes.yaml
 #
 # Any other setting goes in the same secret. Add a model file and a catalog to the image, or mount them.
-# Prometheus scrapes each pod's /metrics on the port named http, with the token as a bearer token.
+# Prometheus scrapes each pod's /metrics on the port named http, which needs no token.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
