@@ -109,6 +109,32 @@ async def test_a_wait_that_runs_out_gives_202_and_loses_nothing(api, memory, mon
     assert statuses(await api.results(answer())) == ["duplicate"]
 
 
+async def test_a_partition_stopped_on_a_recreated_topic_claims_nothing(api, memory):
+    async def stopped():
+        return "is stopped" in str((await api.get("/health/ready")).body)
+
+    await api.results([answer(number=n) for n in range(20)])
+    topic = memory.settings.topics.answers
+    del memory.log.topics[topic]
+    await memory.log.create(topic, 3)
+    await until(stopped)
+
+    erasure = {"type": "student.erase", "student_id": "s1"}
+    for body in answer(number=20), answer(number=21, attempt=2), erasure:
+        assert (await api.post(body, wait="true", timeout=1)).status == 202
+    assert (await api.request("DELETE", "/v1/students/s1?timeout=1")).status == 202
+    assert (await api.get("/v1/students/s1")).body["sequence"] == 20
+
+
+async def test_a_student_can_be_erased_and_begin_afresh_in_one_request(api):
+    await api.results(answer())
+    again = answer(number=2, timestamp="2999-01-01T00:00:00Z")
+    assert statuses(await api.results([{"type": "student.erase", "student_id": "s1"}, again])) == [
+        "erased",
+        "counted",
+    ]
+
+
 async def test_foreign_formats_are_taken(api):
     statement = {
         "id": "5c1e0a52-0000-4000-8000-000000000001",

@@ -21,7 +21,7 @@ from masterystream.service.web.parameters import (
 )
 from masterystream.service.web.problems import Refused
 from masterystream.service.web.reading import Reader
-from masterystream.service.web.submitting import entries_in, submit_and_wait
+from masterystream.service.web.submitting import entries_in, erase_and_wait, submit_and_wait
 
 Reply: TypeAlias = tuple[int, Any]
 
@@ -49,8 +49,8 @@ class Api:
         """Erase all that is known of a student, and wait until it is gone."""
         if not asked.name:
             raise Refused(400, "exact_id is empty, and a student's id never is.", "exact_id")
-        receipts = await self._store.append([parse_fields({"type": ERASURE_TYPE, "student_id": asked.name})])
-        if await self._store.wait_for(receipts, asked.timeout):
+        erasure = parse_fields({"type": ERASURE_TYPE, "student_id": asked.name})
+        if await erase_and_wait(self._reader, erasure, asked.timeout):
             return 204, None
         return 202, replies.Accepted(accepted=1)
 

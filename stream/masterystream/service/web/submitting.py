@@ -69,6 +69,24 @@ async def submit_and_wait(reader: Reader, entries: Sequence[Entry], timeout: flo
     return None if after is None else _results(reader, entries, before, after)
 
 
+async def erase_and_wait(reader: Reader, erasure: Entry, timeout: float) -> bool:
+    """False if the erasure is in the log, but was not seen to be carried out within `timeout` seconds."""
+    deadline = monotonic() + timeout
+    if not await reader.store.wait_for(await reader.store.append([erasure]), timeout):
+        return False
+    after = await _load_by(deadline + 1, reader, [erasure[0]])
+    return after is not None and _is_erased(reader, after, erasure)
+
+
+def _is_erased(reader: Reader, students: Students, erasure: Entry) -> bool:
+    """The student is gone, or has begun afresh since. Kafka's time, which caps it, is in milliseconds."""
+    student_id, *_, time, _ = erasure
+    student = students.view(student_id)
+    if student is None or reader.belief(students, student_id) is None:
+        return True
+    return bool(student.head["erased_at"] >= time - time % 1000)
+
+
 async def _load_by(deadline: float, reader: Reader, student_ids: list[str]) -> Students | None:
     """An outage of the table must not keep answers out of the log, so this gives up quietly."""
     with suppress(TimeoutError):
@@ -80,14 +98,22 @@ async def _load_by(deadline: float, reader: Reader, student_ids: list[str]) -> S
     return None
 
 
-def _results(reader: Reader, entries: Sequence[Entry], before: Students, after: Students) -> list[Result]:
-    """An answer that the student now remembers was admitted; it is a duplicate if it was known before."""
+def _results(
+    reader: Reader, entries: Sequence[Entry], before: Students, after: Students
+) -> list[Result] | None:
+    """An answer that the student now remembers was admitted; it is a duplicate if it was known before.
+
+    None if an entry has left no trace and was not refused: the checkpoint of a partition that has stopped on
+    a recreated topic is past every new offset, so passing it proves nothing.
+    """
     engine, results, seen, forgotten = reader.engine, [], set(), []
     for entry in entries:
         student_id, event_id, *_, time, flags = entry
         news = views.recall(engine, after, student_id, event_id, time)
         status: Status = "retry" if flags & RETRY else "counted"
         if flags & ERASE:
+            if not _is_erased(reader, after, entry):
+                return None
             status = "erased"
         elif (student_id, event_id) in seen or views.recall(
             engine, before, student_id, event_id, time
@@ -114,7 +140,10 @@ def _results(reader: Reader, entries: Sequence[Entry], before: Students, after: 
     # Trying the rest on this private copy shows why the agents refused them.
     if forgotten:
         trial = engine.step(after, Batch.of([entry for entry, _ in forgotten]), Want.PREDICTIONS)
-        for place, (cause, field, message) in refusals(trial):
+        refused = list(refusals(trial))
+        if len(refused) < len(forgotten):
+            return None
+        for place, (cause, field, message) in refused:
             rejection = Rejection(cause=cause, field=field, message=message)
             forgotten[place][1].update({"status": "rejected", "rejection": rejection})
     return results
