@@ -15,7 +15,7 @@ def classroom(students=150, seed=0):
 
 @cache
 def with_repeats(students=200, seed=0):
-    """A classroom in which a wrong answer is followed by the same item, answered right. Only the network sees that."""
+    """Each wrong answer is followed by the same item, answered right. Only the network can see that."""
     log = classroom(students, seed).with_row_index("order")
     again = log.filter(pl.col("score") == 0).with_columns(
         score=1 - pl.col("score"), event_id=pl.col("event_id") + "+"

@@ -13,15 +13,19 @@ def test_a_file_of_version_1_still_opens_and_predicts_as_it_did():
     model = Model.load(SAMPLE)
     assert (model.name, len(model.network)) == ("adaptive", 1)
     tracer = Tracer(model)
-    answers = [("q1", 0), ("q1", 1), ("q2", 1), ("q7", 0.5)]
+    answers = [("q1", 0), ("q5", 1), ("q1", 1), ("q7", 0.5)]
     beliefs = [
         tracer.observe(
             event_id=n, student_id="s", item_id=item, score=score, timestamp=1_800_000_000 + 30 * n
         )[0]
         for n, (item, score) in enumerate(answers)
     ]
-    assert [belief["p_correct"] for belief in beliefs] == pytest.approx(P_CORRECT, abs=1e-5)
-    assert [belief["skills"][0]["p_skill"] for belief in beliefs] == pytest.approx(P_SKILL, abs=1e-5)
+    assert [belief["p_correct"] for belief in beliefs] == pytest.approx(
+        [0.581875, 0.976303, 0.738979, 0.711455], abs=1e-5
+    )
+    assert [belief["skills"][0]["p_skill"] for belief in beliefs] == pytest.approx(
+        [0.685297, 0.728787, 0.765331, 0.7638], abs=1e-5
+    )
 
 
 def test_a_file_that_an_editor_saved_again_is_the_same_model(tmp_path):

@@ -97,7 +97,8 @@ class Model:
         return self.from_dict, (self.to_dict(),)
 
     def __repr__(self) -> str:
-        return f"<Model {self.name} {self.digest}: {len(self.skill_names)} skills, {len(self.item_skills)} items>"
+        sizes = f"{len(self.skill_names)} skills, {len(self.item_skills)} items"
+        return f"<Model {self.name} {self.digest}: {sizes}>"
 
     @property
     def kind(self) -> int:
@@ -157,7 +158,7 @@ class Model:
         }
         anchors = [
             sum(typical.get(s, 0.0) for s in item_skills[row]) / max(len(item_skills[row]), 1)
-            for row in rated
+            for row in rated.tolist()
         ]
 
         variance = items["variance"][rated]

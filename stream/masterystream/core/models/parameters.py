@@ -56,7 +56,7 @@ NOT_INHERITED = ("mean", "ability", "rate", "jump")
 FEATURES = np.dtype(
     [(name, "f4") for name in (*INPUTS, "kappa", "previous_row", "pause", "skill_share", "student_share")]
 )
-FEATURE_COUNT = len(FEATURES)
+FEATURE_COUNT = FEATURES.itemsize // 4
 
 # Every number that holds for a whole model, at its built-in value.
 SETTINGS = {
@@ -91,7 +91,7 @@ SETTINGS = {
 SKILL_SETTINGS = {
     "success_slope": 0.8,
     "failure_slope": -0.8,
-    "rpfa_slope": -0.2,  # on failures too, but beside the shares of successes, which carry most of their weight
+    "rpfa_slope": -0.2,  # on failures too, but beside rpfa's shares of successes
     "known": 0.4,
     "learn": 0.1,
     "guess": 0.25,

@@ -46,7 +46,7 @@ def refitted(shared: Record, head: Record) -> bool:
 
 @kernel
 def current(shared: Record, head: Record) -> Traits:
-    """The belief under these parameters: after a refit, the old prior is divided out and the new multiplied in.
+    """The belief as of these parameters. After a refit, the new prior takes the place of the old.
 
     With D and h the changes in the prior's precision and in its precision times its mean,
     P becomes (I + P D)^-1 P and m becomes (I + P D)^-1 (m + P h).

@@ -16,7 +16,8 @@ from masterystream.offline.model_file import Model
 def fit(log: Any, model: str = DEFAULT_MODEL, catalog: CatalogChoice = None, **reading: Any) -> Model:
     """Fit a model on a path, several paths, or a pandas or polars frame.
 
-    A catalog gives the skills of answers that name none. Other keywords are reading options, such as `columns`.
+    A catalog gives the skills of answers that name none. Other keywords are reading options, such as
+    `columns`.
     """
     from masterystream.offline.reading import ReadOptions, read_log
 

@@ -18,7 +18,9 @@ def fit_counts(training: Training, name: str) -> Parameters:
     if not training.skill_names:
         return params
     # Each skill of an answer is taken as an answer of its own.
-    frame = training.frame[training.pair_answer].with_columns(skills=pl.Series(training.skill_names).gather(training.pair_skill))
+    frame = training.frame[training.pair_answer].with_columns(
+        skills=pl.Series(training.skill_names).gather(training.pair_skill)
+    )
     single = Training(frame.drop("event_id").with_row_index("event_id").cast({"event_id": str}))
     passed = Passes(single, name).features(
         single.parameters(Model.prior(name)), single.batches(np.ones(len(single), bool))

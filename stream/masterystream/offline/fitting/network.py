@@ -69,7 +69,7 @@ def _forward(weights: Weights, examples: Examples, answer: int) -> float:
 
 
 @kernel
-def _backward(net: Record, slopes: Weights, examples: Examples, answer: int, error: float) -> None:
+def _backward(net: Record, slopes: Weights, examples: Examples, answer: int, error: np.float32) -> None:
     slope = slopes.net[0]
     for unit in range(HIDDEN):
         slope.outputs[unit] = error * net.hidden[unit]
@@ -182,7 +182,9 @@ def fit_network(training: Training, seen: Array, logit: Array, params: Parameter
     spread = np.maximum(np.sqrt(np.einsum("ij,ij->j", inputs, inputs, dtype=float) / len(inputs)), 0.02)
     inputs /= spread
     previous, pause = seen["previous_row"].astype(np.int64), seen["pause"].astype(np.int64)
-    examples = Examples(inputs, logit, training.score.copy(), previous, pause, training.pair_ends, training.pair_skill)
+    examples = Examples(
+        inputs, logit, training.score.copy(), previous, pause, training.pair_ends, training.pair_skill
+    )
 
     weights = _trained(examples, len(params.skills), np.flatnonzero(~held_out), effort=0.5)
     checked = np.flatnonzero(held_out)

@@ -26,7 +26,9 @@ class Estimate:
     variances: Array  # of each block's prior
 
 
-def _mean_over_skills(training: Training, values: Array | float, columns: Array, width: int) -> sparse.csr_array:
+def _mean_over_skills(
+    training: Training, values: Array | float, columns: Array, width: int
+) -> sparse.csr_array:
     """A row for each answer, with each pair's value in its column, divided by the answer's skills."""
     share = 1.0 / np.diff(training.pair_ends)[training.pair_answer]
     return sparse.csr_array((values * share, (training.pair_answer, columns)), shape=(len(training), width))

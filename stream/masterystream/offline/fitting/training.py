@@ -50,7 +50,9 @@ def counted_answers(frame: pl.DataFrame, catalog: Catalog | None) -> pl.DataFram
     for row in np.flatnonzero(outcome == Outcome.ERASURE):
         counted[np.searchsorted(student, student[row]) : row] = False
     if not counted.any():
-        raise MasteryError("The log holds no answer to fit on. `masterystream inspect` says what was left out.")
+        raise MasteryError(
+            "The log holds no answer to fit on. `masterystream inspect` says what was left out."
+        )
     return frame.filter(counted).with_columns(course_id=pl.lit(""), flags=pl.lit(0, pl.UInt8))
 
 
@@ -65,7 +67,9 @@ class Training:
         self.student = frame["student_id"].rle_id().to_numpy().astype(np.int64)
         self.item, self.item_names = _codes(frame["item_id"])
         self._listing, listings = _codes(frame["skills"])
-        self._listings = [tuple(filter(None, dict.fromkeys(text.split(SKILL_SEPARATOR)))) for text in listings]
+        self._listings = [
+            tuple(filter(None, dict.fromkeys(text.split(SKILL_SEPARATOR)))) for text in listings
+        ]
         listed, self.skill_names = _codes(pl.Series(list(chain(*self._listings)), dtype=pl.String))
 
         sizes = np.array([len(skills) for skills in self._listings])
@@ -102,7 +106,9 @@ class Training:
     def parameters(self, prior: Model) -> Parameters:
         """A row for each skill and item, all as `prior` has them for the unknown."""
         shared, skills, items = prior.parameters([], [], [], [])
-        return Parameters(shared, skills.repeat(len(self.skill_names) + 1), items.repeat(len(self.item_names) + 1))
+        return Parameters(
+            shared, skills.repeat(len(self.skill_names) + 1), items.repeat(len(self.item_names) + 1)
+        )
 
     def batches(self, chosen: Array) -> list[tuple[Array, Batch]]:
         """The rows of the chosen answers and their batch, a few students at a time."""
@@ -118,7 +124,9 @@ class Passes:
         model = Model.of(training.parameters(Model.prior(name)), training.skill_names, training.item_skills)
         self._engine = Engine(model, Catalog([]))
 
-    def features(self, params: Parameters, batches: Iterable[tuple[Array, Batch]]) -> Iterator[tuple[Array, Array]]:
+    def features(
+        self, params: Parameters, batches: Iterable[tuple[Array, Batch]]
+    ) -> Iterator[tuple[Array, Array]]:
         """The rows of each batch, and what the model saw before each of their answers."""
         engine = self._engine
         for used, given in zip(engine.params, params, strict=True):
