@@ -24,6 +24,7 @@ from masterystream.core.text import ABSENT, copy_bytes, end_of, key_of, look_up,
 
 NAME_BYTES = 4 * ID_LENGTH + 1
 SEEN_SLOTS = 4 * RECENT_ANSWERS
+_LOOK_BACK = 32
 _SEPARATOR = ord(SKILL_SEPARATOR)
 
 REFERENCE = np.dtype([("key", "u8"), ("name_at", "i4"), ("name_bytes", "i4"), ("position", "i8")])
@@ -142,6 +143,17 @@ def fresh_skill(params: Any, student: Student, skills: Array, place: int, key: A
 
 
 @kernel
+def _came_from(syllabus: Syllabus, student: Student, own_position: int) -> int:
+    """The row of the last other skill that the student answered, if that was lately, or ABSENT."""
+    answered = wide(student.head.counts[RECENT])
+    for lag in range(1, min(answered, _LOOK_BACK) + 1):
+        position = student.recent[(answered - lag) % RECENT_ANSWERS].skill
+        if position != own_position:
+            return ABSENT if position == NO_SKILL else skill_row(syllabus, student.skills[position].key)
+    return ABSENT
+
+
+@kernel
 def question_for(
     params: Any, syllabus: Syllabus, work: Workspace, student: Student, item_key: Any, item_row: int, now: int
 ) -> Question:
@@ -155,10 +167,6 @@ def question_for(
             fresh_skill(params, student, work.skills, place, reference.key, scratch.rows[place])
         else:
             work.skills[place] = student.skills[reference.position]
-    previous_row, answered = ABSENT, wide(student.head.counts[RECENT])
-    if answered > 0:
-        position = student.recent[(answered - 1) % RECENT_ANSWERS].skill
-        if position != NO_SKILL:
-            previous_row = skill_row(syllabus, student.skills[position].key)
     count = scratch.skill_count
+    previous_row = _came_from(syllabus, student, work.references[0].position if count else ABSENT)
     return Question(item_key, item_row, now, work.skills[:count], scratch.rows[:count], previous_row)
