@@ -104,3 +104,15 @@ def test_all_faults_are_told_together(saved):
 )
 def test_a_catalog_that_cannot_be_used(saved, items, skills, said):
     assert said in faults(saved(items), saved(skills))
+
+
+def test_a_repeated_item_a_cycle_and_an_unknown_prerequisite_are_told_together(saved):
+    said = faults(saved(ITEMS + "q2,ratio,,\n"), saved(SKILLS + "área,ratio~~sums,\n"))
+    for fault in ("line 5: 'q2' is repeated", "cycle", "unknown prerequisite 'sums'"):
+        assert fault in said
+
+
+def test_an_item_repeated_with_another_skill_and_a_misspelt_skill_are_named(saved, caplog):
+    read_catalog(saved(ITEMS + "q2,área,,\n"), saved(SKILLS.replace("ratio", "raito")))
+    assert "all their rows: 'q2'" in caplog.text
+    assert "No item has the skill 'raito'" in caplog.text

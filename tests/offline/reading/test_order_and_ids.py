@@ -2,7 +2,7 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from masterystream.core.entry import ERASE, RETRY
+from masterystream.core.entry import ERASE, NO_TIME, RETRY
 from tests.events.samples import answer
 from tests.offline.reading.support import column, json_lines, read, rows
 
@@ -72,3 +72,43 @@ def test_an_undated_erasure_follows_the_rows_above_it(saved):
         frame = read(source).frame
         assert frame["flags"].to_list() == [0, ERASE, 0, ERASE]
         assert frame["time"].diff().min() > 0
+
+
+def test_an_undated_erasure_above_the_rows_is_dated_just_before_them(saved):
+    erasure = {"type": "student.erase", "student_id": "s1"}
+    times = column(saved(json_lines([erasure, erasure, answer(timestamp=20)])), "time")
+    assert times == [19_999_998, 19_999_999, 20_000_000]
+
+
+def test_a_file_of_erasures_alone_leaves_them_undated(saved):
+    erasures = [{"type": "student.erase", "student_id": student} for student in ("s1", "s2")]
+    assert rows(saved(json_lines(erasures))) == [
+        (student, "", "", "", "", 0.0, NO_TIME, ERASE) for student in ("s1", "s2")
+    ]
+
+
+def test_rows_with_one_id_are_one_answer_with_all_their_skills(saved, caplog):
+    header = "event_id,student_id,item_id,skill,score\n"
+    log = read(saved(header + "1,s,q,a,1\n2,s,r,a,0\n1,s,q,b,1\n1,s,q,b,1\n1,t,q,a,1\n"))
+    assert log.frame.rows() == rows(saved(header + "1,s,q,a~~b,1\n2,s,r,a,0\n1,t,q,a,1\n"))
+    assert (log.report.duplicates, log.report.skipped) == (1, {"another skill of the same answer": 1})
+    assert not caplog.text
+
+
+def test_a_row_for_each_skill_without_an_id_gets_a_warning(saved):
+    header = "student_id,item_id,skill,score,timestamp\n"
+    report = read(saved(header + "s,q,a,1,10\ns,q,b,1,10\n")).report
+    assert report.answers == 2
+    assert "only in their skill" in report.warnings[0]
+    assert not read(saved(header + "s,q,a,1,10\ns,q,b,1,11\n")).report.warnings
+
+
+def test_an_order_number_joins_rows_when_there_are_no_ids(saved):
+    text = "order_id,user_id,problem_id,correct,skill_id\n1,s,q,1,5\n1,s,q,1,6\n2,s,r,1,7\n"
+    assert column(saved(text), "skills", columns={"event_id": ""}) == ["5\x1f6", "7"]
+
+
+def test_an_id_shared_by_different_answers_gets_a_warning(saved):
+    text = "event_id," + HEADER + "quiz,s,q1,1,5\nquiz,s,q1,1,5\nquiz,t,q2,0,5\n"
+    assert not read(saved(text)).report.warnings
+    assert "share the event_id 'quiz'" in read(saved(text + "quiz,s,q2,1,6\n")).report.warnings[0]

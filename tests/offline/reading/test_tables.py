@@ -216,7 +216,7 @@ def test_a_missing_file_and_a_header_alone(saved, tmp_path):
 
 
 def test_names_that_look_like_slips_are_kept_with_a_warning(saved, caplog):
-    log = read(saved("user,item,score,skill\n7.0,q,1,Area\n8.0,q,1,area\n8.0,q,1,C++\n8.0,q,1,C\n"))
+    log = read(saved("user,item,score,skill\n7.0,q,1,Area\n8.0,q,1,area\n8.0,r,1,C++\n8.0,s,1,C\n"))
     assert log.report.skills == 4
     assert len(log.report.warnings) == 2
     assert "'7.0' is not '7'" in caplog.text

@@ -17,6 +17,9 @@ from masterystream.offline.reading.doubts import (
     float_ids,
     joined_skills,
     look_alike_skills,
+    merged_items,
+    stand_ins,
+    untaught_skills,
 )
 from masterystream.offline.reading.files import JsonText, opened
 from masterystream.offline.reading.json_logs import json_table
@@ -47,6 +50,8 @@ class _Contents:
     prerequisites: list[tuple[str, str]] = field(default_factory=list)
     criteria: dict[str, float] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+    item_rows: set[tuple[Any, ...]] = field(default_factory=set)
+    merged: list[str] = field(default_factory=list)  # items whose skills came from several rows
 
 
 def read_catalog(path: str | PathLike[str], prerequisites_path: str | PathLike[str] | None = None) -> Catalog:
@@ -55,16 +60,29 @@ def read_catalog(path: str | PathLike[str], prerequisites_path: str | PathLike[s
     _read_file(path, contents, ("item_id",))
     if prerequisites_path is not None:
         _read_file(prerequisites_path, contents, ("prerequisites", "criterion"))
-    if contents.faults:
-        more = len(contents.faults) - _FAULTS_SHOWN
-        faults = contents.faults[:_FAULTS_SHOWN] + [f"and {more:,} more"] * (more > 0)
-        raise MasteryError("The catalog needs mending:\n" + "\n".join(f"- {fault}." for fault in faults))
-    if not contents.items:
+    if not contents.items and not contents.faults:
         raise MasteryError(f"{path}: the catalog has no items.")
-    catalog = Catalog(contents.items.values(), contents.prerequisites, contents.criteria)
+    announced(merged_items(contents.merged))
+    catalog = _sound_catalog(contents)
     difficulties = {item.difficulty for item in catalog.items if item.difficulty is not None}
     doubts = [look_alike_skills(catalog.skills), joined_skills(set(catalog.skills))]
+    doubts += [stand_ins("skill", catalog.skills), untaught_skills(catalog)]
     announced(chain(*doubts, float_ids("item_id", contents.items), difficulty_scale(difficulties)))
+    return catalog
+
+
+def _sound_catalog(contents: _Contents) -> Catalog:
+    """Raises with the faults of single rows and those of the whole, all at once."""
+    more = len(contents.faults) - _FAULTS_SHOWN
+    faults = [
+        f"- {fault}." for fault in contents.faults[:_FAULTS_SHOWN] + [f"and {more:,} more"] * (more > 0)
+    ]
+    try:
+        catalog = Catalog(contents.items.values(), contents.prerequisites, contents.criteria)
+    except MasteryError as error:
+        raise MasteryError("\n".join([str(error), *faults])) from None
+    if faults:
+        raise MasteryError("\n".join(["The catalog needs mending:", *faults]))
     return catalog
 
 
@@ -142,9 +160,15 @@ def _add_item(row: dict[str, list[Any]], where: str, contents: _Contents) -> Non
     (item_id,) = row["item_id"]
     known = contents.items.get(item_id, Item(item_id, ()))
     difficulties = {*row.get("difficulty", ()), known.difficulty} - {None}
+    listed = (item_id, *(tuple(row.get(name, ())) for name in ("skills", "course_id", "prerequisites")))
     if len(difficulties) > 1:
         contents.faults.append(f"{where}: {item_id!r} already has the difficulty {known.difficulty}")
+    elif listed in contents.item_rows:
+        contents.faults.append(f"{where}: {item_id!r} is repeated. Remove the row, or correct its id")
     else:
+        contents.item_rows.add(listed)
         skills = tuple(dict.fromkeys((*known.skills, *row["skills"])))
+        if known.skills and skills != known.skills:
+            contents.merged.append(item_id)
         courses = tuple(dict.fromkeys((*known.courses, *row.get("course_id", ()))))
         contents.items[item_id] = Item(item_id, skills, next(iter(difficulties), None), courses)

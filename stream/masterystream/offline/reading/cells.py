@@ -35,9 +35,11 @@ _OUTCOMES = {
     **dict.fromkeys(("correct", "right", "ok"), 1.0),
     **dict.fromkeys(("incorrect", "wrong", "error", "bug", "hint", "initial_hint", "hint_level_change"), 0.0),
 }
-_SPACES = " \t\n\xa0\u3000\ufeff\u200b"
+SPACES = " \t\n\xa0\u3000\ufeff\u200b"
 # Printable ASCII that is not padded, does not begin with # or ', and has no + if it begins with a digit.
 _NEEDS_NO_TIDYING = r"^(?:[!$-&(-/:-~](?:[ -~]*[!-~])?|[0-9](?:[ -*,-~]*[!-*,-~])?)$"
+_MEMBER = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d++"""
+_NUMPY_ARRAY = re.compile(rf"\[\s*(?:{_MEMBER})(?:\s+(?:{_MEMBER}))+\]")
 
 
 @lru_cache
@@ -90,7 +92,7 @@ def spelling(table: Table) -> Callable[[str], str]:
 
 def _tidied(cell: str) -> str:
     """A name as it was meant: without padding, and with accents in one spelling."""
-    cell = cell.strip(_SPACES)
+    cell = cell.strip(SPACES)
     if _DAMAGED.fullmatch(cell):
         raise ValueError("damaged")
     return normalize("NFC", unguarded(cell))
@@ -114,15 +116,17 @@ def ids(text: pl.Series, tidy: Callable[[str], str]) -> pl.Series:
 
 
 def names(cell: str, tidy: Callable[[str], str]) -> list[str]:
-    """The members of a cell that joins them by ~~, or lists them as JSON or Python does."""
-    members = _listed(cell.strip(_SPACES))
+    """The members of a cell that joins them by ~~, or lists them as JSON, Python or numpy does."""
+    members = _listed(cell.strip(SPACES))
     if members is None:
         members = cell.split(LIST_SEPARATOR)
     found = (tidy(member) if isinstance(member, str) else member for member in members)
-    return [contract("item_id")(member) for member in found if member != ""]
+    return [contract("item_id")(member) for member in found if member not in ("", None)]
 
 
 def _listed(cell: str) -> list[Any] | None:
+    if _NUMPY_ARRAY.fullmatch(cell):  # which Python would read as one run-together name
+        cell = "[" + ",".join(re.findall(_MEMBER, cell)) + "]"
     if cell.startswith("[") and cell.endswith("]"):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
@@ -146,23 +150,23 @@ def _as_entry_skills(found: list[str]) -> str:
 
 def number(cell: str) -> float:
     """Scores and difficulties are small, so a comma in one is a decimal comma."""
-    cell = normalize("NFKC", cell).strip(_SPACES).replace(",", ".").replace("\u2212", "-")
+    cell = normalize("NFKC", cell).strip(SPACES).replace(",", ".").replace("\u2212", "-")
     return float(cell[:-1]) / 100 if cell.endswith("%") else float(cell)
 
 
 def score(cell: str) -> float:
-    word = cell.strip(_SPACES).casefold()
+    word = cell.strip(SPACES).casefold()
     if word in _OUTCOMES:
         return _OUTCOMES[word]
     return contract("score")(word if word.isalpha() else number(word)) + 0.0
 
 
 def is_blank(cell: str) -> bool:
-    return cell.strip(_SPACES) in BLANKS
+    return cell.strip(SPACES) in BLANKS
 
 
 def is_true(cell: str) -> bool:
-    word = cell.strip(_SPACES)
+    word = cell.strip(SPACES)
     return not is_blank(word) and contract("hint_used")(word if word.isalpha() else number(word))
 
 

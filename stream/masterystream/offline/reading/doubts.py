@@ -5,11 +5,17 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from unicodedata import normalize
 
+import polars as pl
+
+from masterystream.core.catalog import Catalog
 from masterystream.events.rejections import shown
+from masterystream.offline.reading.cells import BLANKS
 
 _MOST_SHOWN = 5
 _WHOLE_FLOAT = re.compile(r"\d+\.0")
 _OTHER_SEPARATORS = re.compile(r" *[;,|\n] *")
+_WRAPPED = re.compile(r"\{.*\}|\[[^:]*\]", re.DOTALL)  # KDD Cup names a skill "[Rule: ...]"
+_DUPLICATES_COMPARED = 1_000
 _logger = logging.getLogger(__name__)
 
 
@@ -36,6 +42,26 @@ def joined_skills(skills: Collection[str]) -> Iterator[str]:
         yield f"{shown(skill)} counts as one skill. If it is several, join them by ~~."
 
 
+def merged_items(item_ids: Iterable[str]) -> Iterator[str]:
+    if item_ids := list(dict.fromkeys(item_ids)):
+        yield (
+            f"Items repeated with other skills have the skills of all their rows: {_some(item_ids)}. "
+            "If they are different items, give each its own id."
+        )
+
+
+def untaught_skills(catalog: Catalog) -> Iterator[str]:
+    """A misspelt skill would silently take the prerequisites or criterion meant for another."""
+    taught = {skill for item in catalog.items for skill in item.skills}
+    if others := [skill for skill in catalog.skills if skill not in taught]:
+        yield f"No item has the skill {_some(others)}. Correct the spelling, or add an item."
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_SHOWN
+    return ", ".join(map(shown, names[:_MOST_SHOWN])) + (f" and {more:,} more" if more > 0 else "")
+
+
 def difficulty_scale(difficulties: Collection[float]) -> Iterator[str]:
     if len(difficulties) > 2 and min(difficulties) >= 0:
         yield (
@@ -49,6 +75,29 @@ def float_ids(field: str, ids: Collection[str]) -> Iterator[str]:
     if ids and all(map(_WHOLE_FLOAT.fullmatch, ids)):
         example = min(ids)
         yield f"Every {field} ends in .0. Ids are text, so {example!r} is not {example[:-2]!r}."
+
+
+def stand_ins(field: str, names: Collection[str]) -> Iterator[str]:
+    """What an export writes for no value, or for a list or an object, and not for a name."""
+    for name in sorted(name for name in names if name and name in BLANKS)[:1]:
+        yield f"{shown(name)} counts like any other {field}. If it means none, leave those cells empty."
+    for name in sorted(filter(_WRAPPED.fullmatch, names))[:1]:
+        yield f"{shown(name)} counts as one {field}, brackets and all. Unpack it if it is a list or object."
+
+
+def reused_ids(frame: pl.DataFrame, is_duplicate: pl.Series) -> Iterator[str]:
+    """An id shared by different answers, such as that of a whole quiz, would drop all but the first."""
+    if not is_duplicate.any():
+        return
+    ids = frame["event_id"].gather(is_duplicate.arg_true().head(_DUPLICATES_COMPARED))
+    answers = frame.lazy().select("student_id", "event_id", "item_id", "score")
+    answers = answers.filter(pl.col("event_id").is_in(ids.implode())).unique(maintain_order=True)
+    others = answers.filter(~pl.struct("student_id", "event_id").is_first_distinct()).head(1)
+    for student_id, event_id, *_ in others.collect().rows():
+        yield (
+            f"Different answers of {shown(student_id)} share the event_id {shown(event_id)}, and only the "
+            "first counts. If that column does not name single answers, pass --column event_id=."
+        )
 
 
 def announced(doubts: Iterable[str]) -> list[str]:

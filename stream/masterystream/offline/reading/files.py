@@ -18,6 +18,7 @@ from masterystream.offline.reading.options import ENCODING_REMEDY
 from masterystream.offline.reading.tables import Table, frame_table, workbook_tables
 
 _GZIP, _PARQUET, _XLSX, _XLS = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_JSON_START = re.compile(r"\{|\[\s*([\[\]{]|$)")  # not a title such as "[Export] Year 5"
 _JSON_LINE = re.compile(r'^\{"[\w@]', re.MULTILINE)
 
 
@@ -76,6 +77,6 @@ def _text(stream: TextIO, name: str, known: Collection[str]) -> list[Table] | Js
         raise MasteryError(f"{name}: the file is empty.")
     if "\x00" in opening[:8]:
         raise MasteryError(f"{name}: is not UTF-8 text, Parquet, a workbook or gzip. {ENCODING_REMEDY}.")
-    if opening.startswith(("{", "[")) or _JSON_LINE.search(opening):
+    if _JSON_START.match(opening) or _JSON_LINE.search(opening):
         return JsonText(name, start, stream)
     return [delimited_table(start, stream, name, known)]

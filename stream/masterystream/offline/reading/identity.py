@@ -43,7 +43,7 @@ def with_derived_ids(frame: pl.DataFrame) -> pl.DataFrame:
     if needs_digest:
         numbers = np.flatnonzero(undated).view(np.uint64)
         keys[undated] = np.add(numbers, np.uint64(int.from_bytes(digest.digest(), "little")), out=numbers)
-    repeats = _repeated(keys)
+    repeats = repeated(keys)
     occurrence = pl.DataFrame({"key": keys[repeats]}).select(
         pl.int_range(pl.len(), dtype=pl.UInt64).over("key")
     )
@@ -64,7 +64,7 @@ def is_duplicate(frame: pl.DataFrame) -> pl.Series:
         block = frame.slice(start, _BLOCK)
         student = block["student_id"].to_physical().to_numpy().astype(np.uint64)
         keys[start : start + _BLOCK] = _mixed(student) ^ block["event_id"].hash().to_numpy()
-    found = _repeated(keys)
+    found = repeated(keys)
     suspects = pl.concat(  # a block at a time, or polars would first copy the whole frame
         frame.slice(start, _BLOCK).filter(found[start : start + _BLOCK])
         for start in range(0, frame.height + 1, _BLOCK)
@@ -74,13 +74,13 @@ def is_duplicate(frame: pl.DataFrame) -> pl.Series:
     return pl.Series(found)
 
 
-def _repeated(keys: Hashes) -> NDArray[np.bool_]:
+def repeated(keys: Hashes) -> NDArray[np.bool_]:
     """Which keys occur more than once. Sorting takes far less memory than a hash table."""
     ordered = np.sort(keys)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(repeated):
+    twice = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(twice):
         return np.zeros(len(keys), bool)
-    return pl.Series(keys).is_in(pl.Series(repeated).implode()).to_numpy(writable=True)
+    return pl.Series(keys).is_in(pl.Series(twice).implode()).to_numpy(writable=True)
 
 
 def _text_hashes(column: pl.Series) -> Hashes:

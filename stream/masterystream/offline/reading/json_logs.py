@@ -9,6 +9,7 @@ import polars as pl
 
 from masterystream.core.entry import BACKFILL, NO_TIME, Entry
 from masterystream.core.errors import MasteryError
+from masterystream.events.contract import ERASURE_TYPE
 from masterystream.events.documents import decode, events_in, translate, translator_for, unwrapped
 from masterystream.events.foreign import cloudevents, xapi
 from masterystream.events.foreign.parts import Event
@@ -106,7 +107,7 @@ def _is_foreign(record: Event) -> bool:
 
 def _follow_the_contract(objects: list[Event], keys: list[str], options: ReadOptions, name: str) -> bool:
     """Whether reading these as a table would find nothing that the live topic would not."""
-    if not objects or format_of(keys) is DUMP:
+    if all(record.get("type") == ERASURE_TYPE for record in objects) or format_of(keys) is DUMP:
         return True
     if options.columns or options.day_first is not None or options.time_unit:
         return False

@@ -12,7 +12,7 @@ import polars as pl
 from masterystream.core.entry import NO_TIME, SKILL_SEPARATOR
 from masterystream.core.errors import MasteryError
 from masterystream.events.native import iso_time
-from masterystream.offline.reading.doubts import announced, float_ids, joined_skills, look_alike_skills
+from masterystream.offline.reading import doubts
 from masterystream.offline.reading.entries import IS_ERASURE, IS_RETRY, SCHEMA
 from masterystream.offline.reading.files import JsonText, opened
 from masterystream.offline.reading.identity import is_duplicate, with_derived_ids
@@ -130,13 +130,20 @@ def _count(frame: pl.DataFrame, is_new: pl.Series, report: Report) -> None:
 
     report.answers = int(counts.sum())
     report.score_sum = float(counted("score").sum())
-    students, items, skill_lists = (
-        counted(name).unique().cast(pl.String).to_list() for name in ("student_id", "item_id", "skills")
+    students, items, courses, skill_lists = (
+        counted(name).unique().cast(pl.String).to_list()
+        for name in ("student_id", "item_id", "course_id", "skills")
     )
     skills = {skill for listed in skill_lists for skill in listed.split(SKILL_SEPARATOR) if skill}
     report.students, report.items, report.skills = len(students), len(items), len(skills)
-    doubts = [float_ids("student_id", students), float_ids("item_id", items), float_ids("skill", skills)]
-    report.warnings = announced(chain(*doubts, look_alike_skills(skills), joined_skills(skills)))
+    found = [
+        doubts.look_alike_skills(skills),
+        doubts.joined_skills(skills),
+        doubts.reused_ids(frame, ~is_new),
+    ]
+    for field, names in (("student_id", students), ("item_id", items), ("skill", skills)):
+        found += [doubts.float_ids(field, names), doubts.stand_ins(field, names)]
+    report.warnings += doubts.announced(chain(*found, doubts.stand_ins("course_id", courses)))
     times = frame["time"].filter(counts & (frame["time"] != NO_TIME))
     if len(times):
         report.first_time, report.last_time = (

@@ -51,10 +51,16 @@ def _whole_students(starts: NDArray[np.bool_], rows: int = 100_000) -> list[slic
 
 
 def with_dated_erasures(frame: pl.DataFrame) -> pl.DataFrame:
-    """A file does not say when an undated erasure was sent, so it follows the student's rows above it."""
+    """A file does not say when an undated erasure was sent, so it is dated by the student's rows around it.
+
+    With no dated row it stays undated: a made-up date could pass for an erasure already carried out.
+    """
     is_undated = IS_ERASURE & (pl.col("time") == NO_TIME)
     if not frame.select(is_undated.any()).item():
         return frame
-    latest = pl.col("time").cum_max().over("student_id").clip(lower_bound=0)
-    erasures = is_undated.cum_sum().over("student_id")  # each later than the last, or it would be a duplicate
-    return frame.with_columns(time=pl.when(is_undated).then(latest + erasures).otherwise("time"))
+    dated = pl.when(pl.col("time") != NO_TIME).then("time")
+    # Each is later than the one before, or it would be a duplicate.
+    after_those_above = dated.cum_max().forward_fill() + is_undated.cum_sum()
+    before_those_below = dated.min() - is_undated.cum_sum(reverse=True)
+    time = pl.coalesce(after_those_above, before_those_below).over("student_id")
+    return frame.with_columns(time=pl.when(is_undated).then(time).fill_null(pl.col("time")))

@@ -7,17 +7,16 @@ from operator import itemgetter
 import polars as pl
 
 from masterystream.core.entry import BACKFILL, ERASE, NO_TIME, RETRY, SKILL_SEPARATOR
-from masterystream.core.errors import MasteryError
-from masterystream.core.limits import SKILLS_AN_ITEM
 from masterystream.events.contract import ERASURE_TYPE, expected
-from masterystream.events.rejections import UNGRADED, shown
+from masterystream.events.rejections import UNGRADED
 from masterystream.offline.reading import cells
 from masterystream.offline.reading.entries import ORDER, SCHEMA
-from masterystream.offline.reading.layouts import ASSISTMENTS, DUMP, Layout
+from masterystream.offline.reading.layouts import ASSISTMENTS, DUMP, TABLE, Layout
 from masterystream.offline.reading.options import ReadOptions
 from masterystream.offline.reading.report import EMPTY_ROW, BadRow, Report
+from masterystream.offline.reading.skill_rows import with_skill_rows_merged
 from masterystream.offline.reading.tables import Chunk, Table
-from masterystream.offline.reading.times import DAY_FIRST_TIME, TimeColumn, from_local
+from masterystream.offline.reading.times import DAY_FIRST_TIME, TimeColumn, date_and_clock, from_local
 
 _STEP_SEPARATOR = " / "
 _EXPECTED = {
@@ -38,7 +37,9 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, report: Repor
     frame = frame.drop(DAY_FIRST_TIME, strict=False)
     if table.rows_above_header:
         layout.report.notes.append(f"The header is {table.unit} {table.rows_above_header + 1}.")
-    return _merge_skill_rows(frame, table.name, report) if layout.format is ASSISTMENTS and parts else frame
+    return (
+        with_skill_rows_merged(frame, table.name, report) if layout.format in (TABLE, ASSISTMENTS) else frame
+    )
 
 
 class _TableReader:
@@ -119,7 +120,7 @@ class _TableReader:
 
     def _times(self, text: dict[str, pl.Series], chunk: Chunk) -> pl.DataFrame:
         date, *clock = (chunk.cells[position] for position in self._columns["timestamp"])
-        text["timestamp"] = _side_by_side(list(map(cells.as_text, [date, *clock])), " ") if clock else date
+        text["timestamp"] = date_and_clock(date, clock[0]) if clock else date
         times = self.times.read(text["timestamp"], lambda row: f"{self._table.unit} {chunk.numbers[row]}")
         if "time_zone" in text:
             zones = text["time_zone"].str.strip_chars()
@@ -174,16 +175,28 @@ class _TableReader:
         if is_faulty.any():
             blanks = (cells.as_text(column).str.strip_chars() == "" for column in chunk.cells.values())
             is_empty = pl.select(pl.all_horizontal(blanks)).to_series()
+        is_header = self._repeats_header(chunk)
         self._report.skip(EMPTY_ROW, int(is_empty.sum()))
+        self._report.skip("repeated header", int(is_header.sum()))
         self._report.skip(UNGRADED, int((is_ungraded & ~is_empty).sum()))
-        bad_rows = (is_faulty & ~is_empty & ~is_ungraded).arg_true()
+        bad_rows = (is_faulty & ~(is_empty | is_ungraded | is_header)).arg_true()
         rejected = list(chunk.broken)
         for row in bad_rows if self._report.skip_bad_rows else bad_rows.head(1):
             name = next(name for name, fault in faults.items() if fault[row])
             rejected.append((chunk.numbers[row], self._bad_row(name, text[name][row], chunk, row)))
         for _, bad_row in sorted(rejected, key=itemgetter(0)):
             self._report.reject(bad_row)
-        return ~(is_faulty | is_ungraded)
+        return ~(is_faulty | is_ungraded | is_header)
+
+    def _repeats_header(self, chunk: Chunk) -> pl.Series:
+        """Files joined end to end keep their headers, in which `correct` would pass for a right answer."""
+        found = pl.repeat(True, len(chunk.numbers), eager=True)
+        for position, column in reversed(chunk.cells.items()):
+            if column.dtype != pl.String or not found.any():
+                return found & False
+            name = self._table.header[position].strip(cells.SPACES)
+            found &= column.str.strip_chars(cells.SPACES + '"').eq_missing(name)
+        return found
 
     def _bad_row(self, name: str, cell: object, chunk: Chunk, row: int) -> BadRow:
         problem = cells.fault(str(cell), _EXPECTED.get(name) or expected(name))
@@ -203,22 +216,3 @@ def _side_by_side(columns: list[pl.Series], separator: str) -> pl.Series:
 
 def _blank(text: pl.Series) -> pl.Series:
     return text.str.strip_chars().is_in(cells.BLANKS)
-
-
-def _merge_skill_rows(frame: pl.DataFrame, where: str, report: Report) -> pl.DataFrame:
-    """ASSISTments repeats an answer for each of its skills. A repeat with no new skill stays a duplicate."""
-    answer = pl.struct("student_id", "event_id")
-    adds_a_skill = (
-        ~answer.is_first_distinct() & pl.struct("student_id", "event_id", "skills").is_first_distinct()
-    )
-    skills = pl.col("skills").cast(pl.String).str.join(SKILL_SEPARATOR).over("student_id", "event_id")
-    merged = frame.with_columns(all_skills=skills).filter(~adds_a_skill)
-    report.skip("another skill of the same answer", frame.height - merged.height)
-    merged = merged.with_columns(
-        skills=cells.by_distinct(merged["all_skills"], cells.all_skills, pl.Categorical)
-    )
-    for order_id in merged.filter(pl.col("skills").is_null())["event_id"].head(1):
-        raise MasteryError(
-            f"{where}: order_id {shown(order_id)} has more than {SKILLS_AN_ITEM} skills, the limit."
-        )
-    return merged.drop("all_skills")

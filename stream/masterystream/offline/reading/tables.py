@@ -125,7 +125,7 @@ def text_column(values: list[Any]) -> pl.Series:
 def _text(value: Any) -> str:
     if isinstance(value, bytes):  # as old Parquet writers keep text
         return value.decode(errors="backslashreplace")
-    if isinstance(value, float) and math.isnan(value):
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, list | tuple | set | np.ndarray):
         return repr(

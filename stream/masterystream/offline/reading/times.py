@@ -24,6 +24,11 @@ _SPREADSHEET_EPOCH = -25_569 * TIME_UNITS["spreadsheet-days"]
 _SPREADSHEET_DAYS = (20_000, 80_000)
 _RUN_TOGETHER = [(19_000_101 * 10**digits, 21_001_232 * 10**digits) for digits in (0, 4, 6)]
 _DURATIONS = (-1e8, 1e8)
+_FIRST_MILLISECONDS = 3e11  # 1979. Larger numbers may be epoch milliseconds among epoch seconds
+
+# A workbook's cell holds a whole moment: a date has this time, and a time of day has one of these dates.
+_MIDNIGHT = r" 00:00:00(\.0+)?$"
+_NO_DATE = r"^1899-12-3[01] "
 
 _ISO_SHAPE = (
     r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-5][0-9](\.[0-9]+)?)?(Z|[+-][0-9:]{5})?)?$"
@@ -65,7 +70,7 @@ class TimeColumn:
         time = self._numbers(text)
         if not time.has_nulls():
             return time.to_frame("time")
-        text = text.str.strip_chars()
+        text = text.str.strip_chars().str.replace(_NO_DATE, "")
         time = time.set(text.is_in(cells.BLANKS), NO_TIME)
         _fill_iso(time, text)
         rest = time.is_null().arg_true()
@@ -154,16 +159,24 @@ class TimeColumn:
             return bounds[0] <= low and high <= bounds[1]
 
         if all_within(_SPREADSHEET_DAYS):
-            doubt = "could be a spreadsheet's dates. Pass --time-unit spreadsheet-days if so"
+            doubt = "could be a spreadsheet's dates. Pass --time-unit spreadsheet-days if so, else"
         elif any(map(all_within, _RUN_TOGETHER)):
-            doubt = "could be dates run together. Write them as 2027-01-31 if so"
+            doubt = "could be dates run together. Write them as 2027-01-31 if so, else"
         elif all_within(_DURATIONS) and not self._is_named_timestamp:
-            doubt = "could be durations. Pass --column timestamp= if so"
+            doubt = "could be durations. Pass --column timestamp= if so, else"
+        elif low <= LAST_IN_SECONDS < high < _FIRST_MILLISECONDS:
+            doubt = "could count from a start other than 1970. Name their unit:"
         else:
             return
         raise MasteryError(
-            f"{self._where}: numbers such as {high:.15g} {doubt}, else --time-unit seconds or milliseconds."
+            f"{self._where}: numbers such as {high:.15g} {doubt} --time-unit seconds or milliseconds."
         )
+
+
+def date_and_clock(date: pl.Series, clock: pl.Series) -> pl.Series:
+    """A column of dates and one of times of day, as one."""
+    day, time = cells.as_text(date).str.replace(_MIDNIGHT, ""), cells.as_text(clock)
+    return day + " " + time.str.replace(_NO_DATE, "")
 
 
 def _in_range(time: pl.Series) -> pl.Series:

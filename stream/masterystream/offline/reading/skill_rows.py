@@ -1,0 +1,63 @@
+"""Tables that give an answer a row for each of its skills, as ASSISTments and any SQL join do."""
+
+import numpy as np
+import polars as pl
+
+from masterystream.core.entry import SKILL_SEPARATOR
+from masterystream.core.errors import MasteryError
+from masterystream.core.limits import SKILLS_AN_ITEM
+from masterystream.events.rejections import shown
+from masterystream.offline.reading import cells
+from masterystream.offline.reading.doubts import announced
+from masterystream.offline.reading.entries import ORDER
+from masterystream.offline.reading.identity import repeated
+from masterystream.offline.reading.report import Report
+
+_SAME_ANSWER = ("student_id", "event_id", "item_id", "score", "time", "flags", ORDER)
+
+
+def with_skill_rows_merged(frame: pl.DataFrame, where: str, report: Report) -> pl.DataFrame:
+    """Rows that differ only in their skills are one answer if an id or an order number says so."""
+    if frame.is_empty() or _items_keep_their_skills(frame):
+        return frame
+    key = [name for name in _SAME_ANSWER if name in frame.columns]
+    is_named = pl.repeat(True, frame.height, eager=True) if ORDER in key else frame["event_id"] != ""
+    hashes = frame.select(key).hash_rows()
+    in_doubt = ~is_named & (hashes == hashes.shift()) & (frame["skills"] != frame["skills"].shift())
+    if in_doubt.any():
+        report.warnings += announced([_doubt(frame.filter(in_doubt), where)])
+
+    rows = (is_named & pl.Series(repeated(hashes.to_numpy()))).arg_true()
+    if rows.is_empty():
+        return frame
+    # A repeat with no new skill stays, to be counted as a duplicate.
+    repeats = frame[rows].select(
+        "item_id",
+        adds_a_skill=~pl.struct(key).is_first_distinct() & pl.struct(*key, "skills").is_first_distinct(),
+        listed=pl.col("skills").cast(pl.String).str.join(SKILL_SEPARATOR).over(key),
+    )
+    skills = cells.by_distinct(repeats["listed"], cells.all_skills, pl.Categorical)
+    for item_id in repeats["item_id"].filter(skills.is_null()).head(1):
+        raise MasteryError(
+            f"{where}: an answer on {shown(item_id)} has more than {SKILLS_AN_ITEM} skills, the limit."
+        )
+    kept = np.ones(frame.height, bool)
+    kept[rows.filter(repeats["adds_a_skill"]).to_numpy()] = False
+    report.skip("another skill of the same answer", int((~kept).sum()))
+    return frame.with_columns(frame["skills"].clone().scatter(rows, skills)).filter(kept)
+
+
+def _items_keep_their_skills(frame: pl.DataFrame) -> bool:
+    """As in most logs, which then need no comparing of rows."""
+    items, skills = (frame[name].to_physical().to_numpy() for name in ("item_id", "skills"))
+    by_item = np.empty(items.max() + 1, skills.dtype)
+    by_item[items] = skills
+    return np.array_equal(by_item[items], skills)
+
+
+def _doubt(rows: pl.DataFrame, where: str) -> str:
+    return (
+        f"{where}: rows that differ from the row above only in their skill count as answers of their own "
+        f"({rows.height:,}, the first by {shown(rows['student_id'][0])} on {shown(rows['item_id'][0])}). "
+        "If such rows are one answer, give them one event_id, or join the skills by ~~."
+    )
