@@ -1,5 +1,6 @@
 """POST /v1/answers."""
 
+import asyncio
 import gzip
 import json
 
@@ -8,6 +9,7 @@ import pytest
 from masterystream.core.limits import RECORD_BYTES
 from masterystream.events.records import BACKFILL_HEADER, parse_fields
 from masterystream.service.errors import Unavailable
+from masterystream.service.web.outbox import Outbox
 from masterystream.service.web.submitting import ANSWERS_A_WAIT
 from tests.service.live import replayed, until
 from tests.service.web.serving import answer, assert_problem, serving
@@ -82,6 +84,39 @@ async def test_without_wait_the_reply_comes_once_the_log_has_the_answers(live):
         reply = await api.post([answer("a"), answer("b")])
         assert (reply.status, reply.body) == (202, {"accepted": 2})
         assert sorted(each["student_id"] for each in await live.expect("answers", 2)) == ["a", "b"]
+
+
+async def test_a_burst_of_requests_shares_a_few_writes(api, memory, monkeypatch):
+    async def slow_append(place, messages):
+        writes.append(place)
+        await all_in.wait()
+        return await append(place, messages)
+
+    async def counting(self, entries):
+        arrived.append(entries)
+        if len(arrived) == len(sent):
+            all_in.set()
+        return await enqueue(self, entries)
+
+    append, enqueue, all_in, writes, arrived = memory.log.append, Outbox.append, asyncio.Event(), [], []
+    monkeypatch.setattr(memory.log, "append", slow_append)
+    monkeypatch.setattr(Outbox, "append", counting)
+    sent = [answer(f"s{n % 9}", n) for n in range(90)]
+    replies = await asyncio.gather(*map(api.results, sent))
+    assert [(each["event_id"], each["status"]) for (each,) in replies] == [
+        (each["event_id"], "counted") for each in sent
+    ]
+    assert len(await memory.read("answers")) == len(sent)
+    assert len(writes) <= 2 * len(set(writes))
+
+
+async def test_a_log_that_never_answers_gives_503_and_is_tried_again(api, memory, monkeypatch):
+    monkeypatch.setattr(memory.log, "append", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr("masterystream.service.web.outbox._ROUND_SECONDS", 0.05)
+    for reply in await asyncio.gather(*(api.post(answer(number=n)) for n in range(5))):
+        assert_problem(reply, 503)
+    monkeypatch.undo()
+    assert statuses(await api.results(answer())) == ["counted"]
 
 
 async def test_an_answer_that_the_log_refused_is_not_acknowledged(api, memory, monkeypatch):

@@ -11,6 +11,7 @@ from masterystream.events.contract import ERASURE_TYPE
 from masterystream.events.records import parse_fields
 from masterystream.service.store import Store
 from masterystream.service.web import replies
+from masterystream.service.web.outbox import Outbox
 from masterystream.service.web.parameters import (
     AsOf,
     CourseQuery,
@@ -29,13 +30,16 @@ Reply: TypeAlias = tuple[int, Any]
 class Api:
     def __init__(self, engine: Engine, store: Store, demo: bool) -> None:
         self._reader, self._store, self._demo = Reader(engine, store), store, demo
+        self._outbox = Outbox(store)
 
     async def submit_answers(self, request: web.Request, asked: Submission) -> Reply:
         """Send one answer or many, in any format that the answers topic takes. Sending again is safe."""
         entries = await entries_in(request)
         if not asked.wait:
-            await self._store.append(entries)
-        elif (results := await submit_and_wait(self._reader, entries, asked.timeout)) is not None:
+            await self._outbox.append(entries)
+        elif (
+            results := await submit_and_wait(self._outbox, self._reader, entries, asked.timeout)
+        ) is not None:
             return 200, replies.Applied(accepted=len(entries), results=results)
         return 202, replies.Accepted(accepted=len(entries))
 
@@ -50,7 +54,7 @@ class Api:
         if not asked.name:
             raise Refused(400, "exact_id is empty, and a student's id never is.", "exact_id")
         erasure = parse_fields({"type": ERASURE_TYPE, "student_id": asked.name})
-        if await erase_and_wait(self._reader, erasure, asked.timeout):
+        if await erase_and_wait(self._outbox, self._reader, erasure, asked.timeout):
             return 204, None
         return 202, replies.Accepted(accepted=1)
 

@@ -17,6 +17,7 @@ from masterystream.events import views
 from masterystream.events.records import BACKFILL_HEADER, Rejected, parse_record
 from masterystream.events.refusals import refusals
 from masterystream.service.errors import Unavailable
+from masterystream.service.web.outbox import Outbox
 from masterystream.service.web.problems import Refused
 from masterystream.service.web.reading import Reader
 from masterystream.service.web.replies import Rejection, Result, Status
@@ -56,23 +57,25 @@ def _record_headers(request: web.Request) -> list[tuple[str, bytes]]:
     ]
 
 
-async def submit_and_wait(reader: Reader, entries: Sequence[Entry], timeout: float) -> list[Result] | None:
+async def submit_and_wait(
+    outbox: Outbox, reader: Reader, entries: Sequence[Entry], timeout: float
+) -> list[Result] | None:
     """None if the entries are in the log, but what became of them was not known within `timeout` seconds."""
     if len(entries) > ANSWERS_A_WAIT:
         raise Refused(413, f"One request can wait for {ANSWERS_A_WAIT:,} answers. Send fewer.", "wait")
     deadline, student_ids = monotonic() + timeout, [entry[0] for entry in entries]
     before = await _load_by(deadline, reader, student_ids)
-    receipts = await reader.store.append(entries)
+    receipts = await outbox.append(entries)
     if before is None or not await reader.store.wait_for(receipts, deadline - monotonic()):
         return None
     after = await _load_by(deadline + 1, reader, student_ids)
     return None if after is None else _results(reader, entries, before, after)
 
 
-async def erase_and_wait(reader: Reader, erasure: Entry, timeout: float) -> bool:
+async def erase_and_wait(outbox: Outbox, reader: Reader, erasure: Entry, timeout: float) -> bool:
     """False if the erasure is in the log, but was not seen to be carried out within `timeout` seconds."""
     deadline = monotonic() + timeout
-    if not await reader.store.wait_for(await reader.store.append([erasure]), timeout):
+    if not await reader.store.wait_for(await outbox.append([erasure]), timeout):
         return False
     after = await _load_by(deadline + 1, reader, [erasure[0]])
     return after is not None and _is_erased(reader, after, erasure)
