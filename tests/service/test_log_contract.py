@@ -6,12 +6,13 @@ import os
 import pytest
 from aiokafka import AIOKafkaConsumer
 from aiokafka.errors import KafkaError
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy as PythonBuilder
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from masterystream.service.connections import kafka_log
 from masterystream.service.errors import Unavailable
-from masterystream.service.log import OutOfRange, Place, home_of
+from masterystream.service.log import OutOfRange, Place, Unreadable, home_of
 from tests.service.live import until
 
 
@@ -164,3 +165,33 @@ async def test_a_marker_that_compaction_has_emptied_is_read_past(services, real,
     values = [value for value in await values_at(log, place) if value != b"filler"]
     assert values == [value for _, value, _ in before + after]
     await asyncio.gather(fenced.close(), successor.close())
+
+
+async def test_an_unreadable_header_stops_only_its_partition(real, app_id, monkeypatch):
+    class Latin1(str):
+        def encode(self, *_):
+            return str.encode(self, "latin-1")
+
+    # Only aiokafka's pure Python builder can be made to write what other clients can.
+    monkeypatch.setattr("aiokafka.producer.message_accumulator.DefaultRecordBatchBuilder", PythonBuilder)
+    log, bad, good, shares = real.log, Place(app_id, 0), Place(app_id, 1), asyncio.Queue()
+    await log.create(app_id, 2)
+    await log.append(bad, [*messages(b"0", b"1"), (b"key", b"2", [(Latin1("élève"), b"")])])
+    await log.append(good, messages(b"a", b"b"))
+    subscription, seen, faults = await log.subscribe(app_id, [app_id], shares.put), {bad: [], good: []}, []
+    while await shares.get() is None:
+        pass
+    for place in seen:
+        subscription.start(place, 0)
+    while not faults or len(seen[good]) < 2:
+        try:
+            for place, records in (await subscription.poll([bad, good], 100, 0.1)).items():
+                seen[place] += [record.value for record in records]
+        except Unreadable as error:
+            faults.append(str(error))
+            subscription.stop(error.place)
+    await subscription.close()
+    assert seen == {bad: [b"0", b"1"], good: [b"a", b"b"]}
+    assert f"offset 2 of {app_id} partition 0" in faults[0]
+    with pytest.raises(Unreadable, match="offset 2"):
+        await values_at(log, bad)

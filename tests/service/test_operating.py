@@ -255,3 +255,20 @@ async def test_a_worker_with_its_hands_full_is_not_taken_for_cut_off(memory, mon
         slow.set()
         await until(not_ready)
         assert "has not answered" in worker.feeder.problems()[0]
+
+
+async def test_large_records_make_small_batches(memory, monkeypatch):
+    entries, sizes, process = answers(20_000), [], partition.Partition.process
+
+    async def measured(self, runs):
+        sizes.append(sum(len(run.records) for run in runs))
+        await process(self, runs)
+
+    monkeypatch.setattr(partition.Partition, "process", measured)
+    arrays = [
+        b"[%s]" % b",".join(map(encode_entry, entries[at : at + 1000])) for at in range(0, 20_000, 1000)
+    ]
+    async with memory.worker(partitions=1, outputs=("beliefs",)):
+        await memory.put(0, *arrays)
+        await memory.expect("beliefs", 20_000)
+    assert 1 <= sizes[0] <= 5

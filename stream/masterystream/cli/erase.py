@@ -30,8 +30,11 @@ def erase(
 
     async def send() -> None:
         async with connected_store(settings) as store:
-            mark, (head,) = await store.table.read(home_of(student, store.homes), [head_key(student)])
-            if not await store.wait_for(await store.append([erasure]), wait):
+            home, keys = home_of(student, store.homes), [head_key(student)]
+            mark, (head,) = await store.table.read(home, keys)
+            passed = await store.wait_for(await store.append([erasure]), wait)
+            # A checkpoint from before the topic was recreated has passed every new offset.
+            if not passed or (await store.table.read(home, keys))[1] == [head]:
                 raise MasteryError(
                     f"No worker has erased {student!r} within {wait:g} s. The request is on "
                     f"{settings.topics.answers}, and takes effect when a worker reaches it."

@@ -10,7 +10,7 @@ from mode import Service
 
 from masterystream.service.errors import Unavailable
 from masterystream.service.lane import BATCH_RECORDS, Job, Lane
-from masterystream.service.log import OutOfRange, Subscription
+from masterystream.service.log import OutOfRange, Subscription, Unreadable
 from masterystream.service.metrics import Status
 from masterystream.service.partition import Context
 
@@ -33,6 +33,7 @@ class Feeder(Service):
         self._lanes: dict[int, Lane] = {}
         self._share: set[int] | None = None  # None while the group has not settled
         self._last_busy = 0.0
+        self._poll_limit = 100  # it follows the size of the records last seen
         self.last_turn = time.monotonic()
 
     def statuses(self) -> dict[int, Status]:
@@ -118,15 +119,17 @@ class Feeder(Service):
         timeout = _TICK_SECONDS if self._share is not None and len(with_room) == len(self._share) else 0.02
         places = [place for lane in with_room for place in lane.fetched]
         try:
-            fetched = await subscription.poll(places, BATCH_RECORDS, timeout)
-        except OutOfRange as error:
+            fetched = await subscription.poll(places, self._poll_limit, timeout)
+        except (OutOfRange, Unreadable) as error:
             if lane := self._lanes.get(error.place.partition):
-                lane.interrupt(Unavailable(str(error)))
+                lane.interrupt(error if isinstance(error, Unreadable) else Unavailable(str(error)))
             return
         for place, records in fetched.items():
             self._last_busy = time.time()
             if (lane := self._lanes.get(place.partition)) and place in lane.fetched:
-                lane.deliver(place, records, await subscription.position(place))
+                added = lane.deliver(place, records, await subscription.position(place))
+                fitting = max(1, BATCH_RECORDS * len(records) // added)
+                self._poll_limit = min(fitting, max(self._poll_limit, 8 * len(records)))
         await asyncio.sleep(0)  # a poll that finds records at once gives the agents no turn
 
     async def _tick(self, subscription: Subscription) -> None:

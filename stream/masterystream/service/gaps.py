@@ -77,6 +77,9 @@ async def survey(log: Log, table: Table, topics: Topics, partition: int) -> Surv
 
 async def accept_gaps(log: Log, table: Table, settings: Settings, partition: int) -> list[str]:
     """Let a partition go on, and say what was given up. A partition with no gap is not disturbed."""
+    count = (await log.partitions()).get(settings.topics.answers, 0)
+    if partition >= count:
+        raise NeedsOperator(f"{settings.topics.answers} has {count} partitions, so none is {partition}.")
     gaps = (await survey(log, table, settings.topics, partition)).gaps
     if gaps:
         for _ in range(_ATTEMPTS - 1):  # a stopped worker's next try at the partition fences this writer

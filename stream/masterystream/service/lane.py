@@ -18,10 +18,17 @@ logger = logging.getLogger(__name__)
 
 BATCH_RECORDS = 50_000
 CHECK_SECONDS = 1.0
-_SMALL_BATCH = 100
+_SMALL_BATCH, _FIRST_BATCH = 100, 4000
+_QUICK_SECONDS = 2
+_USUAL_RECORD_BYTES = 160
 _AWAY_SECONDS = 1.5
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 4.0
 _FINISH_SECONDS = 3
+
+
+def weight(records: list[Record]) -> int:
+    """In usual records. One record can hold thousands of answers, so a count alone bounds nothing."""
+    return max(len(records), sum([len(record.value or b"") for record in records]) // _USUAL_RECORD_BYTES)
 
 
 class Job:
@@ -54,7 +61,7 @@ class Lane:
         self.number, self.status = number, Status()
         self.committed: dict[Place, int] = {}
         self.fetched: dict[Place, int] = {}  # empty unless the partition is being served
-        self.waiting = self.working = 0  # records
+        self.waiting = self.working = 0  # by weight
         self._context, self._subscription, self._submit = context, subscription, submit
         self._cache_bytes = cache_bytes
         self._inbox: dict[Place, list[Record]] = {}
@@ -63,15 +70,17 @@ class Lane:
         self._wake = asyncio.Event()
         self._interruption: Exception | None = None
         self._done: asyncio.Future[Exception | None] | None = None  # of the job with an agent
-        self._limit, self._pause = BATCH_RECORDS, _FIRST_PAUSE
+        # Starting small, each owner commits something even where a full batch would outlast its session.
+        self._limit, self._pause = _FIRST_BATCH, _FIRST_PAUSE
         self._task = asyncio.create_task(self._run())
 
-    def deliver(self, place: Place, records: list[Record], position: int) -> None:
+    def deliver(self, place: Place, records: list[Record], position: int) -> int:
         self.listen(place)
         self._inbox.setdefault(place, []).extend(records)
         self.fetched[place] = position
-        self.waiting += len(records)
+        self.waiting += (added := weight(records))
         self._wake.set()
+        return added
 
     def listen(self, place: Place) -> float:
         """When the log last answered. A break long enough to recreate and refill a topic is noted."""
@@ -138,17 +147,19 @@ class Lane:
         runs = []
         for place, records in list(self._inbox.items()):
             run = Run(place.topic, records, self.fetched[place])
-            if len(records) > self._limit:
-                run, rest = run.split(self._limit)
+            count = max(1, self._limit * len(records) // max(1, self.waiting))
+            if len(records) > count:
+                run, rest = run.split(count)
                 self._inbox[place] = rest.records
             else:
                 del self._inbox[place]
             runs.append(run)
-        self.working = sum(len(run.records) for run in runs)
-        self.waiting -= self.working
+        left = sum(map(weight, self._inbox.values()))
+        self.working, self.waiting = max(0, self.waiting - left), left
         return runs
 
     async def _process(self, partition: Partition, runs: list[Run]) -> None:
+        started = time.monotonic()
         ends = {Place(run.topic, self.number): run.end for run in runs}
         try:
             if self._was_away:
@@ -162,7 +173,8 @@ class Lane:
                 raise error
         finally:
             self._done, self.working = None, 0
-        self._limit = min(2 * self._limit, BATCH_RECORDS)
+        if time.monotonic() - started < _QUICK_SECONDS:
+            self._limit = min(4 * self._limit, BATCH_RECORDS)
         self.committed |= ends
         self.status.cache_bytes = partition.students.size
 

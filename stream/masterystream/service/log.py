@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 from aiokafka.partitioner import murmur2
 
+from masterystream.service.errors import NeedsOperator
+
 Headers: TypeAlias = Sequence[tuple[str, bytes]]
 Message: TypeAlias = tuple[bytes | None, bytes | None, Headers]
 """(key, value, headers)."""
@@ -32,6 +34,17 @@ class OutOfRange(Exception):
 
     def __init__(self, place: Place) -> None:
         super().__init__(f"The position in {place.topic} partition {place.partition} is outside the log.")
+        self.place = place
+
+
+class Unreadable(NeedsOperator):
+    def __init__(self, place: Place, offset: int) -> None:
+        super().__init__(
+            f"The first record from offset {offset} of {place.topic} partition {place.partition} has a "
+            "header "
+            "name that is not UTF-8, and cannot be read. Mend its producer, remove the record and those "
+            "before it with kafka-delete-records, and run masterystream accept-gap."
+        )
         self.place = place
 
 

@@ -8,7 +8,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from masterystream.service.errors import Unavailable
 from masterystream.service.kafka import clients
-from masterystream.service.log import Record
+from masterystream.service.log import Place, Record, Unreadable
 
 _RUN_RECORDS = 20_000
 _FEW_RECORDS = 4
@@ -28,11 +28,14 @@ async def read(
         while start < end:
             try:
                 records, start = await _advance(reader, partition, start, limit)
-            except Unavailable as error:
-                if _EMPTIED_MARKER not in str(error):
+            except (Unavailable, UnicodeDecodeError) as error:
+                unreadable = isinstance(error, UnicodeDecodeError)
+                if not unreadable and _EMPTIED_MARKER not in str(error):
                     raise
                 if limit > 1:  # close in on it, until no committed record lies before it
                     limit //= 2
+                elif unreadable:
+                    raise Unreadable(Place(*partition), start) from None
                 else:
                     start, limit = await _past_markers(options, partition, start), _RUN_RECORDS
                 reader.seek(partition, start)

@@ -1,6 +1,7 @@
 """Membership of the workers' group, and the one consumer that fetches a worker's partitions."""
 
 import asyncio
+import random
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
 from masterystream.service.errors import Unavailable
 from masterystream.service.kafka import clients
-from masterystream.service.log import OnShare, OutOfRange, Place, Record
+from masterystream.service.log import OnShare, OutOfRange, Place, Record, Unreadable
 
 
 class _ByNumber(AbstractPartitionAssignor):
@@ -47,6 +48,8 @@ class KafkaSubscription(ConsumerRebalanceListener):
         self._consumer = consumer
         self._on_share = on_share
         self._closed = False  # a consumer that is slow to stop may still be given partitions
+        self._handed: dict[Place, int] = {}  # the offset after the last record given out
+        self._careful_limits: dict[Place, int] | None = None
         self._started: dict[Place, TopicPartition] = {}
 
     @classmethod
@@ -90,13 +93,44 @@ class KafkaSubscription(ConsumerRebalanceListener):
             raise Unavailable(f"The group has not yet assigned {place.topic} partition {place.partition}.")
         self._consumer.seek(partition, offset)
         self._consumer.resume(partition)
-        self._started[place] = partition
+        self._started[place], self._handed[place] = partition, offset
 
     def stop(self, place: Place) -> None:
         if partition := self._started.pop(place, None):
             self._consumer.pause(partition)
 
     async def poll(self, places: Sequence[Place], limit: int, timeout: float) -> dict[Place, list[Record]]:
+        try:
+            if self._careful_limits is None:
+                fetched = await self._fetch(places, limit, timeout)
+            else:
+                fetched = await self._fetch_apart(places, limit, self._careful_limits)
+        except UnicodeDecodeError:  # aiokafka drops what it had gathered, from other partitions too
+            for place, partition in self._started.items():
+                self._consumer.seek(partition, self._handed[place])
+            self._careful_limits = {}
+            return {}
+        self._handed |= {place: records[-1].offset + 1 for place, records in fetched.items()}
+        return fetched
+
+    async def _fetch_apart(
+        self, places: Sequence[Place], limit: int, limits: dict[Place, int]
+    ) -> dict[Place, list[Record]]:
+        """Once a record has proved unreadable, close in on it, so that it stops only its own partition."""
+        for place in random.sample(places, len(places)):
+            asked = min(limit, limits.get(place, limit))
+            try:
+                if fetched := await self._fetch([place], asked, 0):
+                    return fetched
+            except UnicodeDecodeError:
+                self._consumer.seek(self._started[place], self._handed[place])
+                if asked == 1:
+                    limits.pop(place, None)
+                    raise Unreadable(place, self._handed[place]) from None
+                limits[place] = max(1, asked // 8)
+        return await self._fetch([], 1, 0.02)
+
+    async def _fetch(self, places: Sequence[Place], limit: int, timeout: float) -> dict[Place, list[Record]]:
         wanted = [self._started[place] for place in places if place in self._started]
         # Naming no partition means all of them, and the consumer must be asked for its errors regardless.
         wanted = wanted or [TopicPartition("", 0)]
