@@ -50,7 +50,7 @@ def test_a_repeated_answer_gives_no_events_and_numbers_are_used_as_given():
     assert observe(tracer, [0.9], student=7)[0]["score"] == 0.9
     assert observe(tracer, [0.9], student="7") == []
     assert observe(tracer, [np.int64(1)], first=1, student=7)[0]["score"] == 1
-    assert tracer.belief(7)["sequence"] == 2
+    assert [tracer.belief(name)["sequence"] for name in (7, 7.0, np.float64(7))] == [2, 2, 2]
 
 
 def test_asking_changes_nothing():

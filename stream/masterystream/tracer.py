@@ -6,6 +6,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, TypeAlias
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from masterystream.core import pages
@@ -13,9 +14,9 @@ from masterystream.core.batch import Batch
 from masterystream.core.entry import NO_TIME, Entry
 from masterystream.core.errors import MasteryError
 from masterystream.events import views
-from masterystream.events.contract import ERASURE_TYPE, expected
+from masterystream.events.contract import ERASURE_TYPE, ID_RULE, expected
 from masterystream.events.emission import Outputs
-from masterystream.events.native import microseconds
+from masterystream.events.native import id_or_none, microseconds
 from masterystream.events.outputs import Event, Task
 from masterystream.events.records import parse_fields
 from masterystream.events.refusals import refusals
@@ -24,6 +25,15 @@ from masterystream.offline.state_file import state_file
 
 When: TypeAlias = datetime | str | float | None
 _MOMENT = TypeAdapter(datetime)
+
+
+def _id(value: Any) -> str:
+    """As `observe` reads it, so that 7, 7.0 and "7" are one student."""
+    if type(value) is str:
+        return value
+    if (text := id_or_none(value.item() if isinstance(value, np.generic) else value)) is None:
+        raise MasteryError(f"An id: expected {ID_RULE}, got {value!r}")
+    return text
 
 
 def _microseconds(now: When) -> int:
@@ -61,7 +71,7 @@ class Tracer:
     def belief(self, student_id: str | int, *, now: When = None) -> views.Belief | None:
         """What is known of a student as of `now`, or of their last answer. None if nothing is."""
         with self._lock:
-            return views.belief(self._engine, self._students, str(student_id), _microseconds(now))
+            return views.belief(self._engine, self._students, _id(student_id), _microseconds(now))
 
     def next_tasks(
         self,
@@ -73,10 +83,10 @@ class Tracer:
         now: When = None,
     ) -> list[Task]:
         """Up to `k` different items, best first. With none to give, one task with a null item says why."""
-        asked = () if skills is None else [skills] if isinstance(skills, str) else list(skills)
-        course, when = "" if course_id is None else str(course_id), _microseconds(now)
+        asked = () if skills is None else [skills] if isinstance(skills, str) else list(map(_id, skills))
+        course, when = "" if course_id is None else _id(course_id), _microseconds(now)
         with self._lock:
-            return views.next_tasks(self._engine, self._students, str(student_id), k, asked, course, when)
+            return views.next_tasks(self._engine, self._students, _id(student_id), k, asked, course, when)
 
     def save(self, path: FilePath) -> None:
         """Write every student to a state file, which `load` and `replay --state` continue from."""

@@ -45,7 +45,7 @@ def test_only_a_full_memory_makes_an_answer_too_late():
     ]
 
 
-@pytest.mark.parametrize("wild", [0, START + 40_000 * DAY])
+@pytest.mark.parametrize("wild", [0, START - 300 * DAY, START + 40_000 * DAY])
 def test_one_wild_timestamp_does_no_lasting_harm(wild):
     entries = dated(10_000)
     spoiled = [answer(20, time=wild) if entry[1] == "20" else entry for entry in entries]
@@ -80,6 +80,16 @@ def test_answers_dated_after_the_erasure_that_followed_them_stay_erased():
     run = Run()
     history = [answer(1, time=START + 2 * DAY), answer(2, time=START + DAY)]
     run.events([*history, erasure(START)])
+    assert set(run.outcomes(history)) == {Outcome.STUDENT_ERASED}
+
+
+@pytest.mark.parametrize("place", [0, 3])
+def test_a_wild_date_neither_undoes_an_erasure_nor_bars_the_student_for_ever(place):
+    run, history = Run(), dated(8)
+    history[place] = answer(place, time=START + 3_000 * DAY)
+    run.events([*history, erasure(START + DAY)])
+    assert set(run.outcomes(history)) == {Outcome.STUDENT_ERASED}
+    assert run.outcomes([answer("back", time=START + 2 * DAY)]) == [Outcome.COUNTED]
     assert set(run.outcomes(history)) == {Outcome.STUDENT_ERASED}
 
 

@@ -29,3 +29,13 @@ def test_skills_keep_their_order_except_that_prerequisites_come_first():
 def test_a_skill_is_the_same_however_its_accents_are_encoded():
     catalog = Catalog([Item("q", ("ge\u0301o",)), Item("r", ("b",))], [("b", "g\u00e9o")])
     assert catalog.skills == ["g\u00e9o", "b"]
+
+
+def test_mappings_serve_for_items_and_prerequisites():
+    catalog = Catalog([{"item_id": 7, "skills": "add"}, {"skills": ["b"], "item_id": "r"}], {"b": "add"})
+    assert (catalog.items, catalog.prerequisites) == (
+        [Item("7", ("add",)), Item("r", ("b",))],
+        {"b": ["add"]},
+    )
+    with pytest.raises(MasteryError, match=r"Catalog\.load"):
+        Catalog("items.csv")

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from masterystream.core.catalog import Catalog, Item
-from masterystream.core.entry import BACKFILL
+from masterystream.core.entry import BACKFILL, RETRY
 from masterystream.core.models.names import MODEL_NAMES
 from masterystream.events import views
 from tests.core.support import DAY, START, Run, answer, bank, of_type
@@ -65,6 +65,17 @@ def test_recent_items_wait_and_then_the_longest_unseen_returns():
     given_items = [task["item_id"] for task, _ in follow(run, 21, lambda task: 0)]
     assert len(set(given_items[:7])) == 7
     assert given_items == given_items[:7] * 3
+
+
+def test_a_platform_that_marks_every_repeated_item_as_a_retry_is_not_sent_round_in_circles():
+    run, seen = Run(catalog=Catalog(bank("ab"))), []
+    (task,) = tasks(run)
+    for _ in range(20):
+        flags = RETRY if task["item_id"] in seen else 0
+        seen.append(task["item_id"])
+        task = task_after(run, [0], item=task["item_id"], skills=(), flags=flags)
+    assert len(set(seen[3:6])) == 3
+    assert len(set(seen)) == 6
 
 
 def test_equal_items_are_spread_over_a_class():

@@ -40,7 +40,7 @@ def test_erasure_deletes_every_page_and_enrolment():
     run.events([erasure(START + 1)])
     run.store()
     assert list(run.table) == [pages.head_key("s")]
-    assert len(run.table[pages.head_key("s")]) < 256
+    assert len(run.table[pages.head_key("s")]) < 300
 
 
 @pytest.mark.parametrize(

@@ -120,6 +120,13 @@ def test_a_dumps_duplicates_are_reported_once():
     assert "Not counted: 600 duplicates." in run("dump.jsonl").stderr
 
 
+def test_the_summary_says_when_skills_are_missing_or_not_the_catalogs():
+    pl.DataFrame(ROWS).drop("skills").write_csv("bare.csv")
+    assert "No skill is known for 600 answers" in run("bare.csv").stderr
+    pl.DataFrame({"item_id": ["other"], "skills": ["c++"]}).write_csv("items.csv")
+    assert "the item of 600 answers, and a skill of 600" in run("log.csv --catalog items.csv").stderr
+
+
 def test_cohorts_change_no_students_events(monkeypatch):
     whole = masterystream.replay("log.csv")
     monkeypatch.setattr(replay_module, "_COHORT_WEIGHT", 200)
@@ -145,6 +152,8 @@ def test_frames_are_taken_and_left_unchanged():
         ("log.csv --predictions link.csv", "also an input"),
         ("log.csv --state log.csv", "also an input"),
         ("log.csv -o same.csv --predictions same.csv", "also another output"),
+        ("log.csv --state .", "ordinary file"),
+        ("log.csv --state -", "Name a file"),
         ("log.csv -o events.xml", ".jsonl, .csv or .parquet"),
         ("log.csv -o nowhere/events.csv", "folder that exists"),
         ("log.csv -o out.csv --state old.csv", "cannot be used as a state file"),

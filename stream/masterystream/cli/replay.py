@@ -13,6 +13,7 @@ from masterystream.cli.console import progress, say
 from masterystream.cli.reading_options import Logs, Reading, reads_logs
 
 if TYPE_CHECKING:
+    from masterystream.core.engine import Engine
     from masterystream.offline.reading import Report
     from masterystream.offline.replay import Summary
 
@@ -62,21 +63,21 @@ def replay(
         with progress("Replaying", log.frame.height) as advance:
             summary = replay_frame(engine, log.frame, Sinks(*writers), stored, advance)
 
-    for line in _summary_lines(summary, log.report, engine.model.name, fitted=model_file is not None):
+    for line in _summary_lines(summary, log.report, engine):
         say(line)
     written = ", ".join(str(path) for path in (*paths, state) if path)
     seconds = time.monotonic() - started
     say(f"Wrote {written} in {seconds:.1f} s." if written else "Nothing was written: add -o events.jsonl.")
 
 
-def _summary_lines(summary: "Summary", report: "Report", model: str, fitted: bool) -> Iterator[str]:
+def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> Iterator[str]:
     from masterystream.core.results import Outcome
     from masterystream.events.refusals import REFUSALS
     from masterystream.offline.reading.layouts import DUMP
 
-    outcomes = summary.outcomes
+    outcomes, fitted = summary.outcomes, bool(engine.model.item_skills)
     yield (
-        f"Counted {outcomes[Outcome.COUNTED]:,} answers of {summary.students:,} students with {model} "
+        f"Counted {outcomes[Outcome.COUNTED]:,} answers of {summary.students:,} students with {engine.model.name} "
         f"({'fitted' if fitted else 'built-in priors'}). Skills now mastered: {summary.mastered:,}."
     )
     dropped = 0 if report.format == DUMP.name else report.duplicates  # a dump's are left for the step to find
@@ -86,8 +87,10 @@ def _summary_lines(summary: "Summary", report: "Report", model: str, fitted: boo
     for outcome, refusal in REFUSALS.items():
         if outcomes[outcome]:
             yield f"Refused {outcomes[outcome]:,} as {refusal.cause}. {refusal.message}"
-    if fitted and (summary.unknown_items or summary.unknown_skills):
+    if skill_less := outcomes[Outcome.COUNTED] - summary.with_skills:
+        yield f"No skill is known for {skill_less:,} answers: give a --catalog, or --column skills=NAME."
+    if (fitted or engine.catalog) and (summary.unknown_items or summary.unknown_skills):
         yield (
-            f"The model fell back on its priors for the item of {summary.unknown_items:,} answers, "
-            f"and for a skill of {summary.unknown_skills:,}."
+            f"Unknown to the model and the catalog: the item of {summary.unknown_items:,} answers, "
+            f"and a skill of {summary.unknown_skills:,}."
         )

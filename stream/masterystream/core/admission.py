@@ -51,10 +51,24 @@ def _horizon(head: Record) -> int:
 
 
 @kernel
+def bar_for(head: Record, erased_at: int) -> int:
+    """The last date refused after an erasure. A fast clock may have dated answers after the erasure."""
+    latest = head.latest if _is_near(head.latest, head.clock) else head.clock
+    return max(erased_at, latest, head.barred_until)
+
+
+@kernel
+def _is_barred(head: Record, time: int) -> bool:
+    if head.generation == 0:
+        return False
+    return time <= head.barred_until or time == head.barred_wild  # NO_TIME is the least
+
+
+@kernel
 def admit(student: Student, key: Any, time: int, flags: int) -> int:
     """The Outcome that an answer is due."""
     head = student.head
-    if head.generation > 0 and time <= head.barred_until:  # NO_TIME is below every date
+    if _is_barred(head, time):
         return Outcome.STUDENT_ERASED.value
     if remembers(student.ids, min(wide(head.counts[IDS]), _ID_RING), key):
         return Outcome.DUPLICATE.value
@@ -72,8 +86,9 @@ def _is_near(time: int, other: int) -> bool:
 
 @kernel
 def believable_time(head: Record, time: int) -> int:
-    """The student's clock after an answer. A jump of over a year waits for the next answer to confirm it."""
+    """The student's clock after an answer. A step back, or of over a year, waits for the next to confirm it."""
     if time == NO_TIME:
         return head.clock
-    believable = head.clock == NO_TIME or _is_near(time, head.clock) or _is_near(time, head.last_time)
-    return time if believable else head.clock
+    usual = head.clock == NO_TIME or 0 <= time - head.clock <= _WILD_JUMP
+    confirmed = head.last_time != head.clock and _is_near(time, head.last_time)
+    return time if usual or confirmed else head.clock

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from masterystream.core.entry import FIELD_END, SKILL_SEPARATOR, skill_name
 from masterystream.core.errors import MasteryError
@@ -22,15 +22,21 @@ class Item(NamedTuple):
 
 
 class Catalog:
-    """Items in the order of teaching, pairs of (skill, its prerequisite), and criteria by skill."""
+    """Items in the order of teaching, each skill's prerequisites (or pairs), and criteria by skill."""
 
     def __init__(
         self,
-        items: Iterable[Item] = (),
-        prerequisites: Iterable[tuple[str, str]] = (),
+        items: Iterable[Item | Mapping[str, Any]] = (),
+        prerequisites: Iterable[tuple[str, str]] | Mapping[str, Iterable[str]] = (),
         criteria: Mapping[str, float] | None = None,
     ) -> None:
-        self.items = [_tidy(*item) for item in items]
+        if isinstance(items, str) or not isinstance(items, Iterable):
+            raise MasteryError(f"Catalog takes items, not {items!r}. To read a file, use Catalog.load.")
+        if isinstance(prerequisites, Mapping):
+            prerequisites = [
+                (skill, one) for skill, some in prerequisites.items() for one in _names(some, str)
+            ]
+        self.items = [_tidy(**item) if isinstance(item, Mapping) else _tidy(*item) for item in items]
         self.criteria = {skill_name(skill): value for skill, value in (criteria or {}).items()}
         self.prerequisites: dict[str, list[str]] = {}
         for skill, prerequisite in dict.fromkeys(tuple(map(skill_name, pair)) for pair in prerequisites):

@@ -58,11 +58,15 @@ def _first_fresh(here: Situation, start: int, stop: int, step: int) -> int:
 
 @kernel
 def _longest_unseen(here: Situation, start: int, end: int) -> int:
+    """Retries are not among the recent answers, so each one passes the turn to the next offer."""
     best, longest = ABSENT, -1
     for offer in range(start, end):
         since = _answers_since(here, offer)
         if since > longest and may_offer(here, offer):
             best, longest = offer, since
+    best = start + (best - start + here.student.head.retries) % (end - start)
+    while not may_offer(here, best):
+        best = best + 1 if best + 1 < end else start
     return best
 
 

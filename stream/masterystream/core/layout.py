@@ -32,12 +32,15 @@ HEAD = np.dtype(
         ("generation", "<u4"),  # erasures so far
         ("counts", "<u4", (SECTION_COUNT,)),  # rows ever added to each section
         ("sequence", "<u4"),  # answers counted
+        ("retries", "<u4"),  # since the last of them
         ("clock", "<i8"),  # the last plausible time
         ("last_time", "<i8"),  # the last time as it came
         ("latest", "<i8"),  # the furthest that the clock has been
+        ("wildest", "<i8"),  # the furthest time as it came
         ("live_time", "<i8"),  # the time of the last live answer
         ("erased_at", "<i8"),
         ("barred_until", "<i8"),  # answers dated up to here belong to an erased past
+        ("barred_wild", "<i8"),  # and so do those with this date, the wildest before the erasure
         ("earliest", "<i8", (ID_BLOCKS,)),  # the earliest date in each block of ids
         *STUDENT_FIELDS,
     ],

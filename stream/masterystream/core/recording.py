@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from masterystream.core.admission import bar_for
 from masterystream.core.entry import NO_TIME
 from masterystream.core.jit import Array, Record, kernel, wide
 from masterystream.core.layout import (
@@ -33,7 +34,8 @@ def begin_life(params: Any, blocks: Array, place: Record, model_kind: int, grid_
     student = student_at(blocks, place)
     head = student.head
     head.version, head.model_kind, head.counts[GRID] = STATE_VERSION, model_kind, grid_rows
-    head.clock = head.last_time = head.latest = head.live_time = head.erased_at = head.barred_until = NO_TIME
+    head.clock = head.last_time = head.latest = head.wildest = NO_TIME
+    head.live_time = head.erased_at = head.barred_until = head.barred_wild = NO_TIME
     begin_student(params, student)
 
 
@@ -44,10 +46,10 @@ def erase(params: Any, blocks: Array, place: Record, time: int) -> bool:
     if time != NO_TIME and time <= head.erased_at:
         return False
     generation, erased_at = head.generation + 1, max(time, head.erased_at)
-    # A fast clock may have dated the student's answers after the erasure itself.
-    barred_until = max(time, head.latest, head.barred_until)
+    barred_until, wildest = bar_for(head, time), max(head.wildest, head.barred_wild)
     begin_life(params, blocks, place, wide(head.model_kind), wide(head.counts[GRID]))
     head.generation, head.erased_at, head.barred_until = generation, erased_at, barred_until
+    head.barred_wild = wildest
     place.wiped = True
     return True
 

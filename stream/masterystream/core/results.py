@@ -75,6 +75,7 @@ ANSWER_RESULT = np.dtype(
         ("skills_end", "<i4"),
         ("outcome", "u1"),
         ("flags", "u1"),
+        ("skill_count", "u1"),
         ("unknown_item", "u1"),  # to both the model and the catalog
         ("unknown_skills", "u1"),
         ("task", TASK),

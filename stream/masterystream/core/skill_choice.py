@@ -22,6 +22,7 @@ REVIEW_MARGIN = 0.05  # how far below the criterion a mastered skill fades befor
 REVIEW_AFTER = 3_600 * 1_000_000  # a skill practised within the hour has not faded
 REST_ANSWERS = 30
 DETOUR_ANSWERS = 2
+MOST_RETRIES = 8  # in a row; they are no evidence, so nothing else would move the student on
 
 
 @kernel
@@ -120,16 +121,19 @@ def _first_new(here: Situation) -> int:
 @kernel
 def choose_skill(params: Any, here: Situation, now: int) -> tuple[int, int]:
     """The unit to practise, or ABSENT, and the reason."""
+    retrying = here.student.head.retries >= MOST_RETRIES
     unit, reason = _follow_last_answer(params, here, now)
     if unit == ABSENT:
         unit, reason = _due_again(params, here, now)
-    if unit != ABSENT:
+    if unit != ABSENT and not retrying:
         return unit, reason
     ready, longest_left = _unfinished(here)
-    if ready != ABSENT:
+    if ready != ABSENT and not retrying:
         return ready, RESUME
     new = _first_new(here)
-    return (longest_left, RESUME) if new == ABSENT else (new, NEW_SKILL)
+    if new != ABSENT:
+        return new, NEW_SKILL
+    return (unit, reason) if longest_left == ABSENT else (longest_left, RESUME)
 
 
 @kernel

@@ -186,15 +186,16 @@ def _count(setup: Setup, student: Student, fields: _Fields, output: Output, want
         copy_bytes(features, output.features[cursor.entry])
     learn(params, student, question, result.score)
 
-    head.sequence += 1
+    head.sequence, head.retries = head.sequence + 1, 0
     head.clock, head.latest = now, max(now, head.latest)
     if result.time != NO_TIME:
-        head.last_time = result.time
+        head.last_time, head.wildest = result.time, max(result.time, head.wildest)
     if not result.flags & BACKFILL:
         head.live, head.live_time = True, now
     _judge_skills(setup, student, question, output, want)
     keep_skills(student, work)
     keep_recent(student, work, fields.item_key, fields.item, result)
+    result.skill_count = len(question.skills)
     result.unknown_item = not setup.syllabus.items[fields.item_row].known
 
     for place in range(len(question.skills)):
@@ -237,6 +238,8 @@ def _answer(setup: Setup, memory: Memory, slot: int, fields: _Fields, output: Ou
         enrol(student, key_of(course, wide(0), len(course) - 1), course)
     if result.outcome == Outcome.COUNTED.value:
         _count(setup, student, fields, output, want)
+    else:
+        student.head.retries += 1
     if want & _TASKS and not result.flags & BACKFILL:
         here = situation_of(syllabus, work, student, course_of(syllabus, student))
         life_key, now = mix(fields.student_key, student.head.generation), student.head.clock
@@ -268,7 +271,7 @@ def run(
         place.used = memory.ledger[0].tick
         result.time, result.score, result.flags = given.time, given.score, given.flags
         result.p_correct, result.task.reason, result.skills_start = np.nan, NO_TASK, cursor.skills
-        result.unknown_item = result.unknown_skills = 0
+        result.skill_count = result.unknown_item = result.unknown_skills = 0
         if not given.flags & ERASE:
             status = _answer(setup, memory, slot, fields, output, want)
             if status != DONE:

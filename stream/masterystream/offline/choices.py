@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
 from typing import TypeAlias
 
 from masterystream.core import catalog as core_catalog
@@ -36,6 +37,8 @@ def model_for(model: ModelChoice, name: str | None = None) -> Model:
         chosen = Model.prior(model)
     elif isinstance(model, Model):
         chosen = model
+    elif not Path(model).exists():
+        raise MasteryError(f"{model} is neither a model file nor one of {', '.join(MODEL_NAMES)}.")
     else:
         from masterystream.offline.model_file import load_model
 
@@ -46,8 +49,10 @@ def model_for(model: ModelChoice, name: str | None = None) -> Model:
 
 
 def catalog_for(catalog: CatalogChoice, prerequisites: FilePath | None = None) -> core_catalog.Catalog | None:
-    if catalog is not None and not isinstance(catalog, core_catalog.Catalog):
+    if isinstance(catalog, str | PathLike):
         return Catalog.load(catalog, prerequisites)
+    if not isinstance(catalog, core_catalog.Catalog | None):
+        raise MasteryError(f"A catalog is a Catalog or the path of a table, not {type(catalog).__name__}.")
     if prerequisites is not None:
         raise MasteryError("A table of prerequisites goes with a catalog file. Give --catalog too.")
     return catalog

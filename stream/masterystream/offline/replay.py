@@ -52,6 +52,7 @@ class Summary:
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     unknown_items: int = 0  # answers on items that neither the model nor the catalog knows
     unknown_skills: int = 0
+    with_skills: int = 0
     mastered: int = 0  # pairs of student and skill, at the end
 
     def add(self, results: Results) -> None:
@@ -59,6 +60,7 @@ class Summary:
         self.outcomes.update(
             {Outcome(outcome): count for outcome, count in enumerate(counts.tolist()) if count}
         )
+        self.with_skills += int(np.count_nonzero(results.answers["skill_count"]))
         self.unknown_items += int(results.answers["unknown_item"].sum())
         self.unknown_skills += int(np.count_nonzero(results.answers["unknown_skills"]))
 
@@ -163,6 +165,7 @@ def replay(
     model: ModelChoice = None,
     catalog: CatalogChoice = None,
     *,
+    prerequisites: FilePath | None = None,
     criterion: float | None = None,
     policy: str = "practice",
     state: FilePath | None = None,
@@ -174,7 +177,7 @@ def replay(
     With `state`, students continue from that file and are saved to it. `events=False` is several times
     faster, and leaves the events empty. Other keywords are reading options, such as `columns`.
     """
-    engine = engine_for(model, catalog, criterion=criterion, policy=policy)
+    engine = engine_for(model, catalog, prerequisites=prerequisites, criterion=criterion, policy=policy)
     frame = read_log(log, ReadOptions(**reading)).frame
     emitted, predicted, students = map(Writer, COLUMNS)
     with state_file(Path(state), write=True) if state else nullcontext() as stored:

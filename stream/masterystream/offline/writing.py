@@ -13,11 +13,10 @@ import orjson
 import polars as pl
 
 from masterystream.core.errors import MasteryError
-from masterystream.offline.files import whole_file
+from masterystream.offline.files import STANDARD_OUTPUT, whole_file
 
 Columns: TypeAlias = Mapping[str, Any]
 
-STANDARD_OUTPUT = Path("-")
 _SCALARS = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
 # A spreadsheet runs a cell that starts so. Quotes before it match too, so that the guard can be undone.
 FORMULA = r"^'*\s*[=+\-@\t\r]"
