@@ -91,6 +91,6 @@ def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> It
         yield f"No skill is known for {skill_less:,} answers: give a --catalog, or --column skills=NAME."
     if (fitted or engine.catalog) and (summary.unknown_items or summary.unknown_skills):
         yield (
-            f"Unknown to the model and the catalog: the item of {summary.unknown_items:,} answers, "
+            f"Not in the model or catalog: the item of {summary.unknown_items:,} answers, "
             f"and a skill of {summary.unknown_skills:,}."
         )

@@ -86,7 +86,7 @@ def _is_near(time: int, other: int) -> bool:
 
 @kernel
 def believable_time(head: Record, time: int) -> int:
-    """The student's clock after an answer. A step back, or of over a year, waits for the next to confirm it."""
+    """The student's clock after an answer. A step back, or of over a year, waits to be confirmed."""
     if time == NO_TIME:
         return head.clock
     usual = head.clock == NO_TIME or 0 <= time - head.clock <= _WILD_JUMP
