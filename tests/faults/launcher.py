@@ -9,16 +9,19 @@ import multiprocessing
 import os
 import sys
 import threading
+import time
 from pathlib import Path
 
 from masterystream.cli.main import app
 from masterystream.offline.choices import engine_for
-from masterystream.service import process, restore, worker  # noqa: F401
+from masterystream.service import partition, process, restore, worker  # noqa: F401
 from masterystream.service.kafka import reader, writer
 from masterystream.service.partition import Partition
 from masterystream.service.restore import Restore
 from masterystream.service.web.reading import Reader
 from tests.faults.guards import GUARDS, replace
+
+SLOW = "slow"  # while this file is among the traps, it holds the seconds that each answer takes
 
 # Each step is the moment just before or just after one of the service's functions.
 COMMIT_STEPS = {
@@ -57,7 +60,17 @@ def launch(arguments, settings, log: Path, traps: Path | None, guard_off):
         GUARDS[guard_off].switch_off()
     for step, (owner, name, when) in (COMMIT_STEPS | RESTORE_STEPS).items():
         setattr(owner, name, _trapped(getattr(owner, name), traps / step, when))
+    replace(partition, "compute", _slowed(partition.compute, traps / SLOW))
     app(arguments)
+
+
+def _slowed(compute, flag):
+    def slowed(engine, students, intake, wanted):
+        if flag.exists():
+            time.sleep(len(intake.entries) * float(flag.read_text()))
+        return compute(engine, students, intake, wanted)
+
+    return slowed
 
 
 def _trapped(function, trap, when):

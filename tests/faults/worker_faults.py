@@ -3,7 +3,8 @@
 import signal
 from functools import partial
 
-from tests.faults.launcher import COMMIT_STEPS, RESTORE_STEPS
+from tests.faults.launcher import COMMIT_STEPS, RESTORE_STEPS, SLOW
+from tests.faults.rig import SESSION_SECONDS
 
 
 def killed(rig):
@@ -56,6 +57,18 @@ def _thaw_as_a_zombie(rig, zombie):
     rig.until("the thawed worker rejoined", rig.settled)
 
 
+def too_slow_for_a_backlog(rig):
+    """Taken as one batch, a partition's backlog would block a worker for two sessions."""
+    backlog, count = 8000, len(rig.workers)
+    with rig.load.paused():
+        rig.stop(*rig.workers)
+        rig.load.publish(rig.load.fresh(backlog * rig.homes))
+        (flag := rig.folder / SLOW).write_text(str(2 * SESSION_SECONDS / backlog))
+        rig.start(count)
+        rig.catch_up()
+        flag.unlink()
+
+
 def joins_and_leaves(rig):
     rig.start()
     rig.until("the new worker joined", rig.settled)
@@ -73,5 +86,6 @@ WORKER_FAULTS = {
         for step in ("before the read", "before the sends", "before the commit", "after the commit")
     },
     "worker frozen in the middle of a restore": frozen_in_a_restore,
+    "workers too slow for a backlog": too_slow_for_a_backlog,
     "a worker joins and one leaves": joins_and_leaves,
 }
