@@ -129,6 +129,11 @@ def _():
     replace(lane, "_AWAY_SECONDS", float("inf"))
 
 
+@guard("slow start", fault="workers too slow for a backlog")
+def _():
+    replace(lane, "_FIRST_BATCH", lane.BATCH_RECORDS)
+
+
 @guard("forwarding", fault="input keyed by librdkafka")
 def _():
     route = Intake.route

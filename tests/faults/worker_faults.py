@@ -59,7 +59,7 @@ def _thaw_as_a_zombie(rig, zombie):
 
 def too_slow_for_a_backlog(rig):
     """Taken as one batch, a partition's backlog would block a worker for two sessions."""
-    backlog, count = 8000, len(rig.workers)
+    backlog, count = 24_000, len(rig.workers)
     with rig.load.paused():
         rig.stop(*rig.workers)
         rig.load.publish(rig.load.fresh(backlog * rig.homes))
