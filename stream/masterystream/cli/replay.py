@@ -77,8 +77,9 @@ def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> It
 
     outcomes, fitted = summary.outcomes, bool(engine.model.item_skills)
     yield (
-        f"Counted {outcomes[Outcome.COUNTED]:,} answers of {summary.students:,} students with {engine.model.name} "
-        f"({'fitted' if fitted else 'built-in priors'}). Skills now mastered: {summary.mastered:,}."
+        f"Counted {outcomes[Outcome.COUNTED]:,} answers of {summary.students:,} students "
+        f"with {engine.model.name} ({'fitted' if fitted else 'built-in priors'}). "
+        f"Skills now mastered: {summary.mastered:,}."
     )
     dropped = 0 if report.format == DUMP.name else report.duplicates  # a dump's are left for the step to find
     left_out = {"duplicates": dropped + outcomes[Outcome.DUPLICATE], **report.skipped}
@@ -91,6 +92,6 @@ def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> It
         yield f"No skill is known for {skill_less:,} answers: give a --catalog, or --column skills=NAME."
     if (fitted or engine.catalog) and (summary.unknown_items or summary.unknown_skills):
         yield (
-            f"Not in the model or catalog: the item of {summary.unknown_items:,} answers, "
+            f"Unknown to model and catalog: the item of {summary.unknown_items:,} answers, "
             f"and a skill of {summary.unknown_skills:,}."
         )
