@@ -217,7 +217,7 @@ DOCUMENTS = st.sampled_from(SOUND).flatmap(damaged)
 @given(st.binary(max_size=30) | spliced() | DOCUMENTS.map(lambda event: json.dumps(event).encode()), HEADERS)
 def test_any_bytes_give_sound_entries_or_a_rejection(value, headers):
     try:
-        entries = parse_record(value, headers, PUBLISHED)
+        entries = parse_record(value, headers, PUBLISHED, [])
     except Rejected as error:
         assert error.message.encode()  # a dead letter must be able to carry it
         return

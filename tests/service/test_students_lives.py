@@ -69,6 +69,21 @@ async def test_a_refusal_from_a_shared_record_holds_only_its_own_answer(memory):
     assert (letter["cause"], letter["original"]) == ("stale_backfill", encode_entry(refused).decode())
 
 
+async def test_a_faulty_event_costs_its_neighbours_nothing_and_exposes_none_of_them(memory):
+    faulty = {"event_id": "x", "student_id": "careless", "item_id": "q", "score": 7}
+    members = [encode_entry(answer("gone", 0)), orjson.dumps(faulty), b"7", encode_entry(answer("sound", 0))]
+    async with memory.worker(partitions=1):
+        await memory.count([erasure("gone")])
+        await memory.put(0, b"[%s]" % b",".join(members))
+        letters = await memory.expect("dead-letters", 3)
+    assert {letter["cause"]: letter["original"] for letter in letters} == {
+        "invalid_field": orjson.dumps([faulty]).decode(),
+        "not_an_object": "[7]",
+        "student_erased": None,
+    }
+    assert [belief["student_id"] for belief in await memory.read("beliefs")] == ["sound"]
+
+
 async def test_an_old_copy_of_the_table_loses_an_erased_students_pages_even_if_tombstones_expired(memory):
     async with memory.worker():
         await memory.count([answer("gone", n, item=n % 18) for n in range(80)])

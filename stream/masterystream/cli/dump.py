@@ -70,14 +70,17 @@ def _columns_by_role() -> dict[str, Any]:
 
 def _answers(records: list["Record"], counts: Counter[str]) -> Iterator[dict[str, Any]]:
     from masterystream.events.dumps import dump_row
-    from masterystream.events.records import Rejected
+    from masterystream.events.records import Fault, Rejected
     from masterystream.service.intake import entries_in
 
     for record in records:
+        faults: list[Fault] = []
         try:
-            for entry in entries_in(record):
+            for entry in entries_in(record, faults):
                 yield dump_row(entry, record.partition, record.offset)
         except Rejected:
+            counts["invalid"] += 1
+        if faults:
             counts["invalid"] += 1
 
 

@@ -41,9 +41,9 @@ def _members(document: Any) -> list[Any]:
     return [document]
 
 
-def unwrapped(events: list[Any], attributes: Event | None = None) -> Iterator[Event]:
+def unwrapped(events: list[Any], attributes: Event | None = None, first: int = 0) -> Iterator[Event]:
     """The events, out of any CloudEvent. `attributes` are those of a CloudEvent that holds them all."""
-    for position, event in enumerate(events):
+    for position, event in enumerate(events, first):
         if not isinstance(event, dict):
             raise Rejected("not_an_object", None, f"expected a JSON object, got {shown(event)}")
         if attributes is None and "student_id" not in event and cloudevents.recognises(event):

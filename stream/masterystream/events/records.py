@@ -1,11 +1,12 @@
 """From a Kafka record, a request's body or a Python call to entries."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from time import time_ns
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from pydantic_core import to_json
 
 from masterystream.core.entry import BACKFILL, Entry
 from masterystream.core.limits import RECORD_BYTES
@@ -22,6 +23,9 @@ __all__ = ["BACKFILL_HEADER", "Rejected", "encode_entry", "parse_document", "par
 BACKFILL_HEADER = "masterystream-backfill"
 """The name of the record header that marks history. Its value is not read."""
 
+Fault: TypeAlias = tuple[Rejected, bytes]
+"""One student's faulty events in a record of several: the first one's fault, and all as a JSON array."""
+
 _CONFLUENT_PREFIX = 5  # a zero byte, then the id of a schema in the registry
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _PLAIN = (str, int, bool)
@@ -31,11 +35,15 @@ _validate_answer = ANSWER.validate_json
 
 
 def parse_record(
-    value: bytes | None, headers: Sequence[tuple[str, bytes | None]] | None, published: int
+    value: bytes | None,
+    headers: Sequence[tuple[str, bytes | None]] | None,
+    published: int,
+    faults: list[Fault] | None = None,
 ) -> list[Entry]:
     """The entries in one record: none for a foreign event that is no answer, several for a batch.
 
-    `published` is the record's Kafka time in microseconds. A record is taken whole or Rejected whole.
+    `published` is the record's Kafka time in microseconds. A record is taken or Rejected whole, unless it
+    holds several events and `faults` is given: then the sound ones are taken, and the others added there.
     """
     flags = 0
     attributes = None
@@ -63,18 +71,36 @@ def parse_record(
                 return [answer_entry(answer, flags)]
         except ValueError:
             pass
-    return parse_document(decode(value.removeprefix(_BYTE_ORDER_MARK)), published, flags, attributes)
+    return parse_document(decode(value.removeprefix(_BYTE_ORDER_MARK)), published, flags, attributes, faults)
 
 
 def parse_document(
-    document: Any, published: int, flags: int = 0, attributes: Event | None = None
+    document: Any,
+    published: int,
+    flags: int = 0,
+    attributes: Event | None = None,
+    faults: list[Fault] | None = None,
 ) -> list[Entry]:
     """The entries in decoded JSON of any supported format: one event, an array or an envelope."""
+    events = events_in(document)
     entries: list[Entry] = []
-    for event in unwrapped(events_in(document), attributes):
-        with suppress(NotAnAnswer):
-            entries += translate(event, published, flags)
+    faulty: dict[str | None, tuple[Rejected, list[Any]]] = {}
+    for position, member in enumerate(events):
+        try:
+            entries += list(_entries_of(unwrapped([member], attributes, position), published, flags))
+        except Rejected as error:
+            if faults is None or len(events) == 1:
+                raise
+            faulty.setdefault(error.student_id, (error, []))[1].append(member)
+    if faults is not None:
+        faults += [(error, to_json(members)) for error, members in faulty.values()]
     return entries
+
+
+def _entries_of(events: Iterable[Event], published: int, flags: int) -> Iterator[Entry]:
+    for event in events:
+        with suppress(NotAnAnswer):
+            yield from translate(event, published, flags)
 
 
 def parse_fields(fields: Mapping[str, Any]) -> Entry:

@@ -12,7 +12,7 @@ from masterystream.core.entry import BACKFILL, NO_TIME, Entry
 from masterystream.core.students import Students
 from masterystream.events.native import id_or_none
 from masterystream.events.outputs import DeadLetter
-from masterystream.events.records import BACKFILL_HEADER, Rejected, encode_entry, parse_record
+from masterystream.events.records import BACKFILL_HEADER, Fault, Rejected, encode_entry, parse_record
 from masterystream.service.log import Headers, Message, Record, home_of
 from masterystream.service.settings import Topics
 
@@ -55,9 +55,9 @@ def message_of(entry: Entry, headers: Headers = ()) -> Message:
     return entry[0].encode(), encode_entry(entry), headers
 
 
-def entries_in(record: Record) -> list[Entry]:
+def entries_in(record: Record, faults: list[Fault]) -> list[Entry]:
     published = record.timestamp or 0  # a producer may leave it out
-    return parse_record(record.value, record.headers, published * 1000 if published > 0 else NO_TIME)
+    return parse_record(record.value, record.headers, published * 1000 if published > 0 else NO_TIME, faults)
 
 
 class Intake:
@@ -72,18 +72,22 @@ class Intake:
     def read(self, run: Run) -> None:
         records = self._without_letters(run.records) if run.topic == self._topics.forwarded else run.records
         entries, sources = self.entries, self._sources
+        faults: list[Fault] = []
         for record in records:
             try:
-                parsed = entries_in(record)
+                parsed = entries_in(record, faults)
             except Rejected as fault:
                 self.reject(record, fault.student_id, fault.cause, fault.field, fault.message)
                 continue
             entries += parsed
-            if len(parsed) == 1:
+            if len(parsed) == 1 and not faults:
                 sources.append(record)
-            elif parsed:
-                sources += [record] * len(parsed)
-                self._shared.add(id(record))
+                continue
+            sources += [record] * len(parsed)
+            self._shared.add(id(record))
+            for error, original in faults:
+                self._add_letter(error.student_id, record, original, error.cause, error.field, error.message)
+            faults.clear()
 
     def _without_letters(self, records: Sequence[Record]) -> Iterable[Record]:
         for record in records:
@@ -133,7 +137,7 @@ class Intake:
     def give_up(self, record: Record, message: str) -> None:
         student_id = None
         with suppress(Exception):  # parsing may be just what fails
-            student_id = entries_in(record)[0][0]
+            student_id = entries_in(record, [])[0][0]
         self.reject(record, student_id, "failed", None, message)
 
     def refuse(self, number: int, cause: str, field: str, message: str) -> None:
