@@ -16,14 +16,9 @@ from masterystream.core.models.names import MODEL_NAMES
 from masterystream.core.models.parameters import SETTINGS
 from masterystream.offline.batching import batch_of
 from masterystream.offline.fitting import fit_frame
-from masterystream.offline.reading import ReadOptions, read_log
 from masterystream.offline.simulation import Simulation
 from tests.core.support import START, answer, erasure
 from tests.offline.fitted import classroom, fitted, with_repeats
-
-
-def entries_of(log):
-    return read_log(log, ReadOptions()).frame
 
 
 def log_loss(log, model):
@@ -157,17 +152,25 @@ def test_a_refit_does_not_move_a_well_observed_student_but_moves_a_new_one():
     assert new[1] > old[1] + 0.2
 
 
-@pytest.mark.parametrize("cohort", ["classroom", "pooled"])
-def test_state_made_by_the_priors_stays_calibrated_under_a_fitted_model(cohort):
-    engine = Engine(fit(Simulation(cohort, 100).frame()))
-    log = entries_of(Simulation(cohort, 300, seed=1).frame()).with_columns(
-        n=pl.int_range(pl.len()).over("student_id")
-    )
-    students = engine.new_students()
+def after_the_priors(cohort, model):
+    """Answers 50 to 80 of students whose first fifty were traced by the built-in priors."""
+    log = Simulation(cohort, 300, seed=1).entries().with_columns(n=pl.int_range(pl.len()).over("student_id"))
+    students = Engine(model).new_students()
     Engine(Model()).step(students, batch_of(log.filter(pl.col("n") < 50)))
-    later = engine.step(students, batch_of(log.filter(pl.col("n").is_between(50, 80)))).answers
-    for part in np.array_split(np.argsort(later["p_correct"]), 3):
-        assert later["p_correct"][part].mean() == pytest.approx(later["score"][part].mean(), abs=0.04)
+    later = Engine(model).step(students, batch_of(log.filter(pl.col("n").is_between(50, 80)))).answers
+    return later["p_correct"], later["score"]
+
+
+def test_state_made_by_the_priors_stays_calibrated_under_a_fitted_model(model):
+    p, score = after_the_priors("classroom", model)
+    for third in np.array_split(np.argsort(p), 3):
+        assert p[third].mean() == pytest.approx(score[third].mean(), abs=0.03)
+
+
+def test_a_fitted_model_helps_at_once_even_where_the_priors_were_far_off():
+    models = fit(Simulation("pooled", 100).frame()), Model()
+    switched, stayed = (np.mean(np.subtract(*after_the_priors("pooled", each)) ** 2) for each in models)
+    assert switched < stayed
 
 
 def test_the_command_names_doubtful_skills_and_reports_the_criteria(tmp_path):

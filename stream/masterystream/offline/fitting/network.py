@@ -29,11 +29,12 @@ EMBEDDINGS = np.dtype(EMBEDDING_FIELDS)
 FEWEST_ANSWERS = 2_000
 CHECK_EVERY = 10  # one student in this many is held out, to judge the network
 CLEARLY = 1.0  # standard errors of the gain on those students
-STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 8_000, 4, 30
-PAUSES_HIDDEN, SHOWN_AS_INHERITED = 0.25, 0.15
+STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 8_000, 4, 50
+PAUSES_HIDDEN, SHOWN_AS_INHERITED = 0.15, 0.1
 BATCH = 256
 RATE = 0.005
 DECAY, EMBEDDING_DECAY = 0.3, 0.6
+AMPLE_ANSWERS = 150_000  # in a smaller log, embeddings decay up to four times as fast
 BETA_1, BETA_2, EPSILON = np.float32(0.9), np.float32(0.995), np.float32(1e-4)
 
 
@@ -142,8 +143,9 @@ def _trained(examples: Examples, skill_count: int, answers: Array, effort: float
     batches = -(-len(answers) // BATCH)
     epochs = round(effort * np.clip(STEPS / batches, FEWEST_EPOCHS, MOST_EPOCHS))
     rates = (RATE * np.linspace(1, 0, epochs * batches)).astype(np.float32).reshape(epochs, batches)
-    # Decay is set by how many passes over the log a weight should outlast, whatever the log's size.
-    decays = np.where(np.arange(len(weights.rows)) < NET_ROWS, DECAY, EMBEDDING_DECAY) / (RATE * batches)
+    # Decay is per pass over the log.
+    embedding_decay = EMBEDDING_DECAY * np.clip(AMPLE_ANSWERS / len(answers), 1, 4)
+    decays = np.where(np.arange(len(weights.rows)) < NET_ROWS, DECAY, embedding_decay) / (RATE * batches)
     for epoch_rates in rates:
         # The pause is hidden from some, so that a task being recommended is predicted well without one.
         classes = examples.pause % PAUSE_CLASSES
