@@ -41,9 +41,9 @@ class Unreadable(NeedsOperator):
     def __init__(self, place: Place, offset: int) -> None:
         super().__init__(
             f"The first record from offset {offset} of {place.topic} partition {place.partition} has a "
-            "header "
-            "name that is not UTF-8, and cannot be read. Mend its producer, remove the record and those "
-            "before it with kafka-delete-records, and run masterystream accept-gap."
+            "header name that is not UTF-8, so neither it nor the rest of its producer's batch can be read. "
+            "Mend the producer, save those answers with another client, delete through the batch's last "
+            "offset with kafka-delete-records, run masterystream accept-gap, and publish them again."
         )
         self.place = place
 
