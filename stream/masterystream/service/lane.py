@@ -24,6 +24,8 @@ _USUAL_RECORD_BYTES = 160
 _AWAY_SECONDS = 1.5
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 4.0
 _FINISH_SECONDS = 3
+# The broker is still closing a transaction just after its commit, and one begun then is put off for 20 ms.
+_REST_SECONDS = 0.012
 
 
 def weight(records: list[Record]) -> int:
@@ -137,6 +139,8 @@ class Lane:
                         await self._wake.wait()
             if self._inbox:
                 await self._process(partition, self._take())
+                if self.waiting < _SMALL_BATCH:
+                    await asyncio.sleep(_REST_SECONDS)
             elif not self._interruption:
                 await partition.check()
             if self._interruption:
