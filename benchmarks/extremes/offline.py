@@ -1,6 +1,7 @@
 """Rows without servers. A command's time is that of the whole process, start-up included."""
 
 import os
+import resource
 import subprocess
 from collections.abc import Callable
 from functools import partial
@@ -133,6 +134,8 @@ def huge(bench: Bench) -> None:
             answers = bench.files.course.answers(count, count // 40, seed=10 + part)
             answers.write_csv(file, include_header=part == 0)
     replaying(bench, "replay", bench.files, log, 10 * count, "--predictions p.csv")
+    gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9  # Linux counts in KB
+    print(f"  the largest process so far: {gigabytes:.2f} GB; target 3 GB {verdict(gigabytes < 3)}")
     log.unlink()
 
 

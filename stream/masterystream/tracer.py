@@ -110,4 +110,5 @@ class Tracer:
             results = self._engine.step(self._students, batch)
         if results.refused:
             raise MasteryError(f"Answer {entry[1]!r} was not counted. {next(refusals(results))[1].message}")
-        return list(Outputs(batch, results, self.model.digest).all())
+        outputs = Outputs(batch, results, self.model.digest)
+        return [*outputs.beliefs(), *(outputs.mastery() if results.news else ()), *outputs.recommendations()]

@@ -21,9 +21,12 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, entries: Sequence[Entry]) -> "Batch":
-        text = "".join([f"{e[0]}\0{e[1]}\0{e[2]}\0{e[3]}\0{e[4]}\0" for e in entries]).encode()
-        numbers = b"".join([_pack_numbers(e[5], e[6], e[7]) for e in entries])
-        return cls([entry[0] for entry in entries], text, numbers)
+        student_ids, texts, numbers = [], [], []
+        for student_id, event_id, item_id, course_id, skills, score, time, flags in entries:
+            student_ids.append(student_id)
+            texts.append(f"{student_id}\0{event_id}\0{item_id}\0{course_id}\0{skills}\0")
+            numbers.append(_pack_numbers(score, time, flags))
+        return cls(student_ids, "".join(texts).encode(), b"".join(numbers))
 
     def check(self) -> None:
         """Compiled code trusts the batch's shape, so a stray zero must stop here."""

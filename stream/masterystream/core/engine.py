@@ -24,7 +24,7 @@ from masterystream.core.workspace import NAME_BYTES, workspace_for
 
 _BYTE = np.dtype(np.uint8)
 _NO_FEATURES = np.empty((0, FEATURE_COUNT), np.float32)
-_FEATURES = int(Want.FEATURES)
+_ALL, _FEATURES = int(Want.ALL), int(Want.FEATURES)
 _run, _list_tasks = with_fixed_types(step.run), with_fixed_types(queries.list_tasks)
 
 
@@ -41,7 +41,7 @@ class Engine:
     def new_students(self) -> Students:
         return Students(self.model.kind)
 
-    def step(self, students: Students, batch: Batch, want: int = Want.ALL) -> Results:
+    def step(self, students: Students, batch: Batch, want: int = _ALL) -> Results:
         """Apply a batch to `students`. How answers are cut into batches never changes a result."""
         batch.check()
         self._check_kind(students)
@@ -107,5 +107,5 @@ class Engine:
         return {key: name_at(text, start) for key, start in items[["key", "name_at"]].tolist()}
 
     def _check_kind(self, students: Students) -> None:
-        if students.model_kind != self.model.kind:
+        if students.model_kind != self._setup.model_kind:
             raise MasteryError(f"These students were not traced by a model of the kind {self.model.name!r}.")

@@ -11,6 +11,7 @@ from masterystream.core.memory import LEDGER, NOBODY, PLACE, Memory, count_skill
 
 _BOOKKEEPING_BYTES = PLACE.itemsize + 160  # a student's place, id and dictionary entry
 _SMALLEST_BUFFER = 4096
+_SLOT = np.dtype(np.int64)
 
 
 class _Slots(dict[str, int]):
@@ -50,7 +51,7 @@ class Students:
 
     def slots(self, student_ids: Sequence[str]) -> Array:
         """Each student's slot. One who is not held here gets an empty slot."""
-        slots = np.fromiter(map(self._slots.__getitem__, student_ids), np.int64, len(student_ids))
+        slots = np.fromiter(map(self._slots.__getitem__, student_ids), _SLOT, len(student_ids))
         self._place_newcomers()
         return slots
 

@@ -29,6 +29,7 @@ NOTICE_TYPES: dict[int, Any] = {
     BECAME_STUCK: "student.stuck",
 }
 _COUNTED, _ERASURE = int(Outcome.COUNTED), int(Outcome.ERASURE)
+_MICROSECONDS = np.dtype("datetime64[us]")
 _UTC = orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 
 encode = orjson.dumps
@@ -36,7 +37,7 @@ encode = orjson.dumps
 
 def timestamps(times: Array) -> list[str | None]:
     """Microseconds as ISO 8601. orjson writes dates several times faster than numpy or datetime."""
-    return orjson.loads(orjson.dumps(times.view("datetime64[us]").tolist(), option=_UTC))
+    return orjson.loads(orjson.dumps(times.view(_MICROSECONDS).tolist(), option=_UTC))
 
 
 def timestamp(time: int) -> str | None:

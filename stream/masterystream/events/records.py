@@ -105,7 +105,10 @@ def _entries_of(events: Iterable[Event], published: int, flags: int) -> Iterator
 
 def parse_fields(fields: Mapping[str, Any]) -> Entry:
     """An answer or erasure given as Python values. NaN and NaT, as a frame's row has them, mean absent."""
-    plain = {name: value if type(value) in _PLAIN else _plain(value) for name, value in fields.items()}
+    plain = dict(fields)
+    for name, value in fields.items():
+        if type(value) not in _PLAIN:
+            plain[name] = _plain(value)
     return entry_of(plain, time_ns() // 1000)
 
 
