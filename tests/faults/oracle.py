@@ -8,7 +8,7 @@ import orjson
 from masterystream.core import pages
 from masterystream.core.batch import Batch
 from masterystream.core.errors import MasteryError
-from masterystream.events.emission import Outputs, encode
+from masterystream.events.emission import Outputs
 from masterystream.events.refusals import refusals
 from masterystream.service.checkpoint import CHECKPOINT_KEY
 
@@ -69,7 +69,7 @@ def judge(rig, engine, entries, mixed=frozenset(), malformed=()):
 
 
 def _encoded(event):
-    return bytes(memoryview(encode(event)))  # orjson's own result keeps a buffer ten times its size
+    return bytes(memoryview(orjson.dumps(event)))  # orjson's own result keeps a buffer ten times its size
 
 
 def _by_key(records):

@@ -9,7 +9,6 @@ import numpy as np
 import orjson
 
 from masterystream.core.batch import Batch
-from masterystream.core.entry import NO_TIME
 from masterystream.core.jit import Array
 from masterystream.core.layout import BECAME_STUCK, LOST, REACHED
 from masterystream.core.results import ANSWER_RESULT, NO_TASK, REASONS, SKILL_RESULT, Outcome, Results
@@ -32,16 +31,10 @@ _COUNTED, _ERASURE = int(Outcome.COUNTED), int(Outcome.ERASURE)
 _MICROSECONDS = np.dtype("datetime64[us]")
 _UTC = orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 
-encode = orjson.dumps
-
 
 def timestamps(times: Array) -> list[str | None]:
     """Microseconds as ISO 8601. orjson writes dates several times faster than numpy or datetime."""
     return orjson.loads(orjson.dumps(times.view(_MICROSECONDS).tolist(), option=_UTC))
-
-
-def timestamp(time: int) -> str | None:
-    return None if time == NO_TIME else timestamps(np.array([time], np.int64))[0]
 
 
 def _row_reader(dtype: np.dtype[Any], *paths: str) -> Any:

@@ -14,7 +14,8 @@ from masterystream.core.layout import Student
 from masterystream.core.results import NO_ELIGIBLE_ITEM, REASONS
 from masterystream.core.students import Students
 from masterystream.core.text import id_stem, key_for, name_at
-from masterystream.events.emission import mastery_event, skill_beliefs, timestamp, timestamps
+from masterystream.events.emission import mastery_event, skill_beliefs, timestamps
+from masterystream.events.native import iso_time
 from masterystream.events.outputs import Header, MasteryChanged, SkillBelief, Task
 
 
@@ -97,7 +98,7 @@ def belief(engine: Engine, students: Students, student_id: str, now: int = NO_TI
     return {
         "student_id": student_id,
         "sequence": int(student.head["sequence"]),
-        "timestamp": timestamp(int(student.head["clock"])),
+        "timestamp": iso_time(int(student.head["clock"])),
         "model": engine.model.digest,
         "course_id": _names(student, layout.COURSES)[student.head["course"]] or None,
         "signed_error": round(float(errors.sum()) / max(len(errors), 1), 4),
@@ -175,7 +176,7 @@ def recall(
             "id": id_stem(student_id, int(student.head["generation"]), event_id),
             "student_id": student_id,
             "answer_id": event_id,
-            "timestamp": timestamp(time),
+            "timestamp": iso_time(time),
             "sequence": sequence,
             "model": engine.model.digest,
         }
