@@ -14,6 +14,7 @@ metadata:
   name: masterystream
 spec:
   replicas: 2 # at most one for each partition does any work
+  minReadySeconds: 30 # for a new pod to open its partitions before a rollout moves them again
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
@@ -50,8 +51,10 @@ spec:
             httpGet: {path: /health/live, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
+          # Not /health/ready, which an outage or a rebalance fails on every pod at once. Any pod serves any
+          # student whatever its own partitions do, and takes answers without Redis and reads without Kafka.
           readinessProbe:
-            httpGet: {path: /health/ready, port: http}
+            httpGet: {path: /health/live, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
 ---
