@@ -1,5 +1,6 @@
 """`masterystream erase`."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -18,11 +19,10 @@ def erase(
     answers_topic: AnswersTopic = None,
 ) -> None:
     """Erase a student for good. Answers from before now can never bring them back."""
-    from masterystream.core.pages import head_key
     from masterystream.events.contract import ERASURE_TYPE
     from masterystream.events.records import parse_fields
     from masterystream.service.connections import connected_store, run
-    from masterystream.service.log import home_of
+    from masterystream.service.errors import Unavailable
     from masterystream.service.settings import Settings
 
     settings = Settings.load(kafka=kafka, redis=redis, app_id=app_id, answers_topic=answers_topic)
@@ -30,16 +30,15 @@ def erase(
 
     async def send() -> None:
         async with connected_store(settings) as store:
-            home, keys = home_of(student, store.homes), [head_key(student)]
-            mark, (head,) = await store.table.read(home, keys)
-            passed = await store.wait_for(await store.append([erasure]), wait)
-            # A checkpoint from before the topic was recreated has passed every new offset.
-            if not passed or (await store.table.read(home, keys))[1] == [head]:
+            unknown = ""
+            with suppress(Unavailable):  # the request needs only Kafka
+                if not await store.heads([student]):
+                    unknown = " No such student was stored a moment ago: check the id."
+            if not await store.confirm_erasures([erasure], await store.append([erasure]), wait):
                 raise MasteryError(
                     f"No worker has erased {student!r} within {wait:g} s. The request is on "
                     f"{settings.topics.answers}, and takes effect when a worker reaches it."
                 )
-        unknown = " No such student was stored a moment ago: check the id." if mark and not head else ""
         say(f"Erased {student!r}.{unknown} Their records in the topics stay until retention deletes them.")
 
     run(send())

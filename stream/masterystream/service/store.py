@@ -4,12 +4,17 @@ import asyncio
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from functools import partial
-from itertools import islice
-from typing import NamedTuple, TypeVar
+from contextlib import suppress
+from functools import cache, partial
+from itertools import islice, starmap
+from operator import itemgetter
+from typing import TypeAlias, TypeVar
+
+import numpy as np
 
 from masterystream.core import pages
 from masterystream.core.entry import Entry
+from masterystream.core.layout import HEAD, IDS
 from masterystream.core.students import Students
 from masterystream.service.checkpoint import Checkpoint, Mark
 from masterystream.service.errors import Restoring, Unavailable
@@ -21,22 +26,23 @@ from masterystream.service.table import Table
 STUDENTS_A_READ = 500
 _T = TypeVar("_T")
 
-
-class Receipt(NamedTuple):
-    partition: int
-    offset: int
+Ends: TypeAlias = dict[int, int]
+"""For each partition that was written to, the offset after the last entry."""
 
 
-async def append(
-    log: Log, topic: str, partitions: int, entries: Sequence[Entry]
-) -> tuple[dict[str, int], dict[int, int]]:
-    """Gives each student's partition, and the offset after the last entry on each."""
-    homes = {student_id: home_of(student_id, partitions) for student_id in {entry[0] for entry in entries}}
-    messages = defaultdict(list)
-    for entry in entries:
-        messages[homes[entry[0]]].append(message_of(entry))
-    ends = await asyncio.gather(*(log.append(Place(topic, home), some) for home, some in messages.items()))
-    return homes, dict(zip(messages, ends, strict=True))
+def by_home(things: Iterable[_T], homes: int, student_of: Callable[[_T], str]) -> dict[int, list[_T]]:
+    """Each thing under its student's partition, in order."""
+    groups, home = defaultdict(list), cache(partial(home_of, partitions=homes))
+    for thing in things:
+        groups[home(student_of(thing))].append(thing)
+    return groups
+
+
+async def append(log: Log, topic: str, homes: int, entries: Iterable[Entry]) -> Ends:
+    """Put entries on their students' partitions, in order. Returns once the log has them all."""
+    groups = by_home(entries, homes, itemgetter(0))
+    writes = (log.append(Place(topic, home), map(message_of, some)) for home, some in groups.items())
+    return dict(zip(groups, await asyncio.gather(*writes), strict=True))
 
 
 def complete(partition: int, stored: bytes | None) -> Mark:
@@ -84,54 +90,80 @@ async def _read_whole(
         page_keys = needed
 
 
+def _shows_erasure(stored: bytes | None, time: int) -> bool:
+    """Only a marker is left, as even of a student never seen; or the student has begun afresh since."""
+    if stored is None:
+        return False
+    head = np.frombuffer(stored, HEAD, count=1)[0]
+    # Kafka's time, which caps an erasure's, is in milliseconds.
+    return bool(head["counts"][IDS] == 0 or head["erased_at"] >= time - time % 1000)
+
+
 class Store:
     """Every read raises Restoring for a partition with no complete copy, and any call may be Unavailable."""
 
     def __init__(self, log: Log, table: Table, topics: Topics, homes: int) -> None:
         self.log, self.table, self.topics, self.homes = log, table, topics, homes
 
-    async def append(self, entries: Sequence[Entry]) -> list[Receipt]:
-        """Put entries on their students' home partitions, in order. Returns once the log has them all."""
-        homes, ends = await append(self.log, self.topics.answers, self.homes, entries)
-        receipts = []
-        for entry in reversed(entries):
-            home = homes[entry[0]]
-            ends[home] -= 1
-            receipts.append(Receipt(home, ends[home]))
-        return receipts[::-1]
+    async def append(self, entries: Iterable[Entry]) -> Ends:
+        return await append(self.log, self.topics.answers, self.homes, entries)
 
     async def checkpoint(self, partition: int) -> Checkpoint:
         return complete(partition, await self.table.mark(partition)).checkpoint
 
-    async def wait_for(self, receipts: Iterable[Receipt], timeout: float) -> bool:
+    async def wait_for(self, ends: Ends, timeout: float) -> bool:
         """Whether the table came to show these records within `timeout` seconds."""
         try:
             async with asyncio.timeout(timeout):
-                for partition, offset in dict(sorted(receipts)).items():
+                for partition, end in ends.items():
                     pause = 0.004
-                    while not await self._has_passed(partition, offset):
+                    while not await self._has_reached(partition, end):
                         await asyncio.sleep(pause := min(pause * 1.25, 0.25))
         except TimeoutError:
             return False
         return True
 
-    async def _has_passed(self, partition: int, offset: int) -> bool:
+    async def _has_reached(self, partition: int, end: int) -> bool:
         try:
-            return (await self.checkpoint(partition)).offsets.get(self.topics.answers, 0) > offset
+            return (await self.checkpoint(partition)).offsets.get(self.topics.answers, 0) >= end
         except Unavailable:
             return False
 
+    async def confirm_erasures(self, erasures: Sequence[Entry], ends: Ends, timeout: float) -> bool:
+        """Whether these, appended before `ends`, are seen to be carried out within `timeout` seconds.
+
+        Waiting is not enough: a checkpoint from before the topic was recreated is past every new offset.
+        """
+        with suppress(Unavailable):
+            if await self.wait_for(ends, timeout):
+                heads = await self.heads(student_id for student_id, *_ in erasures)
+                return all(_shows_erasure(heads.get(each), time) for each, *_, time, _ in erasures)
+        return False
+
+    async def heads(self, student_ids: Iterable[str]) -> dict[str, bytes]:
+        """The head records of those who are stored. Every answer and erasure changes its student's."""
+
+        async def read(home: int, ids: list[str]) -> dict[str, bytes]:
+            mark, heads = await self.table.read(home, [pages.head_key(each) for each in ids])
+            complete(home, mark)
+            return {each: head for each, head in zip(ids, heads, strict=True) if head}
+
+        return await self._from_their_homes(student_ids, read)
+
     async def load(self, students: Students, student_ids: Iterable[str]) -> Students:
         """Add to `students` those of `student_ids` who are stored."""
-        by_home = defaultdict(list)
-        for student_id in students.missing(student_ids):
-            by_home[home_of(student_id, self.homes)].append(student_id)
-        reads = (
-            read_students(self.table, home, ids, partial(complete, home)) for home, ids in by_home.items()
-        )
-        found = await asyncio.gather(*reads)
-        pages.load(students, {key: value for records in found for key, value in records.items()})
+
+        def read(home: int, ids: list[str]) -> Awaitable[dict[bytes, bytes]]:
+            return read_students(self.table, home, ids, partial(complete, home))
+
+        pages.load(students, await self._from_their_homes(students.missing(student_ids), read))
         return students
+
+    async def _from_their_homes(
+        self, student_ids: Iterable[str], read: Callable[[int, list[str]], Awaitable[dict[_T, bytes]]]
+    ) -> dict[_T, bytes]:
+        found = await asyncio.gather(*starmap(read, by_home(student_ids, self.homes, str).items()))
+        return {key: value for records in found for key, value in records.items()}
 
     async def courses(self) -> dict[str, int]:
         """Each course's count of students, in order of id. Students with no course are under ""."""

@@ -3,18 +3,22 @@
 import asyncio
 import gzip
 import json
+import re
+from pathlib import Path
 
 import pytest
 
 from masterystream.core.limits import RECORD_BYTES
 from masterystream.events.records import BACKFILL_HEADER, parse_fields
 from masterystream.service.errors import Unavailable
+from masterystream.service.log import home_of
 from masterystream.service.web.outbox import Outbox
 from masterystream.service.web.submitting import ANSWERS_A_WAIT
 from tests.service.live import replayed, until
 from tests.service.web.serving import answer, assert_problem, serving
 
 JSON = {"Content-Type": "application/json"}
+ERASURE = {"type": "student.erase", "student_id": "s1"}
 
 
 def statuses(results):
@@ -56,8 +60,7 @@ async def test_many_answers_get_a_result_each_in_order(api):
 
 
 async def test_a_refused_answer_says_why(api):
-    erasure = {"type": "student.erase", "student_id": "s1"}
-    assert statuses(await api.results(answer()) + await api.results(erasure)) == ["counted", "erased"]
+    assert statuses(await api.results(answer()) + await api.results(ERASURE)) == ["counted", "erased"]
     for stale in answer(), answer(number=2):
         (result,) = await api.results(stale)
         assert (result["status"], result["rejection"]["cause"]) == ("rejected", "student_erased")
@@ -154,20 +157,54 @@ async def test_a_partition_stopped_on_a_recreated_topic_claims_nothing(api, memo
     await memory.log.create(topic, 3)
     await until(stopped)
 
-    erasure = {"type": "student.erase", "student_id": "s1"}
-    for body in answer(number=20), answer(number=21, attempt=2), erasure:
+    for body in answer(number=20), answer(number=21, attempt=2), ERASURE, [answer(number=22), ERASURE]:
         assert (await api.post(body, wait="true", timeout=1)).status == 202
-    assert (await api.request("DELETE", "/v1/students/s1?timeout=1")).status == 202
+    neighbour = next(each for each in map(str, range(99)) if home_of(each, 3) == home_of("s1", 3))
+    for student_id in "s1", neighbour:  # the second was never seen, but nothing bars their old answers yet
+        assert (await api.request("DELETE", f"/v1/students/{student_id}?timeout=1")).status == 202
     assert (await api.get("/v1/students/s1")).body["sequence"] == 20
 
 
-async def test_a_student_can_be_erased_and_begin_afresh_in_one_request(api):
-    await api.results(answer())
-    again = answer(number=2, timestamp="2999-01-01T00:00:00Z")
-    assert statuses(await api.results([{"type": "student.erase", "student_id": "s1"}, again])) == [
-        "erased",
-        "counted",
-    ]
+async def test_answers_that_the_same_request_erases_are_reported_as_they_were_counted(live):
+    run = [answer(number=n, timestamp=1_700_000_000 + n) for n in range(25)]
+    afresh = answer(number=0, timestamp="2999-01-01T00:00:00Z")
+    sent = [*run, answer(number=25, attempt=2), ERASURE, run[3], afresh]
+    async with serving(live) as api:
+        await api.results(run[0])
+        results = await api.results(sent)
+        reached, erased = await live.expect("mastery", 2)
+    expected = ["duplicate", *["counted"] * 24, "retry", "erased", "rejected", "counted"]
+    assert statuses(results) == expected
+    assert [event for result in results for event in result["mastery"]] == [reached]
+    assert (erased["type"], results[-1]["belief"]["sequence"]) == ("student.erased", 1)
+
+
+async def test_an_answer_that_another_request_erases_is_not_called_rejected(api, memory, monkeypatch):
+    async def and_then_erase(ends, timeout):
+        return await wait_for(ends | await memory.store.append([parse_fields(ERASURE)]), timeout)
+
+    wait_for = memory.store.wait_for
+    monkeypatch.setattr(memory.store, "wait_for", and_then_erase)
+    assert (await api.post(answer(), wait="true")).status == 202
+    assert len(await memory.read("beliefs")) == 1
+
+
+async def test_without_redis_the_pods_stay_in_service_and_take_answers(api, memory, monkeypatch):
+    async def refuse(*_):
+        raise Unavailable("Redis is down.")
+
+    async def partitions_fail():
+        return "is failing" in str((await api.get("/health/ready")).body)
+
+    manifest = (Path(__file__).parents[3] / "deploy/kubernetes.yaml").read_text()
+    (probed,) = re.findall(r"readinessProbe:\s+httpGet: {path: (\S+),", manifest)
+    for call in "mark", "read", "write":
+        monkeypatch.setattr(memory.table, call, refuse)
+    await until(partitions_fail)
+    assert (await api.get(probed)).status == 200
+    assert (await api.post(answer())).status == 202
+    monkeypatch.undo()
+    await memory.expect("beliefs", 1)
 
 
 async def test_foreign_formats_are_taken(api):

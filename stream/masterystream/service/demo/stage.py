@@ -39,11 +39,11 @@ class Stage:
 
     async def play(self, entries: Sequence[Entry]) -> None:
         store = self.reader.store
-        receipts = await store.append(entries)
-        if not await store.wait_for(receipts, _LONGEST_BATCH):
+        ends = await store.append(entries)
+        if not await store.wait_for(ends, _LONGEST_BATCH):
             raise MasteryError(f"The agents did not take a batch of answers within {_LONGEST_BATCH} seconds.")
-        for partition, offset in dict(sorted(receipts)).items():
-            self._log.expire(Place(store.topics.answers, partition), offset)
+        for partition, end in ends.items():
+            self._log.expire(Place(store.topics.answers, partition), end)
         self.answers += len(entries)
         news = await self.take("mastery")
         self.news.extend(event for event in news if "skill" in event)

@@ -11,6 +11,7 @@ from masterystream.events.contract import ERASURE_TYPE
 from masterystream.events.records import parse_fields
 from masterystream.service.store import Store
 from masterystream.service.web import replies
+from masterystream.service.web.bodies import entries_in
 from masterystream.service.web.outbox import Outbox
 from masterystream.service.web.parameters import (
     AsOf,
@@ -22,7 +23,7 @@ from masterystream.service.web.parameters import (
 )
 from masterystream.service.web.problems import Refused
 from masterystream.service.web.reading import Reader
-from masterystream.service.web.submitting import entries_in, erase_and_wait, submit_and_wait
+from masterystream.service.web.submitting import submit_and_wait
 
 Reply: TypeAlias = tuple[int, Any]
 
@@ -53,8 +54,8 @@ class Api:
         """Erase all that is known of a student, and wait until it is gone."""
         if not asked.name:
             raise Refused(400, "exact_id is empty, and a student's id never is.", "exact_id")
-        erasure = parse_fields({"type": ERASURE_TYPE, "student_id": asked.name})
-        if await erase_and_wait(self._outbox, self._reader, erasure, asked.timeout):
+        erasures = [parse_fields({"type": ERASURE_TYPE, "student_id": asked.name})]
+        if await self._store.confirm_erasures(erasures, await self._outbox.append(erasures), asked.timeout):
             return 204, None
         return 202, replies.Accepted(accepted=1)
 

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
+from operator import itemgetter
 
 from masterystream.core.entry import Entry
 from masterystream.service.errors import Unavailable
-from masterystream.service.log import home_of
-from masterystream.service.store import Receipt, Store
+from masterystream.service.store import Ends, Store, by_home
 
 _ROUND_SECONDS = 20
 
@@ -21,24 +21,24 @@ class Outbox:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._turns: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._next: dict[int, tuple[list[Entry], asyncio.Task[Receipt]]] = {}
+        self._next: dict[int, tuple[list[Entry], asyncio.Task[Ends]]] = {}
 
-    async def append(self, entries: Sequence[Entry]) -> list[Receipt]:
-        """Returns once the log has them all, with a receipt for each partition that covers them."""
-        homes = {each: home_of(each, self._store.homes) for each in {entry[0] for entry in entries}}
-        writes = {}
-        for entry in entries:
-            if (home := homes[entry[0]]) not in self._next:
+    async def append(self, entries: Iterable[Entry]) -> Ends:
+        """Returns once the log has them all."""
+        writes = []
+        for home, some in by_home(entries, self._store.homes, itemgetter(0)).items():
+            if home not in self._next:
                 self._next[home] = [], asyncio.create_task(self._write(home))
-            gathered, writes[home] = self._next[home]
-            gathered.append(entry)
-        return await asyncio.gather(*map(asyncio.shield, writes.values()))
+            gathered, write = self._next[home]
+            gathered += some
+            writes.append(asyncio.shield(write))
+        return {home: end for ends in await asyncio.gather(*writes) for home, end in ends.items()}
 
-    async def _write(self, home: int) -> Receipt:
+    async def _write(self, home: int) -> Ends:
         async with self._turns[home]:
             entries, _ = self._next.pop(home)
             try:
                 async with asyncio.timeout(_ROUND_SECONDS):  # in an outage, writes queue for a new producer
-                    return (await self._store.append(entries))[-1]
+                    return await self._store.append(entries)
             except TimeoutError:
                 raise Unavailable(f"Kafka did not take the records within {_ROUND_SECONDS} s.") from None

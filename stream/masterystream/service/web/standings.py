@@ -1,16 +1,13 @@
 """Many students' standings at once, cheaply enough for a dashboard to ask again every second or so."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from masterystream.core import pages
 from masterystream.core.engine import Engine
 from masterystream.core.mastery import FEWEST_ANSWERS
 from masterystream.events import views
-from masterystream.service.log import home_of
-from masterystream.service.store import Store, complete
+from masterystream.service.store import Store
 from masterystream.service.web.replies import Standing, State
 
 STRUGGLING_BELOW = 0.5
@@ -53,7 +50,7 @@ class Standings:
 
     async def of(self, student_ids: list[str], now: int, view: Hashable) -> dict[str, list[Standing]]:
         """Callers who ask about much the same students give the same `view`."""
-        heads, key = await self._heads(student_ids), (view, now)
+        heads, key = await self._store.heads(student_ids), (view, now)
         standings = {}
         if last := self._views.get(key):
             standings = {
@@ -64,18 +61,6 @@ class Standings:
         standings.update(zip(students, map(with_states, loaded), strict=True))
         self._keep(key, heads, standings)
         return {each: standings[each] for each in student_ids if each in standings}
-
-    async def _heads(self, student_ids: list[str]) -> dict[str, bytes]:
-        async def read(home: int, ids: list[str]) -> dict[str, bytes]:
-            mark, heads = await self._store.table.read(home, [pages.head_key(each) for each in ids])
-            complete(home, mark)
-            return {each: head for each, head in zip(ids, heads, strict=True) if head}
-
-        by_home = defaultdict(list)
-        for student_id in student_ids:
-            by_home[home_of(student_id, self._store.homes)].append(student_id)
-        found = await asyncio.gather(*(read(*each) for each in by_home.items()))
-        return {each: head for heads in found for each, head in heads.items()}
 
     def _keep(self, key: Hashable, heads: dict[str, bytes], standings: dict[str, list[Standing]]) -> None:
         self._drop(key)

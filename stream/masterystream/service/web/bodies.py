@@ -1,0 +1,43 @@
+"""From a request's body to entries."""
+
+from time import time_ns
+from urllib.parse import unquote_to_bytes
+
+from aiohttp import web
+
+from masterystream.core.entry import Entry
+from masterystream.core.limits import RECORD_BYTES
+from masterystream.events.records import BACKFILL_HEADER, Rejected, parse_record
+from masterystream.service.web.problems import Refused
+
+
+async def entries_in(request: web.Request) -> list[Entry]:
+    """A body is read as a record on the topic would be. It is taken whole or refused whole."""
+    # A page on another site cannot send these types without the server's leave.
+    if request.content_type != "application/json" and not request.content_type.endswith("+json"):
+        raise Refused(415, 'Send JSON, with "Content-Type: application/json".', "Content-Type")
+    try:
+        return parse_record(await _body(request), _record_headers(request), time_ns() // 1000)
+    except Rejected as error:
+        whose = f" (student {error.student_id!r})" if error.student_id else ""
+        status = 413 if error.cause == "too_large" else 400
+        raise Refused(status, f"{error}{whose}. Nothing was accepted.", error.field) from None
+
+
+async def _body(request: web.Request) -> bytes:
+    try:
+        return await request.clone(client_max_size=RECORD_BYTES).read()
+    except web.HTTPRequestEntityTooLarge:
+        raise Refused(413, f"A body may have {RECORD_BYTES:,} bytes. Send fewer answers at a time.") from None
+    except (web.RequestPayloadError, ConnectionError):
+        raise Refused(400, "The body was cut short, or does not match its Content-Encoding.") from None
+
+
+def _record_headers(request: web.Request) -> list[tuple[str, bytes]]:
+    """CloudEvents' HTTP binding spells `ce_` as `ce-`, and percent-encodes the values."""
+    headers = ((name.decode("latin-1").lower(), value) for name, value in request.raw_headers)
+    return [
+        (name, value) if name == BACKFILL_HEADER else (name.replace("-", "_"), unquote_to_bytes(value))
+        for name, value in headers
+        if name == BACKFILL_HEADER or name.startswith("ce-")
+    ]
