@@ -8,15 +8,16 @@ from typing import Annotated
 import typer
 
 from masterystream.cli.console import say
-from masterystream.cli.options import CatalogFile, Criterion, ModelFile, ModelName, Policy, PrerequisitesFile
-from masterystream.cli.reading_options import Reading, reads_logs
+from masterystream.cli.options import Choices
+from masterystream.cli.reading_options import Reading
+from masterystream.cli.service_options import HttpPort
 
 _CLASS_SIZE = 20
 _ANSWERS_UNWATCHED = 1_200
 
 
-@reads_logs
 def demo(
+    choices: Choices,
     reading: Reading,
     logs: Annotated[
         list[Path] | None, typer.Argument(metavar="[LOG...]", help="Play these instead of a simulated class.")
@@ -25,13 +26,7 @@ def demo(
         int | None, typer.Option(min=1, metavar="N", help="Play this many answers at full speed, and end.")
     ] = None,
     seed: Annotated[int, typer.Option(help="Another number gives another class.")] = 1,
-    model_file: ModelFile = None,
-    model: ModelName = None,
-    catalog: CatalogFile = None,
-    prerequisites: PrerequisitesFile = None,
-    criterion: Criterion = None,
-    policy: Policy = "practice",
-    http_port: Annotated[int | None, typer.Option(help="Unset: 6066 if it is free, else any.")] = None,
+    http_port: HttpPort = None,
 ) -> None:
     """Watch a simulated class go through the real agents. It needs no servers.
 
@@ -39,17 +34,13 @@ def demo(
     """
     from rich.console import Console
 
-    from masterystream.offline.choices import engine_for
     from masterystream.service.connections import run
     from masterystream.service.demo.classroom import Classroom
     from masterystream.service.demo.course import fractions_course
     from masterystream.service.demo.show import run_through, stay_up
     from masterystream.service.demo.stage import RecordedClass, SimulatedClass, Source, staged
 
-    course = catalog or (None if logs else fractions_course())
-    engine = engine_for(
-        model_file, course, model_name=model, prerequisites=prerequisites, criterion=criterion, policy=policy
-    )
+    engine = choices.engine(None if logs else fractions_course())
     watched = answers is None and sys.stdout.isatty()
     source: Source
     if logs:

@@ -2,28 +2,17 @@
 
 import typer
 
-from masterystream.cli.options import CatalogFile, ModelFile, ModelName, PrerequisitesFile
-from masterystream.cli.service_options import AnswersTopic, AppId, Kafka, Redis
+from masterystream.cli.options import Choices
+from masterystream.cli.service_options import Servers
 from masterystream.core.errors import MasteryError
 
 
-def doctor(
-    model_file: ModelFile = None,
-    model: ModelName = None,
-    catalog: CatalogFile = None,
-    prerequisites: PrerequisitesFile = None,
-    kafka: Kafka = None,
-    redis: Redis = None,
-    app_id: AppId = None,
-    answers_topic: AnswersTopic = None,
-) -> None:
+def doctor(choices: Choices, servers: Servers) -> None:
     """Check the servers, topics, model and catalog, and say how to fix what is wrong."""
-    from masterystream.offline.choices import engine_for
     from masterystream.service.connections import run
     from masterystream.service.diagnosis import Finding, examine_engine, examine_servers
-    from masterystream.service.settings import Settings
 
-    settings = Settings.load(kafka=kafka, redis=redis, app_id=app_id, answers_topic=answers_topic)
+    settings = servers.settings()
     levels = set()
 
     def show(finding: Finding) -> None:
@@ -33,7 +22,7 @@ def doctor(
     async def examine() -> None:
         engine = None
         try:
-            engine = engine_for(model_file, catalog, model_name=model, prerequisites=prerequisites)
+            engine = choices.engine()
             for finding in examine_engine(engine):
                 show(finding)
         except (MasteryError, OSError) as error:

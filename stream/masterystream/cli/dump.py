@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 import typer
 
 from masterystream.cli.console import progress, say
-from masterystream.cli.service_options import AnswersTopic, AppId, Kafka
+from masterystream.cli.service_options import Broker
 from masterystream.core.errors import MasteryError
 
 if TYPE_CHECKING:
@@ -19,20 +19,17 @@ _NAMES = "answers, beliefs, mastery, recommendations or dead-letters"
 
 def dump(
     topic: Annotated[str, typer.Argument(metavar="TOPIC", help=f"One of {_NAMES}.")],
+    broker: Broker,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="A .jsonl, .csv or .parquet file; - is standard output.")
     ] = Path("-"),
-    kafka: Kafka = None,
-    app_id: AppId = None,
-    answers_topic: AnswersTopic = None,
 ) -> None:
     """Save a topic's committed events so far. A dump of answers replays to the live events."""
     from masterystream.offline.writing import writing
     from masterystream.service.connections import kafka_log, run
     from masterystream.service.dumping import extent, merged
-    from masterystream.service.settings import Settings
 
-    settings = Settings.load(kafka=kafka, app_id=app_id, answers_topic=answers_topic)
+    settings = broker.settings()
     tables = _columns_by_role()
     role = next((role for role in tables if topic in (role, settings.topic(role))), None)
     if role is None:

@@ -7,29 +7,25 @@ import typer
 
 from masterystream.cli.console import say
 from masterystream.cli.options import CatalogFile, Criterion, ModelFile, PrerequisitesFile
-from masterystream.cli.service_options import AnswersTopic, AppId, Kafka, Redis, Student
+from masterystream.cli.service_options import Servers, Student
 from masterystream.core.errors import MasteryError
 
 
 def export(
     student: Student,
+    servers: Servers,
     model_file: ModelFile = None,
     catalog: CatalogFile = None,
     prerequisites: PrerequisitesFile = None,
     criterion: Criterion = None,
-    kafka: Kafka = None,
-    redis: Redis = None,
-    app_id: AppId = None,
-    answers_topic: AnswersTopic = None,
 ) -> None:
     """Print what the state holds of a student, as JSON. Give the workers' model and catalog."""
     from masterystream.events import views
     from masterystream.offline.choices import engine_for
     from masterystream.service.connections import connected_store, run
     from masterystream.service.log import home_of
-    from masterystream.service.settings import Settings
 
-    settings = Settings.load(kafka=kafka, redis=redis, app_id=app_id, answers_topic=answers_topic)
+    settings = servers.settings()
 
     async def read() -> dict[str, Any]:
         async with connected_store(settings) as store:

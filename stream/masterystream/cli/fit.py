@@ -6,18 +6,17 @@ from typing import Annotated
 
 import typer
 
-from masterystream.cli import options
 from masterystream.cli.console import progress, say
-from masterystream.cli.reading_options import Logs, Reading, reads_logs
+from masterystream.cli.options import ModelName
+from masterystream.cli.reading_options import Logs, Reading
 from masterystream.core.models.names import DEFAULT_MODEL
 
 
-@reads_logs
 def fit(
     logs: Logs,
     reading: Reading,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    model: options.ModelName = DEFAULT_MODEL,
+    model: ModelName = DEFAULT_MODEL,
     catalog: Annotated[
         Path | None,
         typer.Option(envvar="MASTERYSTREAM_CATALOG", help="Gives the skills of answers that name none."),

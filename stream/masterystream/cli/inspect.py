@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from masterystream.cli.reading_options import Logs, Reading, reads_logs
+from masterystream.cli.reading_options import Logs, Reading
 
 if TYPE_CHECKING:
     from masterystream.offline.reading import Report
 
 
-@reads_logs
 def inspect(
     logs: Logs, reading: Reading, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 ) -> None:

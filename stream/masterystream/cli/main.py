@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from masterystream.cli.console import announce_compiling
+from masterystream.cli.groups import ungrouped
 from masterystream.core.errors import MasteryError
 
 # Each is the function of that name in the module of that name.
@@ -55,8 +57,6 @@ def main(
 def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**options: Any) -> None:
-        from masterystream.cli.console import announce_compiling
-
         announce_compiling()
         try:
             command(**options)
@@ -70,6 +70,5 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _name in COMMANDS:
-    app.command(_name.replace("_", "-"))(
-        _with_plain_errors(getattr(import_module(f"masterystream.cli.{_name}"), _name))
-    )
+    _command = getattr(import_module(f"masterystream.cli.{_name}"), _name)
+    app.command(_name.replace("_", "-"))(_with_plain_errors(ungrouped(_command)))

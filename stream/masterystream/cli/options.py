@@ -1,11 +1,16 @@
-"""The options that `replay`, `evaluate`, `worker` and `demo` share, for `offline.choices.engine_for`."""
+"""The options that choose a model, a catalog and rules."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from masterystream.core.models.names import MODEL_NAMES
+
+if TYPE_CHECKING:
+    from masterystream.core.catalog import Catalog
+    from masterystream.core.engine import Engine
 
 ModelFile = Annotated[
     Path | None,
@@ -43,3 +48,29 @@ Policy = Annotated[
     str,
     typer.Option("--policy", envvar="MASTERYSTREAM_POLICY", metavar="NAME", help="practice or assess."),
 ]
+
+
+@dataclass
+class Choices:
+    model_file: ModelFile = None
+    model: ModelName = None
+    catalog: CatalogFile = None
+    prerequisites: PrerequisitesFile = None
+    criterion: Criterion = None
+    policy: Policy = "practice"
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.model_file, self.catalog, self.prerequisites]
+
+    def engine(self, default_catalog: "Catalog | None" = None) -> "Engine":
+        from masterystream.offline.choices import engine_for
+
+        return engine_for(
+            self.model_file,
+            self.catalog or default_catalog,
+            model_name=self.model,
+            prerequisites=self.prerequisites,
+            criterion=self.criterion,
+            policy=self.policy,
+        )

@@ -5,31 +5,27 @@ from typing import Annotated
 import typer
 
 from masterystream.cli.console import progress, say
-from masterystream.cli.reading_options import Logs, Reading, reads_logs
-from masterystream.cli.service_options import AnswersTopic, AppId, Kafka, Partitions
+from masterystream.cli.reading_options import Logs, Reading
+from masterystream.cli.service_options import Broker, Partitions
 
 _ROWS_AT_ONCE = 100_000
 
 
-@reads_logs
 def publish(
     logs: Logs,
     reading: Reading,
+    broker: Broker,
     backfill: Annotated[
         bool, typer.Option("--backfill", help="As history: no mastery notices or recommendations come of it.")
     ] = False,
-    kafka: Kafka = None,
-    app_id: AppId = None,
-    answers_topic: AnswersTopic = None,
     partitions: Partitions = None,
 ) -> None:
     """Put logs on the answers topic. If it is interrupted, run it again: each answer counts once."""
     from masterystream.core.entry import BACKFILL
     from masterystream.service.connections import kafka_log, run
-    from masterystream.service.settings import Settings
     from masterystream.service.store import append
 
-    settings = Settings.load(kafka=kafka, app_id=app_id, answers_topic=answers_topic, partitions=partitions)
+    settings = broker.settings(partitions=partitions)
     topic, frame = settings.topics.answers, reading.read(logs).frame
     if backfill:
         frame = frame.with_columns(frame["flags"] | BACKFILL)

@@ -1,12 +1,9 @@
 """The options of every command that reads logs."""
 
-import functools
-import inspect
 import json
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -23,8 +20,6 @@ Logs = Annotated[
 
 @dataclass
 class Reading:
-    """A command with a parameter `reading: Reading` and the decorator `reads_logs` gets these options."""
-
     column: Annotated[
         list[str] | None,
         typer.Option(metavar="FIELD=NAME", help="The column that holds a field, as in student_id=Pupil."),
@@ -47,7 +42,7 @@ class Reading:
     ] = None
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of text files. Unset: UTF-8.")] = None
 
-    def read(self, paths: list[Path] | Path) -> "Log":
+    def read(self, paths: list[Path]) -> "Log":
         """The logs as one. Any skipped bad rows are saved, and the user is told where."""
         from masterystream.offline.reading import ReadOptions, read_log
 
@@ -57,7 +52,7 @@ class Reading:
         with progress("Reading"):
             log = read_log(paths, options)
         if log.report.bad_rows:
-            _save_bad_rows(log.report, paths if isinstance(paths, list) else [paths])
+            _save_bad_rows(log.report, paths)
         return log
 
     def _columns(self) -> dict[str, str]:
@@ -68,25 +63,6 @@ class Reading:
                 raise MasteryError(f"--column: expected FIELD=NAME, as in student_id=Pupil, got {choice!r}.")
             columns[field.strip()] = name
         return columns
-
-
-def reads_logs(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the fields of `Reading` in place of the command's parameter `reading`."""
-    shared = inspect.signature(Reading).parameters
-    own = [
-        parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"
-    ]
-    parameters = [
-        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())
-    ]
-
-    @functools.wraps(command)
-    def run(**options: Any) -> None:
-        command(reading=Reading(**{name: options.pop(name) for name in shared if name in options}), **options)
-
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
 
 
 def _save_bad_rows(report: "Report", logs: list[Path]) -> None:

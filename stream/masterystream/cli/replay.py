@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from masterystream.cli import options
 from masterystream.cli.console import progress, say
-from masterystream.cli.reading_options import Logs, Reading, reads_logs
+from masterystream.cli.options import Choices
+from masterystream.cli.reading_options import Logs, Reading
 
 if TYPE_CHECKING:
     from masterystream.core.engine import Engine
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from masterystream.offline.replay import Summary
 
 
-@reads_logs
 def replay(
     logs: Logs,
+    choices: Choices,
     reading: Reading,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The events; - is standard output.")
@@ -30,28 +30,19 @@ def replay(
     state: Annotated[
         Path | None, typer.Option(help="Continue from the students in this file, and save them to it.")
     ] = None,
-    model_file: options.ModelFile = None,
-    model: options.ModelName = None,
-    catalog: options.CatalogFile = None,
-    prerequisites: options.PrerequisitesFile = None,
-    criterion: options.Criterion = None,
-    policy: options.Policy = "practice",
 ) -> None:
     """Run logs through the same step as the live service. Outputs are .jsonl, .csv or .parquet."""
     started = time.monotonic()
-    from masterystream.offline.choices import engine_for
     from masterystream.offline.files import check_outputs
     from masterystream.offline.replay import COLUMNS, Sinks, replay_frame
     from masterystream.offline.state_file import state_file
     from masterystream.offline.writing import check_format, writing
 
     paths = [output, predictions, students]
-    check_outputs([*paths, state], [*logs, model_file, catalog, prerequisites])
+    check_outputs([*paths, state], [*logs, *choices.files])
     for path in paths:
         check_format(path)
-    engine = engine_for(
-        model_file, catalog, model_name=model, prerequisites=prerequisites, criterion=criterion, policy=policy
-    )
+    engine = choices.engine()
     with ExitStack() as stack:
         # The state is saved last: if anything fails before that, the same command gives the same events.
         stored = stack.enter_context(state_file(state, write=True)) if state else None

@@ -1,8 +1,12 @@
 """The options of the commands that use Kafka and Redis. `Settings` reads their variables."""
 
-from typing import Annotated
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from masterystream.service.settings import Settings
 
 Kafka = Annotated[
     str | None,
@@ -26,6 +30,24 @@ Partitions = Annotated[
     int | None,
     typer.Option("--partitions", help="Of the answers topic, if it has to be created. Unset: 12."),
 ]
+HttpPort = Annotated[int | None, typer.Option(help="Unset: 6066 if it is free, else any.")]
+
+
+@dataclass
+class Broker:
+    kafka: Kafka = None
+    app_id: AppId = None
+    answers_topic: AnswersTopic = None
+
+    def settings(self, **others: object) -> "Settings":
+        from masterystream.service.settings import Settings
+
+        return Settings.load(**vars(self), **others)
+
+
+@dataclass
+class Servers(Broker):
+    redis: Redis = None
 
 
 def _checked_id(text: str) -> str:
