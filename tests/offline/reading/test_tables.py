@@ -131,6 +131,31 @@ def test_every_sheet_that_is_a_log_is_read(tmp_path):
     log = read(path)
     assert log.frame["student_id"].to_list() == ["007", "7"]
     assert "'key'" in log.report.files[0].notes[0]
+    assert not log.report.warnings
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "said"),
+    [
+        ([*HEADER[:4], "Score"], {}, "could both hold score"),
+        (["student_id", "item_id", "topic", "score"], {"skills": "skills"}, "names no column"),
+    ],
+)
+def test_a_sheet_of_answers_is_not_passed_over_for_a_fault_in_its_header(tmp_path, header, columns, said):
+    path = workbook(tmp_path / "log.xlsx", first=[HEADER, CELLS[0]], second=[header, CELLS[1][:4]])
+    assert all(part in refusal(path, columns=columns) for part in ("'second'", said))
+
+
+def test_a_sheet_that_lacks_just_one_column_gets_a_warning(tmp_path, caplog):
+    path = workbook(
+        tmp_path / "log.xlsx",
+        first=[HEADER, CELLS[0]],
+        second=[["student_id", "item_id", "mark"], ["7", "q2", 1]],
+        pivot=[["score", "score"]],
+    )
+    assert read(path).report.answers == 1
+    (warning,) = caplog.messages
+    assert all(part in warning for part in ("'second'", "no column for score"))
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -175,6 +200,8 @@ def test_skills_may_be_spread_over_columns(saved):
         ("s1,q2,1,first,a", ["column 'attempt'", "'first'"]),
         ("s1,q2,1,1,a\x00", ["column 'skills'"]),
         ("s1,q2,1,1,#N/A", ["spreadsheet's error"]),
+        ("#NUM!,q2,1,1,a", ["spreadsheet's error"]),
+        ("s1,#SPILL!,1,1,a", ["spreadsheet's error"]),
         ("1.23457E+11,q2,1,1,a", ["a spreadsheet has rounded"]),
         ("s1,q2,0,5,1,a", ["has 5 fields and this line has 6"]),
         ("s1,q2,1", ["this line has 3"]),

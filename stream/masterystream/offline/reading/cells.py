@@ -30,7 +30,7 @@ BLANKS = ("", ".", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "Na
 """What tools write for no value. In a student's, item's, course's or skill's name they are text."""
 
 ROUNDED_BY_SPREADSHEET = r"\d(\.\d{1,5})?E\+\d\d"
-_DAMAGED = re.compile(rf"{ROUNDED_BY_SPREADSHEET}|#(N/A|REF!|VALUE!|NAME\?|DIV/0!)")
+_DAMAGED = re.compile(rf"{ROUNDED_BY_SPREADSHEET}|#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!)")
 _OUTCOMES = {
     **dict.fromkeys(("correct", "right", "ok"), 1.0),
     **dict.fromkeys(("incorrect", "wrong", "error", "bug", "hint", "initial_hint", "hint_level_change"), 0.0),

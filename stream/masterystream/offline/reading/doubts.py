@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from unicodedata import normalize
 
 import polars as pl
@@ -98,6 +98,13 @@ def reused_ids(frame: pl.DataFrame, is_duplicate: pl.Series) -> Iterator[str]:
             f"Different answers of {shown(student_id)} share the event_id {shown(event_id)}, and only the "
             "first counts. If that column does not name single answers, pass --column event_id=."
         )
+
+
+def nearly_logs(missing: Mapping[str, list[str]]) -> Iterator[str]:
+    """A sheet that lacks a single field may hold answers, under another heading."""
+    for sheet, fields in missing.items():
+        if len(fields) == 1:
+            yield f"{sheet}: not read, as it has no column for {fields[0]}. If it holds answers, rename one."
 
 
 def announced(doubts: Iterable[str]) -> list[str]:

@@ -109,10 +109,9 @@ def find_layout(header: Sequence[str], chosen: Mapping[str, str], where: str) ->
     """Where a table keeps each field. `chosen` are the user's --column options."""
     format = format_of(header)
     report = FileReport(where, format.name)
-    names = dict(format.names)
+    names = _names(format, chosen)
     if format in _DATASHOP and "skills" not in chosen:
         names["skills"] = _kc_model(header, report)
-    _apply_choices(names, chosen)
     columns = find_columns(header, names, where)
     for name, column in chosen.items():
         if column and name not in columns:
@@ -129,9 +128,13 @@ def find_layout(header: Sequence[str], chosen: Mapping[str, str], where: str) ->
     return Layout(format, columns, report)
 
 
-def missing_fields(columns: Positions) -> list[str]:
-    missing = [name for name in ("student_id", "item_id") if name not in columns]
-    return missing if "score" in columns or "correct" in columns else [*missing, "score"]
+def missing_fields(header: Sequence[str], chosen: Mapping[str, str]) -> list[str]:
+    """Which of student, item and score have no column."""
+    names = _names(format_of(header), chosen)
+    found = {field for field, choices in names.items() if any(named(header, name) for name in choices)}
+    if "correct" in found:
+        found.add("score")
+    return [field for field in ("student_id", "item_id", "score") if field not in found]
 
 
 def missing_columns_error(where: str, header: Sequence[str], missing: Sequence[str]) -> MasteryError:
@@ -143,8 +146,9 @@ def missing_columns_error(where: str, header: Sequence[str], missing: Sequence[s
     )
 
 
-def _apply_choices(names: dict[str, Sequence[str]], chosen: Mapping[str, str]) -> None:
+def _names(format: Format, chosen: Mapping[str, str]) -> dict[str, Sequence[str]]:
     """The user's choice replaces every usual source of that field."""
+    names = dict(format.names)
     companions = {"score": "correct", "correct": "score", "item_id": "step", "skills": "skill_number"}
     for name, column in chosen.items():
         if name not in USUAL_NAMES:
@@ -152,6 +156,7 @@ def _apply_choices(names: dict[str, Sequence[str]], chosen: Mapping[str, str]) -
         if column and companions.get(name) not in chosen:
             names.pop(companions.get(name, ""), None)
         names[name] = [column] if column else []
+    return names
 
 
 def _kc_model(header: Sequence[str], report: FileReport) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from operator import itemgetter
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -28,7 +27,7 @@ from masterystream.offline.reading.options import ReadOptions
 from masterystream.offline.reading.ordering import student_order, with_dated_erasures
 from masterystream.offline.reading.report import Report
 from masterystream.offline.reading.table_logs import read_table
-from masterystream.offline.reading.tables import Table, frame_table, header_strength, pandas_table
+from masterystream.offline.reading.tables import Table, frame_table, pandas_table
 
 Source: TypeAlias = str | PathLike[str] | pl.DataFrame | pl.LazyFrame | Sequence[Any] | Any
 """A path, a polars or pandas frame, or a list of these."""
@@ -98,22 +97,19 @@ def _read_source(source: Any, options: ReadOptions, report: Report) -> Iterator[
 
 
 def _read_tables(tables: list[Table], options: ReadOptions, report: Report) -> Iterator[pl.DataFrame]:
-    """Every table that is a log. A workbook's other sheets are passed over, with a note."""
-    logs, refusals = [], []
-    for table in tables:
-        try:
-            layout = find_layout(table.header, options.columns, table.name)
-            if missing := missing_fields(layout.columns):
-                raise missing_columns_error(table.name, table.header, missing)
-            logs.append((table, layout))
-        except MasteryError as refusal:
-            refusals.append(
-                (header_strength(table.header, header_names(options.columns)), table.name, refusal)
-            )
+    """Every table with a log's columns. A workbook's other sheets are passed over, with a note."""
+    missing = {table.name: missing_fields(table.header, options.columns) for table in tables}
+    logs = [table for table in tables if not missing[table.name]]
     if not logs:
-        raise max(refusals, key=itemgetter(0))[2]
-    logs[0][1].report.notes += [f"Not read, as it lacks a log's columns: {name}." for _, name, _ in refusals]
-    for table, layout in logs:
+        nearest = min(tables, key=lambda table: len(missing[table.name]))
+        find_layout(nearest.header, options.columns, nearest.name)  # a misspelt --column is named first
+        raise missing_columns_error(nearest.name, nearest.header, missing[nearest.name])
+    layouts = [find_layout(table.header, options.columns, table.name) for table in logs]
+    layouts[0].report.notes += [
+        f"Not read, as it lacks a log's columns: {name}." for name, fields in missing.items() if fields
+    ]
+    report.warnings += doubts.announced(doubts.nearly_logs(missing))
+    for table, layout in zip(logs, layouts, strict=True):
         report.files.append(layout.report)
         yield read_table(table, layout, options, report)
 
