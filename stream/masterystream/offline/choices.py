@@ -20,13 +20,11 @@ CatalogChoice: TypeAlias = core_catalog.Catalog | FilePath | None
 
 class Catalog(core_catalog.Catalog):
     @classmethod
-    def load(cls, path: FilePath, prerequisites: FilePath | None = None) -> "Catalog":
+    def load(cls, path: FilePath, prerequisites: FilePath | None = None) -> core_catalog.Catalog:
         """Read a table of items and, if given, a table of skills with their prerequisites and criteria."""
         from masterystream.offline.reading import read_catalog  # polars, which a Tracer may never need
 
-        catalog = cls()
-        vars(catalog).update(vars(read_catalog(path, prerequisites)))
-        return catalog
+        return read_catalog(path, prerequisites, cls)
 
 
 def model_for(model: ModelChoice, name: str | None = None) -> Model:

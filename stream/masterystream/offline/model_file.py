@@ -14,6 +14,9 @@ from masterystream.offline.files import whole_file
 FORMAT = "masterystream-model"
 VERSION = 1
 
+_RESTORE = "Restore it, or make another with `masterystream fit`."
+_NAME_ANOTHER = "Name a file that `masterystream fit` wrote."
+
 
 class Model(core.Model):
     """`Model()` and `Model("bkt")` hold built-in priors; `fit` and `Model.load` give fitted models."""
@@ -26,37 +29,28 @@ class Model(core.Model):
         return load_model(path)
 
     def save(self, path: str | PathLike[str]) -> None:
-        save_model(self, path)
-
-
-def save_model(model: core.Model, path: str | PathLike[str]) -> None:
-    content = {"format": FORMAT, "version": VERSION, "digest": model.digest, **model.to_dict()}
-    with whole_file(path) as draft:
-        draft.write_bytes(orjson.dumps(content, option=orjson.OPT_APPEND_NEWLINE))
+        content = {"format": FORMAT, "version": VERSION, "digest": self.digest, **self.to_dict()}
+        with whole_file(path) as draft:
+            draft.write_bytes(orjson.dumps(content, option=orjson.OPT_APPEND_NEWLINE))
 
 
 def load_model(path: str | PathLike[str]) -> Model:
-    def refusal(
-        problem: str, remedy: str = "Restore it, or make another with `masterystream fit`."
-    ) -> Exception:
+    def refusal(problem: str, remedy: str = _RESTORE) -> Exception:
         return MasteryError(f"{path} {problem}. {remedy}")
 
     try:
         content = orjson.loads(Path(path).read_text("utf-8-sig"))
     except OSError as error:
-        raise refusal(
-            f"cannot be read: {error.strerror}", "Name a file that `masterystream fit` wrote."
-        ) from None
+        raise refusal(f"cannot be read: {error.strerror}", _NAME_ANOTHER) from None
     except ValueError as error:
         raise refusal(f"is damaged, or is not a model file: it is not JSON ({error})") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise refusal("is not a model file", "Name a file that `masterystream fit` wrote.")
-    if (version := content.get("version")) != VERSION:
-        if isinstance(version, int) and version > VERSION:
-            problem = (
-                f"is a model file of version {version}, newer than the {VERSION} that this release reads"
-            )
-            raise refusal(problem, "Upgrade masterystream, or fit the model again.")
+        raise refusal("is not a model file", _NAME_ANOTHER)
+    version = content.get("version")
+    if isinstance(version, int) and version > VERSION:
+        problem = f"is a model file of version {version}, newer than the {VERSION} that this release reads"
+        raise refusal(problem, "Upgrade masterystream, or fit the model again.")
+    if version != VERSION:
         raise refusal(f"is damaged: its version is {version!r}")
     try:
         model = Model.from_dict(content)

@@ -132,7 +132,7 @@ def _models(plan: _Plan, given: Model | None, advance: Callable[[float], None]) 
         yield given
     training = Training(plan.training.drop("student", "lot")) if plan.training.height else None
     for name in plan.to_fit:
-        yield fit_training(training, name, lambda share: None) if training else Model.prior(name)
+        yield fit_training(training, name) if training else Model.prior(name)
         advance(1 / len(plan.to_fit))
 
 

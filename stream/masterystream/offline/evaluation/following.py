@@ -8,7 +8,8 @@ import polars as pl
 from masterystream.core.engine import Engine
 from masterystream.core.jit import Array
 from masterystream.core.results import Results, Want
-from masterystream.offline.batching import BATCH_ROWS, batch_of
+from masterystream.offline.batching import batch_of
+from masterystream.offline.fitting.training import whole_students
 
 
 class Followed(NamedTuple):
@@ -19,12 +20,11 @@ class Followed(NamedTuple):
 def follow(engine: Engine, answers: pl.DataFrame, want: Want) -> Followed:
     """`answers` all count, and are sorted by their column `student`, so few students are held at once."""
     student = answers["student"].to_numpy()
-    starts = np.unique(np.searchsorted(student, student[::BATCH_ROWS])).tolist()
     p_correct, beliefs = np.empty(answers.height), []
-    for start, end in zip(starts, [*starts[1:], answers.height], strict=True):
-        results = engine.step(engine.new_students(), batch_of(answers[start:end]), want)
-        p_correct[start:end] = results.answers["p_correct"]
-        beliefs.append(_beliefs(results, student[start:end]))
+    for rows in whole_students(student):
+        results = engine.step(engine.new_students(), batch_of(answers[rows]), want)
+        p_correct[rows] = results.answers["p_correct"]
+        beliefs.append(_beliefs(results, student[rows]))
     return Followed(p_correct, pl.concat(beliefs))
 
 

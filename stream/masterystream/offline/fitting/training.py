@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, pairwise, starmap
 
 import numpy as np
 import polars as pl
@@ -27,9 +27,10 @@ def _codes(column: pl.Series) -> tuple[Array, list[str]]:
     return column.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64), names.to_list()
 
 
-def _cuts(students: Array) -> Array:
-    """Where to cut answers that are in order of student into batches, never within a student."""
-    return np.unique(np.searchsorted(students, students[::BATCH_ROWS]))[1:]
+def whole_students(student: Array) -> Iterator[slice]:
+    """Answers that are in order of student, cut into batches, never within a student."""
+    starts = np.unique(np.searchsorted(student, student[::BATCH_ROWS])).tolist()
+    return starmap(slice, pairwise([*starts, len(student)]))
 
 
 def counted_answers(frame: pl.DataFrame, catalog: Catalog | None) -> pl.DataFrame:
@@ -42,9 +43,9 @@ def counted_answers(frame: pl.DataFrame, catalog: Catalog | None) -> pl.DataFram
     frame = frame.sort("student_id", maintain_order=True)
     student, engine = frame["student_id"].rle_id().to_numpy(), Engine(Model.prior("ema"))
     outcome = np.empty(len(frame), np.uint8)
-    for start, end in pairwise([0, *_cuts(student), len(frame)]):
-        results = engine.step(engine.new_students(), batch_of(frame[start:end]), Want.PREDICTIONS)
-        outcome[start:end] = results.answers["outcome"]
+    for rows in whole_students(student):
+        results = engine.step(engine.new_students(), batch_of(frame[rows]), Want.PREDICTIONS)
+        outcome[rows] = results.answers["outcome"]
 
     counted = outcome == Outcome.COUNTED
     for row in np.flatnonzero(outcome == Outcome.ERASURE):
@@ -113,8 +114,7 @@ class Training:
     def batches(self, chosen: Array) -> list[tuple[Array, Batch]]:
         """The rows of the chosen answers and their batch, a few students at a time."""
         rows = np.flatnonzero(chosen)
-        parts = np.split(rows, _cuts(self.student[rows]))
-        return [(part, batch_of(self.frame[part])) for part in parts if len(part)]
+        return [(rows[part], batch_of(self.frame[rows[part]])) for part in whole_students(self.student[rows])]
 
 
 class Passes:

@@ -22,7 +22,7 @@ from masterystream.offline.reading.doubts import (
     untaught_skills,
 )
 from masterystream.offline.reading.files import JsonText, opened
-from masterystream.offline.reading.json_logs import json_table
+from masterystream.offline.reading.json_records import json_records, json_table
 from masterystream.offline.reading.layouts import USUAL_NAMES
 from masterystream.offline.reading.options import SAVE_AS_UTF8
 from masterystream.offline.reading.tables import Table
@@ -54,7 +54,11 @@ class _Contents:
     merged: list[str] = field(default_factory=list)  # items whose skills came from several rows
 
 
-def read_catalog(path: str | PathLike[str], prerequisites_path: str | PathLike[str] | None = None) -> Catalog:
+def read_catalog(
+    path: str | PathLike[str],
+    prerequisites_path: str | PathLike[str] | None = None,
+    kind: type[Catalog] = Catalog,
+) -> Catalog:
     """Every sheet with items is read, and every sheet with prerequisites or criteria."""
     contents = _Contents()
     _read_file(path, contents, ("item_id",))
@@ -63,7 +67,7 @@ def read_catalog(path: str | PathLike[str], prerequisites_path: str | PathLike[s
     if not contents.items and not contents.faults:
         raise MasteryError(f"{path}: the catalog has no items.")
     announced(merged_items(contents.merged))
-    catalog = _sound_catalog(contents)
+    catalog = _sound_catalog(contents, kind)
     difficulties = {item.difficulty for item in catalog.items if item.difficulty is not None}
     doubts = [look_alike_skills(catalog.skills), joined_skills(set(catalog.skills))]
     doubts += [stand_ins("skill", catalog.skills), untaught_skills(catalog)]
@@ -71,14 +75,14 @@ def read_catalog(path: str | PathLike[str], prerequisites_path: str | PathLike[s
     return catalog
 
 
-def _sound_catalog(contents: _Contents) -> Catalog:
+def _sound_catalog(contents: _Contents, kind: type[Catalog]) -> Catalog:
     """Raises with the faults of single rows and those of the whole, all at once."""
     more = len(contents.faults) - _FAULTS_SHOWN
     faults = [
         f"- {fault}." for fault in contents.faults[:_FAULTS_SHOWN] + [f"and {more:,} more"] * (more > 0)
     ]
     try:
-        catalog = Catalog(contents.items.values(), contents.prerequisites, contents.criteria)
+        catalog = kind(contents.items.values(), contents.prerequisites, contents.criteria)
     except MasteryError as error:
         raise MasteryError("\n".join([str(error), *faults])) from None
     if faults:
@@ -89,7 +93,7 @@ def _sound_catalog(contents: _Contents) -> Catalog:
 def _read_file(path: str | PathLike[str], contents: _Contents, needed: tuple[str, ...]) -> None:
     """One table at least must have skills and one of the `needed` fields."""
     with opened(path, None, known_names(_NAMES)) as content:
-        tables = [json_table(content)] if isinstance(content, JsonText) else content
+        tables = [json_table(content, json_records(content))] if isinstance(content, JsonText) else content
         found = [(table, find_columns(table.header, _NAMES, table.name)) for table in tables]
         if not any("skills" in columns and columns.keys() & needed for _, columns in found):
             headers = "; ".join(listing(table.header) for table in tables)

@@ -53,9 +53,8 @@ def as_text(column: pl.Series) -> pl.Series:
         value = pl.first().fill_nan(None)
         is_whole = (value == value.floor()) & (value.abs() < 2**53)
         whole = value.cast(pl.Int64, strict=False).cast(pl.String)
-        column = column.to_frame().select(pl.when(is_whole).then(whole).otherwise(value.cast(pl.String)))[
-            :, 0
-        ]
+        text = pl.when(is_whole).then(whole).otherwise(value.cast(pl.String))
+        column = column.to_frame().select(text).to_series()
     elif column.dtype.is_nested():
         encoded = column.to_frame("x").to_struct().struct.json_encode().str.slice(len('{"x":')).str.head(-1)
         column = encoded.replace("null", "")

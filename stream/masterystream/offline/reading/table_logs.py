@@ -19,6 +19,8 @@ from masterystream.offline.reading.tables import Chunk, Table
 from masterystream.offline.reading.times import DAY_FIRST_TIME, TimeColumn, date_and_clock, from_local
 
 _STEP_SEPARATOR = " / "
+_SWITCHES = {"attempt": cells.is_retry, "hint_used": cells.is_true, "backfill": cells.is_true}
+_ERASURE = {"event_id": "", "item_id": "", "course_id": "", "skills": "", "score": 0.0, "flags": ERASE}
 _EXPECTED = {
     "order": "a number",
     "backfill": "true or false",
@@ -86,11 +88,7 @@ class _TableReader:
         """Each field's values, which are null where a cell breaks its rule."""
         values = {name: cells.ids(text[name], self._tidy_id) for name in text if name.endswith("_id")}
         values["score"] = cells.by_distinct(text["score"], self._score, pl.Float64)
-        for name, rule in (
-            ("attempt", cells.is_retry),
-            ("hint_used", cells.is_true),
-            ("backfill", cells.is_true),
-        ):
+        for name, rule in _SWITCHES.items():
             if name in text:
                 values[name] = cells.by_distinct(text[name], rule, pl.Boolean)
         if ORDER in text:
@@ -145,15 +143,7 @@ class _TableReader:
             "flags": flags,
         }
         if "type" in values.columns and values["type"].any():
-            erasure = {
-                "event_id": "",
-                "item_id": "",
-                "course_id": "",
-                "skills": "",
-                "score": 0.0,
-                "flags": ERASE,
-            }
-            for name, value in erasure.items():
+            for name, value in _ERASURE.items():
                 fields[name] = pl.when("type").then(pl.lit(value)).otherwise(fields[name])
         others = [name for name in (ORDER, DAY_FIRST_TIME) if name in values.columns]
         return values.select(

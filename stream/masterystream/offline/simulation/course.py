@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from masterystream.core.catalog import Catalog, Item
+from masterystream.offline.reading.cells import LIST_SEPARATOR
 
 CATALOG_COLUMNS = {"item_id": pl.String, "skills": pl.String, "difficulty": pl.Float64}
-SKILL_JOINER = "~~"
 SHARE_WITH_TWO_SKILLS = 0.1
 
 
@@ -36,5 +36,5 @@ class Course:
 
     def table(self) -> pl.DataFrame:
         """The catalog as a content team would keep it."""
-        rows = [(item.item_id, SKILL_JOINER.join(item.skills), item.difficulty) for item in self.items]
+        rows = [(item.item_id, LIST_SEPARATOR.join(item.skills), item.difficulty) for item in self.items]
         return pl.DataFrame(rows, CATALOG_COLUMNS, orient="row")

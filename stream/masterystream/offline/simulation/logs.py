@@ -13,8 +13,9 @@ from masterystream.core.entry import SKILL_SEPARATOR
 from masterystream.core.errors import MasteryError
 from masterystream.core.jit import Array
 from masterystream.core.limits import SKILLS_A_STUDENT
+from masterystream.offline.reading.cells import LIST_SEPARATOR
 from masterystream.offline.simulation.cohorts import COHORTS, DAY
-from masterystream.offline.simulation.course import SKILL_JOINER, Course
+from masterystream.offline.simulation.course import Course
 from masterystream.offline.simulation.learners import Learners
 from masterystream.offline.writing import writing
 
@@ -118,7 +119,7 @@ class Simulation:
             self.frame()
             .sort("student_id", maintain_order=True)
             .with_columns(
-                pl.col("skills").str.replace(SKILL_JOINER, SKILL_SEPARATOR, literal=True),
+                pl.col("skills").str.replace(LIST_SEPARATOR, SKILL_SEPARATOR, literal=True),
                 pl.col("score").cast(pl.Float64),
                 course_id=pl.lit(""),
                 time=pl.col("timestamp").str.to_datetime(_TIME_FORMAT).dt.epoch("us"),
@@ -133,7 +134,7 @@ class Simulation:
         with writing(path, {**LOG_COLUMNS, "skills": pl.List(pl.String) if as_list else pl.String}) as log:
             for frame in self.frames():
                 log.write_frame(
-                    frame.with_columns(pl.col("skills").str.split(SKILL_JOINER)) if as_list else frame
+                    frame.with_columns(pl.col("skills").str.split(LIST_SEPARATOR)) if as_list else frame
                 )
                 advance(frame.height)
 
