@@ -108,6 +108,15 @@ def test_an_order_number_joins_rows_when_there_are_no_ids(saved):
     assert column(saved(text), "skills", columns={"event_id": ""}) == ["5\x1f6", "7"]
 
 
+def test_logs_of_which_only_some_number_their_answers_are_merged_by_time(saved):
+    numbered = saved("order_id," + HEADER + "2,s,q3,1,20\n1,s,q2,1,20\n")
+    others = saved(HEADER + "s,q1,1,10\ns,q4,1,30\n")
+    for logs in ([numbered, others], [others, numbered]):
+        assert column(logs, "item_id") == ["q1", "q2", "q3", "q4"]
+    undated = saved("order_id," + HEADER + "2,s,q6,1,\n1,s,q5,1,\n")
+    assert column([others, undated], "item_id") == ["q1", "q4", "q5", "q6"]
+
+
 def test_an_id_shared_by_different_answers_gets_a_warning(saved):
     text = "event_id," + HEADER + "quiz,s,q1,1,5\nquiz,s,q1,1,5\nquiz,t,q2,0,5\n"
     assert not read(saved(text)).report.warnings

@@ -16,12 +16,24 @@ def student_order(frame: pl.DataFrame) -> NDArray[np.uint32] | None:
     A student keeps the places that their rows have in the file, and fills them in order of time or of the
     order column. Ties keep their file order, and an undated row stays behind the student's row before it.
     """
-    key = frame["time"]
-    if ORDER in frame.columns:
-        key = frame[ORDER].fill_null(key.cast(pl.Float64))
+    students, time = frame["student_id"], frame["time"]
+    if ORDER not in frame.columns:
+        return _order_by(time, students)
+    number = frame[ORDER]
+    if not frame.select((number.is_null() & ~IS_ERASURE).any()).item():
+        return _order_by(number.fill_null(time.cast(pl.Float64)), students)
+    # Only some of the logs number their answers. Those are put in order first, and then all go by time.
+    rows, numbered = np.arange(frame.height, dtype=np.uint32), number.is_not_null().arg_true().to_numpy()
+    if (order := _order_by(number.gather(numbered), students.gather(numbered))) is not None:
+        rows[numbered] = numbered[order]
+    order = _order_by(time.gather(rows), students)
+    return rows if order is None else rows[order]
+
+
+def _order_by(key: pl.Series, students: pl.Series) -> NDArray[np.uint32] | None:
     if key.is_sorted() and (key.is_empty() or key[0] != NO_TIME or key[-1] == NO_TIME):
         return None
-    places, starts = _by_student(frame["student_id"])
+    places, starts = _by_student(students)
     keys = key.to_numpy()[places]
     if (undated := (keys == NO_TIME) & ~starts).any():
         keys = pl.Series(keys).set(pl.Series(undated), None).forward_fill().to_numpy()
