@@ -204,13 +204,13 @@ async def test_with_a_token_the_dashboard_asks_for_it_once(memory, page):
 
 
 async def test_an_outage_is_shown_and_passes(api, page, memory, monkeypatch):
-    async def wiped(partition):
-        return None, {}
+    async def wiped(*_):
+        return None, []
 
     await api.results(answer())
     await page.goto(api.url)
     await expect(page.get_by_role("status")).to_have_text("Live")
-    monkeypatch.setattr(memory.table, "courses", wiped)
+    monkeypatch.setattr(memory.table, "enrolled", wiped)
     await expect(page.get_by_role("status")).to_contain_text("being rebuilt")
     await expect(first_cell(page, "s1")).to_be_visible()
     monkeypatch.undo()

@@ -8,27 +8,38 @@ import { studentView } from "./student.js";
 
 const VISITOR = "you";
 const SHORTEST_PAUSE = 1_000; // milliseconds
+const COURSES_KEPT = 10_000;
 const PAUSE_A_CELL = 0.5; // a large grid is asked for less often, so that the agents keep their time
 
 const $ = (id) => document.getElementById(id);
 
+let listing;
 let shown = {};
 let latestTurn = 0;
 let timer;
 
+/** Counting every course's students is the dearest read of all, so the list is kept for a while. */
+async function listCourses() {
+  if (!listing?.courses.length || performance.now() > listing.expiry) {
+    listing = { ...(await api.courses()), expiry: performance.now() + COURSES_KEPT };
+  }
+  return listing;
+}
+
 async function load() {
   const place = here();
-  const { courses, demo } = await api.courses();
-  const course = courses.find(({ course_id }) => course_id === place.course) ?? courses[0];
-  const courseId = course?.course_id ?? "";
-  const [page, student, task] = await Promise.all([
+  const listed = listCourses();
+  const courseId = place.course ?? (await listed).courses[0]?.course_id ?? "";
+  const [{ courses, demo }, page, student, task] = await Promise.all([
+    listed,
     api.coursePage(courseId, place.after ?? ""),
     place.student && api.student(place.student),
     place.student && api.nextTask(place.student, courseId),
   ]);
+  const total = courses.find(({ course_id }) => course_id === courseId)?.students ?? 0;
   // With no catalog a newcomer has no skill in hand, so the demo's visitor begins on the class's first.
   if (demo && task?.reason === "no_eligible_item") task.skill ??= page.skills[0] ?? null;
-  return { courses, demo, courseId, total: course?.students ?? 0, page, studentId: place.student, student, task };
+  return { courses, demo, courseId, total, page, studentId: place.student, student, task };
 }
 
 /** Rows shift when a student joins, and the focus must stay with its student. */

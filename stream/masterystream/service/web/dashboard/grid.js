@@ -120,8 +120,9 @@ export function classView(page, total, before) {
     const hint = "Students appear here as their answers arrive, on the answers topic or by POST /v1/answers.";
     return [html("section", { class: "card" }, html("h2", {}, "No answers yet"), html("p", {}, hint))];
   }
-  const partial = students.length < total;
-  const title = `${partial ? `${students.length} of ` : ""}${counted(total, "student")}, ${counted(skills.length, "skill")}`;
+  const partial = here().after != null || page.next_after !== null;
+  const who = partial ? `${students.length} of ${counted(total, "student")}` : counted(students.length, "student");
+  const title = `${who}, ${counted(skills.length, "skill")}`;
   const grid = html(
     "section",
     { id: "grid", class: "card" },
