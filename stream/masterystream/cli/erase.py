@@ -34,7 +34,7 @@ def erase(
             with suppress(Unavailable):  # the request needs only Kafka
                 if not await store.heads([student]):
                     unknown = " No such student was stored a moment ago: check the id."
-            if not await store.confirm_erasures([erasure], await store.append([erasure]), wait):
+            if not await store.wait_for(await store.append([erasure]), wait, [erasure]):
                 raise MasteryError(
                     f"No worker has erased {student!r} within {wait:g} s. The request is on "
                     f"{settings.topics.answers}, and takes effect when a worker reaches it."

@@ -18,6 +18,10 @@ from masterystream.events.emission import mastery_event, skill_beliefs, timestam
 from masterystream.events.native import iso_time
 from masterystream.events.outputs import Header, MasteryChanged, SkillBelief, Task
 
+# Most of a student's pages are in these sections, so a caller who can spare them saves most of the reading.
+ONLY_IN_RECALL = layout.IDS, layout.NOTICES
+NOT_IN_STANDINGS = *ONLY_IN_RECALL, layout.RECENT
+
 
 class SkillStanding(SkillBelief):
     criterion: float
@@ -83,9 +87,11 @@ def standings(
     skills, names = engine.skills_of(students, student_ids, now)
     by_student: list[list[SkillStanding]] = [[] for _ in student_ids]
     rows = skills[["criterion", "answer", "status"]].tolist()
-    for belief, (criterion, number, status) in zip(skill_beliefs(skills, names), rows, strict=True):
-        mastered, stuck = bool(status & layout.MASTERED), bool(status & layout.STUCK)
-        by_student[number].append({**belief, "criterion": criterion, "mastered": mastered, "stuck": stuck})
+    beliefs: list[Any] = skill_beliefs(skills, names)  # each grows into a standing, which saves a copy
+    for skill, (criterion, number, status) in zip(beliefs, rows, strict=True):
+        skill["criterion"] = criterion
+        skill["mastered"], skill["stuck"] = status & layout.MASTERED > 0, status & layout.STUCK > 0
+        by_student[number].append(skill)
     return by_student
 
 

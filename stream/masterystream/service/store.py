@@ -4,7 +4,6 @@ import asyncio
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from itertools import islice, starmap
 from operator import itemgetter
@@ -14,7 +13,7 @@ import numpy as np
 
 from masterystream.core import pages
 from masterystream.core.entry import Entry
-from masterystream.core.layout import HEAD, IDS
+from masterystream.core.layout import HEAD, IDS, SECTIONS
 from masterystream.core.students import Students
 from masterystream.service.checkpoint import Checkpoint, Mark
 from masterystream.service.errors import Restoring, Unavailable
@@ -24,6 +23,8 @@ from masterystream.service.settings import Topics
 from masterystream.service.table import Table
 
 STUDENTS_A_READ = 500
+_BLANK_PAGES = [(tag, bytes(row_bytes * page_rows)) for tag, row_bytes, page_rows, _ in SECTIONS.tolist()]
+_SHORTEST_PAUSE, _LONGEST_FIRST_PAUSE, _LONGEST_PAUSE = 0.004, 0.05, 0.25  # seconds
 _T = TypeVar("_T")
 
 Ends: TypeAlias = dict[int, int]
@@ -53,26 +54,36 @@ def complete(partition: int, stored: bytes | None) -> Mark:
 
 
 async def read_students(
-    table: Table, partition: int, student_ids: Sequence[str], check: Callable[[bytes | None], object]
+    table: Table,
+    partition: int,
+    student_ids: Sequence[str],
+    check: Callable[[bytes | None], object],
+    without: Iterable[int] = (),
 ) -> dict[bytes, bytes]:
-    """The records of those who are stored, each student's from one instant. `check` sees every mark."""
+    """The records of those who are stored, each student's from one instant. `check` sees every mark.
+
+    The pages of the sections in `without` are given blank, and not fetched.
+    """
+    blanks = dict(_BLANK_PAGES[section] for section in without)
+
+    async def read(keys: list[bytes]) -> tuple[bytes | None, dict[bytes, bytes]]:
+        found = {key: blanks[key[0]] for key in keys if key[0] in blanks} if blanks else {}
+        asked = [key for key in keys if key not in found] if found else keys
+        mark, values = await table.read(partition, asked)
+        check(mark)
+        found |= {key: value for key, value in zip(asked, values, strict=True) if value is not None}
+        return mark, found
+
     records: dict[bytes, bytes] = {}
-    for first in range(0, len(student_ids), STUDENTS_A_READ):
-        head_keys = [
-            pages.head_key(student_id) for student_id in student_ids[first : first + STUDENTS_A_READ]
-        ]
-        records |= await _read_whole(table, partition, head_keys, check)
+    head_keys = [pages.head_key(student_id) for student_id in student_ids]
+    for first in range(0, len(head_keys), STUDENTS_A_READ):
+        records |= await _read_whole(read, head_keys[first : first + STUDENTS_A_READ])
     return records
 
 
 async def _read_whole(
-    table: Table, partition: int, head_keys: list[bytes], check: Callable[[bytes | None], object]
+    read: Callable[[list[bytes]], Awaitable[tuple[bytes | None, dict[bytes, bytes]]]], head_keys: list[bytes]
 ) -> dict[bytes, bytes]:
-    async def read(keys: list[bytes]) -> tuple[bytes | None, dict[bytes, bytes]]:
-        mark, values = await table.read(partition, keys)
-        check(mark)
-        return mark, {key: value for key, value in zip(keys, values, strict=True) if value is not None}
-
     def named_in(records: dict[bytes, bytes]) -> list[bytes]:
         return [page for key in head_keys if key in records for page in pages.page_keys(key, records[key])]
 
@@ -104,6 +115,7 @@ class Store:
 
     def __init__(self, log: Log, table: Table, topics: Topics, homes: int) -> None:
         self.log, self.table, self.topics, self.homes = log, table, topics, homes
+        self._first_pause = _SHORTEST_PAUSE
 
     async def append(self, entries: Iterable[Entry]) -> Ends:
         return await append(self.log, self.topics.answers, self.homes, entries)
@@ -111,34 +123,35 @@ class Store:
     async def checkpoint(self, partition: int) -> Checkpoint:
         return complete(partition, await self.table.mark(partition)).checkpoint
 
-    async def wait_for(self, ends: Ends, timeout: float) -> bool:
-        """Whether the table came to show these records within `timeout` seconds."""
+    async def wait_for(self, ends: Ends, timeout: float, erasures: Sequence[Entry] = ()) -> bool:
+        """Whether the table came to show these records within `timeout` seconds.
+
+        A checkpoint from before the topic was recreated is past every new offset, so any `erasures` among
+        the records must also show in their students.
+        """
         try:
             async with asyncio.timeout(timeout):
-                for partition, end in ends.items():
-                    pause = 0.004
-                    while not await self._has_reached(partition, end):
-                        await asyncio.sleep(pause := min(pause * 1.25, 0.25))
-        except TimeoutError:
+                await self._watch(ends)
+            heads = await self.heads(student_id for student_id, *_ in erasures)
+        except (TimeoutError, Unavailable):
             return False
-        return True
+        return all(_shows_erasure(heads.get(student_id), time) for student_id, *_, time, _ in erasures)
+
+    async def _watch(self, ends: Ends) -> None:
+        """Each look is a round trip, so the first is put off until about a third of waits would be over."""
+        await asyncio.sleep(waited := self._first_pause)
+        change = 0.9
+        for partition, end in ends.items():
+            while not await self._has_reached(partition, end):
+                await asyncio.sleep(pause := min(_SHORTEST_PAUSE + waited / 8, _LONGEST_PAUSE))
+                waited, change = waited + pause, 1.05
+        self._first_pause = min(max(change * self._first_pause, _SHORTEST_PAUSE), _LONGEST_FIRST_PAUSE)
 
     async def _has_reached(self, partition: int, end: int) -> bool:
         try:
             return (await self.checkpoint(partition)).offsets.get(self.topics.answers, 0) >= end
         except Unavailable:
             return False
-
-    async def confirm_erasures(self, erasures: Sequence[Entry], ends: Ends, timeout: float) -> bool:
-        """Whether these, appended before `ends`, are seen to be carried out within `timeout` seconds.
-
-        Waiting is not enough: a checkpoint from before the topic was recreated is past every new offset.
-        """
-        with suppress(Unavailable):
-            if await self.wait_for(ends, timeout):
-                heads = await self.heads(student_id for student_id, *_ in erasures)
-                return all(_shows_erasure(heads.get(each), time) for each, *_, time, _ in erasures)
-        return False
 
     async def heads(self, student_ids: Iterable[str]) -> dict[str, bytes]:
         """The head records of those who are stored. Every answer and erasure changes its student's."""
@@ -150,11 +163,13 @@ class Store:
 
         return await self._from_their_homes(student_ids, read)
 
-    async def load(self, students: Students, student_ids: Iterable[str]) -> Students:
-        """Add to `students` those of `student_ids` who are stored."""
+    async def load(
+        self, students: Students, student_ids: Iterable[str], without: Sequence[int] = ()
+    ) -> Students:
+        """Add to `students` those of `student_ids` who are stored, with the sections in `without` blank."""
 
         def read(home: int, ids: list[str]) -> Awaitable[dict[bytes, bytes]]:
-            return read_students(self.table, home, ids, partial(complete, home))
+            return read_students(self.table, home, ids, partial(complete, home), without)
 
         pages.load(students, await self._from_their_homes(students.missing(student_ids), read))
         return students

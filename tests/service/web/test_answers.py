@@ -180,8 +180,8 @@ async def test_answers_that_the_same_request_erases_are_reported_as_they_were_co
 
 
 async def test_an_answer_that_another_request_erases_is_not_called_rejected(api, memory, monkeypatch):
-    async def and_then_erase(ends, timeout):
-        return await wait_for(ends | await memory.store.append([parse_fields(ERASURE)]), timeout)
+    async def and_then_erase(ends, *rest):
+        return await wait_for(ends | await memory.store.append([parse_fields(ERASURE)]), *rest)
 
     wait_for = memory.store.wait_for
     monkeypatch.setattr(memory.store, "wait_for", and_then_erase)

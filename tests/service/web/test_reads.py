@@ -9,9 +9,10 @@ from masterystream.core.catalog import Catalog, Item
 from masterystream.core.engine import Engine
 from masterystream.core.limits import ID_LENGTH
 from masterystream.core.models.model import Model
+from masterystream.core.models.names import MODEL_NAMES
 from masterystream.service.log import home_of
 from masterystream.service.web.standings import state_of
-from tests.service.live import CATALOG, answers, until
+from tests.service.live import CATALOG, answers, engine, until
 from tests.service.web.serving import answer, assert_problem, path_of, serving
 
 AWKWARD_IDS = [
@@ -121,6 +122,26 @@ async def test_a_page_asked_for_again_follows_every_change(api):
             expected = {each: reply.body["skills"] for each, reply in students.items() if reply.status == 200}
             rows = (await api.get("/v1/courses/maths/students", **query)).body["students"]
             assert {row["student_id"]: row["skills"] for row in rows} == expected
+
+
+@pytest.mark.parametrize("name", MODEL_NAMES)
+async def test_the_pages_that_reads_leave_out_change_nothing(memory, monkeypatch, name):
+    async def spying(partition, keys):
+        tags.update(key[:1] for key in keys)
+        return await read(partition, keys)
+
+    tracer, read, tags = Tracer(Model.prior(name), catalog=CATALOG), memory.table.read, set()
+    sent = [answer(number=n, score=n % 90 < 70, item=n % 18) for n in range(300)]
+    for each in sent:
+        tracer.observe(**each)
+    async with serving(memory, engine(name)) as api:
+        await api.results(sent)
+        monkeypatch.setattr(memory.table, "read", spying)
+        (row,) = (await api.get("/v1/courses/maths/students")).body["students"]
+        assert not tags & {b"I", b"R", b"N"}
+        assert all(skill.pop("state") for skill in row["skills"])
+        assert row["skills"] == tracer.belief("s1")["skills"]
+        assert (await api.get("/v1/students/s1/next", k=3)).body["tasks"] == tracer.next_tasks("s1", k=3)
 
 
 async def test_a_course_shows_its_own_skills_in_teaching_order(memory):

@@ -36,12 +36,12 @@ class Api:
     async def submit_answers(self, request: web.Request, asked: Submission) -> Reply:
         """Send one answer or many, in any format that the answers topic takes. Sending again is safe."""
         entries = await entries_in(request)
-        if not asked.wait:
+        if asked.wait:
+            results = await submit_and_wait(self._outbox, self._reader, entries, asked.timeout)
+            if results is not None:
+                return 200, replies.Applied(accepted=len(entries), results=results)
+        else:
             await self._outbox.append(entries)
-        elif (
-            results := await submit_and_wait(self._outbox, self._reader, entries, asked.timeout)
-        ) is not None:
-            return 200, replies.Applied(accepted=len(entries), results=results)
         return 202, replies.Accepted(accepted=len(entries))
 
     async def get_student(self, request: web.Request, asked: AsOf) -> Reply:
@@ -55,7 +55,7 @@ class Api:
         if not asked.name:
             raise Refused(400, "exact_id is empty, and a student's id never is.", "exact_id")
         erasures = [parse_fields({"type": ERASURE_TYPE, "student_id": asked.name})]
-        if await self._store.confirm_erasures(erasures, await self._outbox.append(erasures), asked.timeout):
+        if await self._store.wait_for(await self._outbox.append(erasures), asked.timeout, erasures):
             return 204, None
         return 202, replies.Accepted(accepted=1)
 

@@ -33,15 +33,15 @@ class Reader:
         views.history(self.engine, students, "student")
         views.next_tasks(self.engine, students, "student")
 
-    async def load(self, *student_ids: str) -> Students:
-        return await self.store.load(self.engine.new_students(), student_ids)
+    async def _load(self, student_id: str) -> Students:
+        return await self.store.load(self.engine.new_students(), [student_id], without=views.ONLY_IN_RECALL)
 
     def belief(self, students: Students, student_id: str, now: int = NO_TIME) -> StudentBelief | None:
         belief = views.belief(self.engine, students, student_id, now)
         return {**belief, "skills": with_states(belief["skills"])} if belief else None
 
     async def student(self, student_id: str, now: int) -> Student | None:
-        students = await self.load(student_id)
+        students = await self._load(student_id)
         belief = self.belief(students, student_id, now)
         history = views.history(self.engine, students, student_id)
         return {**belief, **history} if belief and history else None
@@ -52,7 +52,7 @@ class Reader:
         for name in skills:
             known = name in self._teaching_order or name in self.engine.model.skill_names
             asked += [name] if known else filter(None, map(str.strip, name.split(",")))
-        students = await self.load(student_id)
+        students = await self._load(student_id)
         return views.next_tasks(self.engine, students, student_id, k, asked, course_id, now)
 
     async def course_page(self, course_id: str, after: str, limit: int, now: int = NO_TIME) -> CoursePage:

@@ -56,7 +56,10 @@ class Standings:
             standings = {
                 each: kept for each, kept in last.standings.items() if heads.get(each) == last.heads[each]
             }
-        students = await self._store.load(self._engine.new_students(), heads.keys() - standings.keys())
+        changed = heads.keys() - standings.keys()
+        students = await self._store.load(
+            self._engine.new_students(), changed, without=views.NOT_IN_STANDINGS
+        )
         loaded = views.standings(self._engine, students, list(students), now)
         standings.update(zip(students, map(with_states, loaded), strict=True))
         self._keep(key, heads, standings)

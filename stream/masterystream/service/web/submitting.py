@@ -37,10 +37,8 @@ async def submit_and_wait(
     deadline, student_ids = monotonic() + timeout, [entry[0] for entry in entries]
     before = await _load_by(deadline, reader, student_ids)
     ends = await outbox.append(entries)
-    if before is None or not await reader.store.wait_for(ends, deadline - monotonic()):
-        return None
     erasures = [entry for entry in entries if entry[7] & ERASE]
-    if erasures and not await reader.store.confirm_erasures(erasures, ends, _LAST_READ_SECONDS):
+    if before is None or not await reader.store.wait_for(ends, deadline - monotonic(), erasures):
         return None
     after = await _load_by(deadline + _LAST_READ_SECONDS, reader, student_ids)
     return None if after is None else _results(reader, entries, before, after)
@@ -52,7 +50,7 @@ async def _load_by(deadline: float, reader: Reader, student_ids: list[str]) -> S
         async with asyncio.timeout(deadline - monotonic()):
             while True:
                 with suppress(Unavailable):
-                    return await reader.load(*student_ids)
+                    return await reader.store.load(reader.engine.new_students(), student_ids)
                 await asyncio.sleep(0.1)
     return None
 
