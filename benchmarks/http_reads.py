@@ -83,11 +83,8 @@ def get(connection: http.client.HTTPConnection, path: str) -> bytes:
 
 
 def time_reads(running: Running, name: str, paths: Sequence[str]) -> None:
-    connection, seconds, cpu = (
-        http.client.HTTPConnection("127.0.0.1", running.http_ports[0]),
-        [],
-        running.cpu(),
-    )
+    connection = http.client.HTTPConnection("127.0.0.1", running.http_ports[0])
+    seconds, cpu = [], running.cpu()
     for path in paths:
         began = time.perf_counter()
         get(connection, path)

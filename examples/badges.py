@@ -1,6 +1,6 @@
 """An ordinary Faust app that follows the mastery events: it awards badges, and calls the teacher.
 
-python examples/badges.py worker --without-web
+Run it with `python examples/badges.py worker --without-web`.
 """
 
 import os

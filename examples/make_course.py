@@ -32,15 +32,8 @@ def answers(catalog):
                 now += timedelta(seconds=clock.randint(1, 12))
                 answer = {"event_id": event_id, "student_id": student_id, "item_id": item_id, "score": score}
                 classroom.give(student_id, tracer.observe(**answer, timestamp=now)[-1])
-                yield (
-                    event_id,
-                    student_id,
-                    course_id,
-                    item_id,
-                    skills[item_id],
-                    int(score),
-                    f"{now:%Y-%m-%dT%H:%M:%SZ}",
-                )
+                timestamp = f"{now:%Y-%m-%dT%H:%M:%SZ}"
+                yield event_id, student_id, course_id, item_id, skills[item_id], int(score), timestamp
 
 
 def main(folder):

@@ -13,7 +13,6 @@ from typing import Self
 
 HOST = "127.0.0.1"
 START_SECONDS = 120
-STOP_SECONDS = 30
 
 # Below the range that systems give to outgoing connections, so a port stays free across a restart.
 _PORTS = range(20_000, 32_000)
@@ -69,7 +68,7 @@ class Server:
         return self._running().pid
 
     def start(self) -> None:
-        """Start, or start again after `kill` or `stop`, and wait until clients are accepted."""
+        """Start, or start again after `kill`, and wait until clients are accepted."""
         if self._process is not None:
             raise ServerError(f"{self.name} is already running")
         command = self.prepare()
@@ -106,15 +105,6 @@ class Server:
         self._process.kill()
         self._process.wait()
         self._process = None
-
-    def stop(self) -> None:
-        """Let it shut down in good order. The data folder stays."""
-        self.thaw()
-        self._running().terminate()
-        try:
-            self._running().wait(STOP_SECONDS)
-        finally:
-            self.kill()
 
     def restart(self) -> None:
         """Crash, then start on the same port and data."""

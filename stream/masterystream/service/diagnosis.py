@@ -114,9 +114,8 @@ async def _examine_app(
             *_cleanup(settings, name, configs),
             *_replication(name, described[name], configs, brokers),
         ]
-        for finding in found or [
-            Finding("ok", f"{name} has {len(described[name])} partitions and safe settings.")
-        ]:
+        all_well = Finding("ok", f"{name} has {len(described[name])} partitions and safe settings.")
+        for finding in found or [all_well]:
             yield finding
     if checkpoint and engine:
         yield _model_kind(settings, engine, checkpoint)
@@ -126,10 +125,8 @@ async def _examine_app(
 
 
 def _partition_count(settings: Settings, name: str, count: int, homes: int) -> Iterator[Finding]:
-    topics, facts = (
-        settings.topics,
-        f"{name} has {count} partitions, and the students are spread over {homes}.",
-    )
+    topics = settings.topics
+    facts = f"{name} has {count} partitions, and the students are spread over {homes}."
     if name == topics.answers and count < homes:
         yield Finding("problem", f"{facts} Give it {homes}.")
     elif name == topics.answers and count > homes:
@@ -169,10 +166,8 @@ def _replication(
     name: str, partitions: list[dict[str, Any]], configs: dict[str, str], brokers: int
 ) -> Iterator[Finding]:
     replicas = min(len(partition["replicas"]) for partition in partitions)
-    in_sync, needed = (
-        min(len(partition["isr"]) for partition in partitions),
-        int(configs["min.insync.replicas"]),
-    )
+    in_sync = min(len(partition["isr"]) for partition in partitions)
+    needed = int(configs["min.insync.replicas"])
     if replicas < min(brokers, SAFE_REPLICAS):
         yield Finding(
             "problem",

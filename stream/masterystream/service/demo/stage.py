@@ -69,8 +69,9 @@ class Stage:
 
 
 @asynccontextmanager
-async def staged(engine: Engine, outputs: Sequence[Output], **http: Any) -> AsyncIterator[Stage]:
-    settings = Settings.load(outputs=("mastery", "dead-letters", *outputs), partitions=_PARTITIONS, **http)
+async def staged(engine: Engine, outputs: Sequence[Output], http_port: int | None) -> AsyncIterator[Stage]:
+    outputs = "mastery", "dead-letters", *outputs
+    settings = Settings.load(outputs=outputs, partitions=_PARTITIONS, http_port=http_port)
     log = MemoryLog()
     worker = await Worker.prepare(settings, engine, log, MemoryTable())
     mount(worker, demo=True)

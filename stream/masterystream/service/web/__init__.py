@@ -1,10 +1,8 @@
 """The HTTP API and the dashboard."""
 
-from importlib.resources import files
-from pathlib import PurePath
+from pathlib import Path
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
 from masterystream.service.web import openapi
 from masterystream.service.web.guard import add_safety_headers, guard
@@ -12,7 +10,7 @@ from masterystream.service.web.operations import OPERATIONS, Api
 from masterystream.service.web.problems import as_problems
 from masterystream.service.worker import Worker
 
-_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_DASHBOARD = Path(__file__).with_name("dashboard")
 
 
 def mount(worker: Worker, *, demo: bool = False) -> None:
@@ -21,15 +19,14 @@ def mount(worker: Worker, *, demo: bool = False) -> None:
     application.middlewares.extend([as_problems, guard(worker.settings.http_token)])
     application.on_response_prepare.append(add_safety_headers)
     application.add_routes(operation.route(api) for operation in OPERATIONS)
-    application.router.add_get("/openapi.json", _fixed(openapi.text().encode(), "application/json"))
-    for file in (files(__name__) / "dashboard").iterdir():
-        if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
-            path = "/" if file.name == "index.html" else f"/dashboard/{file.name}"
-            application.router.add_get(path, _fixed(file.read_bytes(), media_type))
+    application.add_routes(
+        [web.get("/", _index), web.static("/dashboard", _DASHBOARD), web.get("/openapi.json", _description)]
+    )
 
 
-def _fixed(body: bytes, media_type: str) -> Handler:
-    async def serve(request: web.Request) -> web.Response:
-        return web.Response(body=body, content_type=media_type, charset="utf-8")
+async def _index(request: web.Request) -> web.FileResponse:
+    return web.FileResponse(_DASHBOARD / "index.html")
 
-    return serve
+
+async def _description(request: web.Request) -> web.Response:
+    return web.json_response(text=openapi.text())

@@ -82,8 +82,7 @@ def _describe(operation: Operation) -> dict[str, Any]:
     return described
 
 
-@cache
-def document() -> dict[str, Any]:
+def _document() -> dict[str, Any]:
     paths: dict[str, Any] = {}
     for operation in OPERATIONS:
         paths.setdefault(operation.path, {})[operation.method.lower()] = _describe(operation)
@@ -109,5 +108,6 @@ def document() -> dict[str, Any]:
     }
 
 
+@cache
 def text() -> str:
-    return json.dumps(document(), indent=2) + "\n"
+    return json.dumps(_document(), indent=2) + "\n"

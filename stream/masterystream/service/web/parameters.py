@@ -2,12 +2,11 @@
 
 from datetime import datetime
 from typing import Annotated, Any, Self, TypeAlias, get_origin
-from unicodedata import normalize
 
 from aiohttp import web
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
-from masterystream.core.entry import NO_TIME
+from masterystream.core.entry import NO_TIME, skill_name
 from masterystream.core.limits import ID_LENGTH, TASKS_A_REQUEST
 from masterystream.events.contract import ID_PATTERN
 from masterystream.events.native import microseconds
@@ -17,7 +16,7 @@ from masterystream.service.web.problems import Refused
 STUDENTS_A_PAGE = 500
 
 _IdOrEmpty: TypeAlias = Annotated[str, Field(max_length=ID_LENGTH, pattern=ID_PATTERN)]
-_Skill: TypeAlias = Annotated[_IdOrEmpty, AfterValidator(lambda name: normalize("NFC", name))]
+_Skill: TypeAlias = Annotated[_IdOrEmpty, AfterValidator(skill_name)]
 _Seconds: TypeAlias = Annotated[float, Field(gt=0, le=30, description="How long to wait, in seconds.")]
 
 
