@@ -2,14 +2,12 @@
 
 import uuid
 
-import orjson
-
 from benchmarks.speed.workload import Course
 from masterystream.core import pages
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.models.model import Model
-from masterystream.events.emission import Outputs
+from masterystream.events.emission import Outputs, encode
 from masterystream.offline.reading import read_log
 from masterystream.service.connections import redis_table, run
 from masterystream.service.settings import Settings
@@ -35,7 +33,7 @@ async def main() -> None:
             for entry in entries[-SAMPLE:]:
                 batch = Batch.of([entry])
                 outputs = Outputs(batch, engine.step(students, batch), engine.model.digest)
-                events += sum(len(orjson.dumps(event)) for event in outputs.all())
+                events += sum(len(encode(event)) for event in outputs.all())
                 state += sum(len(part or b"") for column in pages.changes(students) for part in column)
             records = pages.everything(students)
             await table.wipe(0, None, b"empty")

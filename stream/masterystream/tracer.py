@@ -15,7 +15,7 @@ from masterystream.core.entry import NO_TIME, Entry
 from masterystream.core.errors import MasteryError
 from masterystream.events import views
 from masterystream.events.contract import ERASURE_TYPE, ID_RULE, expected
-from masterystream.events.emission import Outputs
+from masterystream.events.emission import Outputs, as_dicts
 from masterystream.events.native import id_or_none, microseconds
 from masterystream.events.outputs import Event, Task
 from masterystream.events.records import parse_fields
@@ -111,4 +111,5 @@ class Tracer:
         if results.refused:
             raise MasteryError(f"Answer {entry[1]!r} was not counted. {next(refusals(results))[1].message}")
         outputs = Outputs(batch, results, self.model.digest)
-        return [*outputs.beliefs(), *(outputs.mastery() if results.news else ()), *outputs.recommendations()]
+        news = outputs.mastery() if results.news else ()
+        return as_dicts([*outputs.beliefs(), *news, *outputs.recommendations()])

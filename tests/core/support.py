@@ -10,7 +10,7 @@ from masterystream.core.entry import BACKFILL, ERASE, NO_TIME, RETRY, SKILL_SEPA
 from masterystream.core.models.model import Model
 from masterystream.core.results import Outcome
 from masterystream.core.rules import Rules
-from masterystream.events.emission import Outputs
+from masterystream.events.emission import Outputs, as_dicts
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -39,7 +39,8 @@ class Run:
 
     def events(self, entries):
         batch = Batch.of(entries)
-        return list(Outputs(batch, self.engine.step(self.students, batch), self.engine.model.digest).all())
+        outputs = Outputs(batch, self.engine.step(self.students, batch), self.engine.model.digest)
+        return as_dicts([*outputs.all()])
 
     def outcomes(self, entries):
         return [

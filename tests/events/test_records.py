@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from masterystream.core.entry import BACKFILL, ERASE, NO_TIME, RETRY
 from masterystream.core.limits import ID_LENGTH, NESTING, RECORD_BYTES, SKILLS_AN_ITEM
-from masterystream.events.plain import plain_answer
+from masterystream.events.native import encode_entry
 from masterystream.events.records import (
     BACKFILL_HEADER,
     Rejected,
-    encode_entry,
     parse_document,
     parse_fields,
+    parse_plain_records,
     parse_record,
 )
 from tests.events.samples import (
@@ -262,4 +262,17 @@ def test_the_short_cut_judges_as_the_contract_does(event, escaped):
 
 def test_an_ordinary_answer_takes_the_short_cut():
     for time in ("2027-01-02T09:00:00.123456+01:00", 1798880400):
-        assert plain_answer(json.dumps(SOUND[0] | {"timestamp": time}).encode()).item_id == "q7"
+        value = json.dumps(SOUND[0] | {"timestamp": time, "skills": ["géométrie"]}).encode()
+        assert parse_plain_records([value], [()]) == parse_record(value, (), PUBLISHED)
+
+
+HEADERS = st.sampled_from([(), (("trace", b"1"),), ((BACKFILL_HEADER, b""),), (("ce_specversion", b"1.0"),)])
+VALUES = (damaged(SOUND[0]) | st.sampled_from(SOUND)).map(lambda event: json.dumps(event).encode())
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(VALUES | st.sampled_from([None, b"", b"{},{}"]), HEADERS), min_size=1, max_size=3))
+def test_records_read_together_give_what_each_gives_alone(records):
+    together = parse_plain_records(*zip(*records, strict=True))
+    if together is not None:
+        assert [[entry] for entry in together] == [parse_record(*record, PUBLISHED) for record in records]

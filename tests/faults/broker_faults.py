@@ -5,7 +5,7 @@ from functools import partial
 from itertools import count
 
 from masterystream.service.kafka.clients import DEADLINE
-from tests.faults.proxy import is_send, writer_of
+from tests.faults.proxy import is_commit, is_send, writer_of
 from tests.faults.rig import SESSION_SECONDS
 
 
@@ -40,8 +40,13 @@ def commit_delayed(rig, part, seconds):
 
 def commit_arrives_in_the_next_transaction(rig):
     """The client sends a lost commit again. Should the first then arrive, it would commit half a batch."""
-    proxy, commit = rig.servers.proxy, _held(rig, "request")
-    rig.load.publish(rig.load.fresh(5000 * rig.homes))  # so that the next batch takes several requests
+    proxy = rig.servers.proxy
+    commit = proxy.hold(
+        "request", lambda request: is_commit(request) and b"-shared-" not in writer_of(request)
+    )
+    rig.load.publish(rig.load.fresh(5000 * rig.homes))  # too many for the pool
+    rig.until("a partition's own writer committed", commit.caught.is_set)
+    rig.load.publish(rig.load.fresh(8000 * rig.homes))  # so that the next batch takes several requests
     time.sleep(1)
     sends = count(1)
 

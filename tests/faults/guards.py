@@ -4,7 +4,7 @@ from collections.abc import Callable
 from secrets import token_hex
 from typing import NamedTuple
 
-from masterystream.service import gaps, lane, partition, redis_table, work
+from masterystream.service import feeder, gaps, lane, partition, pool, redis_table, work
 from masterystream.service.errors import Unavailable
 from masterystream.service.intake import Intake
 from masterystream.service.kafka import clients, writer
@@ -36,36 +36,50 @@ async def _nothing(*_):
     pass
 
 
-@guard("fencing", fault="worker frozen before the sends")
+@guard("fencing", fault="worker frozen in a large batch")
 def _():
     replace(partition, "writer_name", lambda *_: token_hex(8))
 
 
+@guard("fencing the pool", fault="worker frozen before the sends")
+def _():
+    replace(pool, "fence_pool", _nothing)
+
+
+@guard("only a pool that is named", fault="worker frozen before naming its pool")
+def _():
+    replace(Partition, "may_share", lambda self: self._pool.name and not self.is_in_a_batch)
+
+
 @guard("one transaction", fault="worker killed before the commit")
 def _():
-    send = writer.KafkaWriter.send
+    transact, commit = pool.transact, writer.KafkaWriter.commit
 
-    async def outputs_first(self, messages):
-        state = {place: some for place, some in messages.items() if place.topic.endswith(".state")}
-        await send(self, {place: some for place, some in messages.items() if place not in state})
-        await self.commit()
-        return await send(self, state)
+    async def outputs_first(holder, shares):
+        for share in shares:
+            for place in [place for place in share.messages if not place.topic.endswith(".state")]:
+                holder.add(place, share.messages.pop(place))
+        await holder.flush()
+        await commit(holder)
+        return await transact(holder, shares)
 
-    writer.KafkaWriter.send = outputs_first
+    pool.transact = partition.transact = outputs_first
 
 
 @guard("awaiting sends", fault="send rejected for its time")
 def _():
-    deliver = writer.deliver
+    send_batches = writer.send_batches
 
-    async def heedless(*arguments):
-        try:
-            return await deliver(*arguments)
-        except Unavailable as error:
-            print(error, flush=True)  # the fault waits for this
-            return 0
+    async def heedless(producer, batches):
+        ends = {}
+        for place, batch in batches.items():
+            try:
+                ends |= await send_batches(producer, {place: batch})
+            except Unavailable as error:
+                print(error, flush=True)  # the fault waits for this
+        return ends
 
-    writer.deliver = heedless
+    writer.send_batches = heedless
 
 
 @guard("a new epoch after a repeated commit", fault="commit's request arrives in the next transaction")
@@ -99,7 +113,7 @@ def _():
 @guard("copying the tail", fault="worker killed after the commit")
 def _():
     async def mark_only(self, progress):
-        await self._write(self._goal.encode(), {})
+        await self._write(self._goal.encode())
 
     replace(Restore, "run", mark_only)
 
@@ -129,9 +143,10 @@ def _():
     replace(lane, "_AWAY_SECONDS", float("inf"))
 
 
-@guard("slow start", fault="workers too slow for a backlog")
+@guard("pieces", fault="workers too slow for a backlog")
 def _():
-    replace(lane, "_FIRST_BATCH", lane.BATCH_RECORDS)
+    for module in (lane, feeder):
+        replace(module, "PIECE_RECORDS", 50_000)
 
 
 @guard("forwarding", fault="input keyed by librdkafka")

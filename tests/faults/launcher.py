@@ -26,11 +26,17 @@ SLOW = "slow"  # while this file is among the traps, it holds the seconds that e
 # Each step is the moment just before or just after one of the service's functions.
 COMMIT_STEPS = {
     "before the read": (Partition, "load", "before"),
-    "before the sends": (Partition, "send", "before"),
-    "between the sends": (writer, "deliver", "after"),
-    "before the commit": (Partition, "commit", "before"),
+    "before the sends": (Partition, "commit", "before"),
+    "after the sends": (writer, "send_batches", "after"),
+    "before the commit": (writer.KafkaWriter, "commit", "before"),
     "after the commit": (Partition, "commit", "after"),
     "after the write to Redis": (Partition, "store", "after"),
+}
+# These are steps only while their condition holds.
+IN_A_LARGE_BATCH, BEFORE_NAMING_ITS_POOL = "in a large batch", "before naming its pool"
+CONDITIONS = {
+    IN_A_LARGE_BATCH: lambda self: self.is_in_a_batch,
+    BEFORE_NAMING_ITS_POOL: lambda self: self._pool.name not in ("", self.mark.checkpoint.pool),
 }
 RESTORE_STEPS = {
     "after fencing": (Partition, "fence", "after"),
@@ -60,6 +66,8 @@ def launch(arguments, settings, log: Path, traps: Path | None, guard_off):
         GUARDS[guard_off].switch_off()
     for step, (owner, name, when) in (COMMIT_STEPS | RESTORE_STEPS).items():
         setattr(owner, name, _trapped(getattr(owner, name), traps / step, when))
+    for step, condition in CONDITIONS.items():
+        Partition.commit = _trapped(Partition.commit, traps / step, "before", condition)
     replace(partition, "compute", _slowed(partition.compute, traps / SLOW))
     app(arguments)
 
@@ -73,10 +81,10 @@ def _slowed(compute, flag):
     return slowed
 
 
-def _trapped(function, trap, when):
+def _trapped(function, trap, when, condition=lambda self: True):
     @functools.wraps(function)
     async def trapped(*arguments):
-        if when == "before":
+        if when == "before" and condition(arguments[0]):
             _spring(trap)
         result = await function(*arguments)
         if when == "after":

@@ -9,7 +9,7 @@ from itertools import count
 from confluent_kafka import Producer
 
 from masterystream.core.entry import ERASE, RETRY, SKILL_SEPARATOR
-from masterystream.events.records import encode_entry
+from masterystream.events.native import encode_entry
 from masterystream.service.log import home_of
 
 SKILLS, ITEMS_A_SKILL = 12, 20

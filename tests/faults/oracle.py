@@ -8,7 +8,7 @@ import orjson
 from masterystream.core import pages
 from masterystream.core.batch import Batch
 from masterystream.core.errors import MasteryError
-from masterystream.events.emission import Outputs
+from masterystream.events.emission import Outputs, as_dicts, encode
 from masterystream.events.refusals import refusals
 from masterystream.service.checkpoint import CHECKPOINT_KEY
 
@@ -44,7 +44,8 @@ def judge(rig, engine, entries, mixed=frozenset(), malformed=()):
     results = engine.step(students, batch)
     outputs = Outputs(batch, results, engine.model.digest)
     for topic in EVENT_TOPICS:
-        due = _by_key((event["student_id"].encode(), _encoded(event)) for event in getattr(outputs, topic)())
+        events = as_dicts(getattr(outputs, topic)())
+        due = _by_key((event["student_id"].encode(), encode(event)) for event in events)
         if topic == "beliefs":
             verdict.answers = sum(map(len, due.values()))
         for student in due.keys() | committed[topic].keys():
@@ -66,10 +67,6 @@ def judge(rig, engine, entries, mixed=frozenset(), malformed=()):
     }
     verdict.note("wrong in the index of courses", enrolments ^ index)
     return verdict
-
-
-def _encoded(event):
-    return bytes(memoryview(orjson.dumps(event)))  # orjson's own result keeps a buffer ten times its size
 
 
 def _by_key(records):

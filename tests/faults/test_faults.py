@@ -8,12 +8,17 @@ from tests.faults.rig import Rig
 
 QUICK = {
     "kills": [
-        "worker killed between the sends",
+        "worker killed in a large batch",
         "worker killed before the commit",
         "worker killed in the middle of a restore",
         "worker killed after the commit",
     ],
-    "zombies": ["worker frozen before the sends", "a worker joins and one leaves"],
+    "zombies": [
+        "worker frozen before the sends",
+        "worker frozen in a large batch",
+        "worker frozen before naming its pool",
+        "a worker joins and one leaves",
+    ],
     "broker": [
         "send rejected for its time",
         "commit's reply dropped",

@@ -3,7 +3,7 @@
 import signal
 from functools import partial
 
-from tests.faults.launcher import COMMIT_STEPS, RESTORE_STEPS, SLOW
+from tests.faults.launcher import BEFORE_NAMING_ITS_POOL, COMMIT_STEPS, IN_A_LARGE_BATCH, RESTORE_STEPS, SLOW
 from tests.faults.rig import SESSION_SECONDS
 
 
@@ -46,6 +46,29 @@ def frozen_in_a_batch(rig, step):
     _thaw_as_a_zombie(rig, rig.trap(step, signal.SIGSTOP)())
 
 
+def _caught_in_a_large_batch(rig, signal_number):
+    victim = rig.trap(IN_A_LARGE_BATCH, signal_number)
+    rig.load.publish(rig.load.fresh(8000 * rig.homes))
+    return victim()
+
+
+def killed_in_a_large_batch(rig):
+    _caught_in_a_large_batch(rig, signal.SIGKILL)
+    rig.start()
+
+
+def frozen_in_a_large_batch(rig):
+    _thaw_as_a_zombie(rig, _caught_in_a_large_batch(rig, signal.SIGSTOP))
+
+
+def frozen_before_naming_its_pool(rig):
+    """A rebalance gives every worker a new pool, which no checkpoint names yet."""
+    victim = rig.trap(BEFORE_NAMING_ITS_POOL, signal.SIGSTOP)
+    rig.start()
+    _thaw_as_a_zombie(rig, victim())
+    rig.stop(rig.any_worker())
+
+
 def frozen_in_a_restore(rig):
     _thaw_as_a_zombie(rig, _caught_in_a_restore(rig, "in the middle of a restore", signal.SIGSTOP))
 
@@ -85,6 +108,9 @@ WORKER_FAULTS = {
         f"worker frozen {step}": partial(frozen_in_a_batch, step=step)
         for step in ("before the read", "before the sends", "before the commit", "after the commit")
     },
+    "worker killed in a large batch": killed_in_a_large_batch,
+    "worker frozen in a large batch": frozen_in_a_large_batch,
+    "worker frozen before naming its pool": frozen_before_naming_its_pool,
     "worker frozen in the middle of a restore": frozen_in_a_restore,
     "workers too slow for a backlog": too_slow_for_a_backlog,
     "a worker joins and one leaves": joins_and_leaves,

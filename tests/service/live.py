@@ -11,7 +11,7 @@ from masterystream.core.batch import Batch
 from masterystream.core.catalog import Catalog, Item
 from masterystream.core.engine import Engine
 from masterystream.core.models.model import Model
-from masterystream.events.emission import Outputs
+from masterystream.events.emission import Outputs, as_dicts
 from masterystream.service.log import Place
 from masterystream.service.worker import Worker
 
@@ -47,7 +47,8 @@ def by_student(events):
 
 def replayed(entries, using=None):
     using, batch = using or engine(), Batch.of(entries)
-    return by_student(Outputs(batch, using.step(using.new_students(), batch), using.model.digest).all())
+    outputs = Outputs(batch, using.step(using.new_students(), batch), using.model.digest)
+    return by_student(map(as_dicts, outputs.all()))
 
 
 async def until(condition, seconds=60):

@@ -20,6 +20,12 @@ def messages(*values):
     return [(b"key", value, ()) for value in values]
 
 
+async def send(writer, by_place):
+    for place, some in by_place.items():
+        writer.add(place, some)
+    return await writer.flush()
+
+
 async def values_at(log, place):
     return [record.value async for run in log.read(place, *await log.bounds(place)) for record in run]
 
@@ -70,28 +76,28 @@ async def test_records_come_back_as_written_and_only_those_asked_for(log, place)
 async def test_a_transaction_shows_whole_or_not_at_all_whatever_its_size(log, place, app_id):
     other = Place(place.topic, 0)
     large = [os.urandom(300_000) for _ in range(12)]
-    writer = await log.writer(app_id, [place, other])
-    ends = await writer.send({place: messages(*large), other: messages(b"small")})
+    writer = await log.writer(app_id, [place.topic])
+    ends = await send(writer, {place: messages(*large), other: messages(b"small")})
     assert ends == {place: 12, other: 1}
     assert await values_at(log, place) == []
     await writer.commit()
-    successor = await log.writer(app_id, [place])
+    successor = await log.writer(app_id, [place.topic])
     assert await values_at(log, place) == large
     assert await values_at(log, other) == [b"small"]
     await asyncio.gather(writer.close(), successor.close())
 
 
 async def test_a_new_writer_aborts_and_fences_the_old(log, place, app_id):
-    old = await log.writer(app_id, [place])
-    await old.send({place: messages(b"lost")})
-    new = await log.writer(app_id, [place])
+    old = await log.writer(app_id, [place.topic])
+    await send(old, {place: messages(b"lost")})
+    new = await log.writer(app_id, [place.topic])
     with pytest.raises(Unavailable):
         await old.commit()
-    await new.send({place: messages(b"kept")})
+    await send(new, {place: messages(b"kept")})
     await new.commit()
-    last = await log.writer(app_id, [place])
+    last = await log.writer(app_id, [place.topic])
     with pytest.raises(Unavailable):
-        await new.send({place: messages(b"late")})
+        await send(new, {place: messages(b"late")})
     assert await values_at(log, place) == [b"kept"]
     await asyncio.gather(old.close(), new.close(), last.close())
 
@@ -145,9 +151,9 @@ async def test_a_marker_that_compaction_has_emptied_is_read_past(services, real,
     log, place = real.log, Place(app_id, 0)
     before, after = ([(b"%d" % n, b"%d" % n, ()) for n in range(*ends)] for ends in ((0, 37), (37, 50)))
     await log.append(place, before)
-    fenced = await log.writer(app_id, [place])
-    await fenced.send({place: messages(b"aborted")})
-    successor = await log.writer(app_id, [place])
+    fenced = await log.writer(app_id, [place.topic])
+    await send(fenced, {place: messages(b"aborted")})
+    successor = await log.writer(app_id, [place.topic])
     await log.append(place, after)
 
     async def aiokafka_cannot_read_it():

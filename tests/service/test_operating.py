@@ -12,8 +12,8 @@ from masterystream.core.catalog import Catalog
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model
-from masterystream.events.records import encode_entry
-from masterystream.service import feeder, partition
+from masterystream.events.native import encode_entry
+from masterystream.service import feeder, lane, partition
 from masterystream.service.checkpoint import CHECKPOINT_KEY, last_checkpoint
 from masterystream.service.gaps import accept_gaps
 from masterystream.service.log import Place, home_of
@@ -51,8 +51,9 @@ async def test_outputs_that_are_off_have_no_topic_and_change_no_state(memory):
     assert beliefs == [expected[event["id"]] for event in beliefs]
 
 
-async def test_a_record_that_breaks_the_step_is_found_by_halving(memory, monkeypatch, caplog):
-    entries, using = answers(150), engine()
+@pytest.mark.parametrize("before", [70, 4000], ids=["in a small batch", "in a later piece of a large one"])
+async def test_a_record_that_breaks_the_step_is_found_by_halving(memory, monkeypatch, caplog, before):
+    entries, using = answers(before + 80), engine()
     step = using.step
 
     def fragile(students, batch, *want):
@@ -62,8 +63,8 @@ async def test_a_record_that_breaks_the_step_is_found_by_halving(memory, monkeyp
         return results
 
     monkeypatch.setattr(using, "step", fragile)
-    async with memory.worker(using):
-        await memory.count([*entries[:70], answer("s1", 999, course="poison"), *entries[70:]])
+    async with memory.worker(using, partitions=1):
+        await memory.count([*entries[:before], answer("s1", 9999, course="poison"), *entries[before:]])
     (letter,) = await memory.read("dead-letters")
     assert letter["cause"] == "failed"
     assert "poison" in letter["original"]
@@ -234,13 +235,13 @@ async def test_a_batch_of_heavy_students_is_halved_until_its_state_fits(memory, 
 
 
 async def test_a_worker_with_its_hands_full_is_not_taken_for_cut_off(memory, monkeypatch):
-    monkeypatch.setattr(feeder, "_RECORDS_HELD", 10)
+    monkeypatch.setattr(lane, "PIECE_RECORDS", 2)
     monkeypatch.setattr(feeder, "_SILENT_SECONDS", 0.5)
     slow, commit = asyncio.Event(), partition.Partition.commit
 
-    async def slow_commit(self):
+    async def slow_commit(self, *what):
         await slow.wait()
-        await commit(self)
+        return await commit(self, *what)
 
     async def not_ready():
         return worker.feeder.problems()
@@ -260,9 +261,9 @@ async def test_a_worker_with_its_hands_full_is_not_taken_for_cut_off(memory, mon
 async def test_large_records_make_small_batches(memory, monkeypatch):
     entries, sizes, process = answers(20_000), [], partition.Partition.process
 
-    async def measured(self, runs):
+    async def measured(self, runs, more):
         sizes.append(sum(len(run.records) for run in runs))
-        await process(self, runs)
+        await process(self, runs, more)
 
     monkeypatch.setattr(partition.Partition, "process", measured)
     arrays = [

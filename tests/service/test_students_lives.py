@@ -9,7 +9,7 @@ import pytest
 from masterystream.core import pages
 from masterystream.core.entry import BACKFILL, ERASE
 from masterystream.events import views
-from masterystream.events.records import encode_entry
+from masterystream.events.native import encode_entry
 from masterystream.service.errors import Restoring
 from masterystream.service.log import home_of
 from tests.service.live import answer, answers, engine, until

@@ -3,8 +3,9 @@
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
+import msgspec
 import numpy as np
 import orjson
 
@@ -14,7 +15,6 @@ from masterystream.core.layout import BECAME_STUCK, LOST, REACHED
 from masterystream.core.results import ANSWER_RESULT, NO_TASK, REASONS, SKILL_RESULT, Outcome, Results
 from masterystream.events.outputs import (
     BeliefUpdated,
-    Event,
     Header,
     MasteryChanged,
     SkillBelief,
@@ -61,18 +61,28 @@ _kind_rows = _row_reader(ANSWER_RESULT, "outcome", "task.reason")
 _news_rows = _row_reader(SKILL_RESULT, "criterion", "answer", "news")
 
 
-def skill_beliefs(skills: Array, names: list[Any]) -> list[SkillBelief]:
+def _struct_for(shape: type) -> Any:
+    """A TypedDict's fields in order, less its `type`. Such a struct is built in half the time of a dict."""
+    fields = get_type_hints(shape)
+    tag = get_args(fields.pop("type"))[0] if "type" in fields else None
+    return msgspec.defstruct(shape.__name__, list(fields), tag=tag, gc=False)
+
+
+_Skill, _Belief, _Task = map(_struct_for, (SkillBelief, BeliefUpdated, TaskRecommended))
+
+as_dicts = msgspec.to_builtins
+encode = msgspec.json.Encoder().encode
+
+
+def _skills(skills: Array, names: list[Any]) -> list[Any]:
     return [
-        {
-            "skill": names[name],
-            "p_skill": p_skill,
-            "low": low if low == low else None,
-            "high": high if high == high else None,
-            "attempts": attempts,
-            "signed_error": signed_error,
-        }
-        for p_skill, low, high, signed_error, attempts, name in _skill_rows(skills)
+        _Skill(names[name], p, low if low == low else None, high if high == high else None, attempts, error)
+        for p, low, high, error, attempts, name in _skill_rows(skills)
     ]
+
+
+def skill_beliefs(skills: Array, names: list[Any]) -> list[SkillBelief]:
+    return as_dicts(_skills(skills, names))
 
 
 def mastery_event(header: Header, kind: int, belief: SkillBelief, criterion: float) -> MasteryChanged:
@@ -92,7 +102,7 @@ def mastery_event(header: Header, kind: int, belief: SkillBelief, criterion: flo
 
 
 class Outputs:
-    """The events of one step. Each kind comes in the batch's order."""
+    """The events of one step, for `encode` or `as_dicts`. Each kind comes in the batch's order."""
 
     __slots__ = ("_answer_ids", "_item_ids", "_model", "_results", "_student_ids", "_timestamps")
 
@@ -101,55 +111,47 @@ class Outputs:
         self._answer_ids, self._item_ids = batch.ids()
         self._timestamps = timestamps(results.answers["time"])
 
-    def beliefs(self) -> Iterator[BeliefUpdated]:
+    def beliefs(self) -> list[Any]:
         results, model = self._results, self._model
-        skills = skill_beliefs(results.skills, results.names)
+        skills = _skills(results.skills, results.names)
         columns = self._student_ids, self._answer_ids, self._item_ids, self._timestamps
-        for row, student_id, answer_id, item_id, when in zip(_belief_rows(results.answers), *columns):  # noqa: B905
-            stem, score, p_correct, sequence, start, end, outcome = row
-            if outcome == _COUNTED:
-                yield {
-                    "type": "belief.updated",
-                    "id": stem.hex() + "-b",
-                    "student_id": student_id,
-                    "answer_id": answer_id,
-                    "timestamp": when,
-                    "sequence": sequence,
-                    "model": model,
-                    "item_id": item_id,
-                    "score": score,
-                    "p_correct": p_correct,
-                    "skills": skills[start:end],
-                }
+        rows = zip(_belief_rows(results.answers), *columns)  # noqa: B905
+        return [
+            _Belief(
+                stem.hex() + "-b", student, answer, when, sequence, model, item, score, p, skills[start:end]
+            )
+            for (stem, score, p, sequence, start, end, outcome), student, answer, item, when in rows
+            if outcome == _COUNTED
+        ]
 
-    def recommendations(self) -> Iterator[TaskRecommended]:
+    def recommendations(self) -> list[Any]:
         names, model = self._results.names, self._model
         columns = self._student_ids, self._answer_ids, self._timestamps
-        for row, student_id, answer_id, when in zip(_task_rows(self._results.answers), *columns):  # noqa: B905
-            stem, sequence, p_correct, gain, item, skill, reason = row
-            if reason != NO_TASK:
-                yield {
-                    "type": "task.recommended",
-                    "id": stem.hex() + "-t",
-                    "student_id": student_id,
-                    "answer_id": answer_id,
-                    "timestamp": when,
-                    "sequence": sequence,
-                    "model": model,
-                    "item_id": names[item],
-                    "skill": names[skill],
-                    "p_correct": p_correct if p_correct == p_correct else None,
-                    "information_gain": gain if gain == gain else None,
-                    "reason": REASONS[reason],
-                }
+        rows = zip(_task_rows(self._results.answers), *columns)  # noqa: B905
+        return [
+            _Task(
+                stem.hex() + "-t",
+                student,
+                answer,
+                when,
+                sequence,
+                model,
+                names[item],
+                names[skill],
+                p_correct if p_correct == p_correct else None,
+                gain if gain == gain else None,
+                REASONS[reason],
+            )
+            for (stem, sequence, p_correct, gain, item, skill, reason), student, answer, when in rows
+            if reason != NO_TASK
+        ]
 
-    def mastery(self) -> Iterator[MasteryChanged | StudentErased]:
-        for _, events in sorted(self._news().items()):
-            yield from events
+    def mastery(self) -> list[MasteryChanged | StudentErased]:
+        return [event for _, events in sorted(self._news().items()) for event in events]
 
-    def all(self) -> Iterator[Event]:
+    def all(self) -> Iterator[Any]:
         """Every event; for each answer its belief, then its mastery events, then its next task."""
-        beliefs, tasks, news = self.beliefs(), self.recommendations(), self._news()
+        beliefs, tasks, news = iter(self.beliefs()), iter(self.recommendations()), self._news()
         for entry, (outcome, reason) in enumerate(_kind_rows(self._results.answers)):
             if outcome == _COUNTED:
                 yield next(beliefs)

@@ -5,6 +5,7 @@ it accepts, the contract accepts with the same values; all else is left to the c
 """
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -22,7 +23,8 @@ _BOUNDS = {
 _SCALARS = {"string": str, "number": float, "integer": int, "boolean": bool, "null": type(None)}
 
 _BACKSLASH, _POINT = b"\\."
-_NANOSECONDS = re.compile(rb":\d\d\.\d{7}")
+_CONTROL_CHARACTER = re.compile(rb"\\u00[01]")  # ids may not hold some, and only an escape can put one there
+_NANOSECONDS = re.compile(rb"\.(?<=:\d\d\.)\d{7}")  # msgspec would round the time that pydantic cuts
 
 
 def _usual_type(schema: dict[str, Any]) -> Any:
@@ -54,13 +56,14 @@ PlainAnswer: Any = msgspec.defstruct("PlainAnswer", _fields(), forbid_unknown_fi
 _decode = msgspec.json.Decoder(PlainAnswer).decode
 
 
-def plain_answer(value: bytes) -> Any:
-    """The record as a PlainAnswer, or None to leave it to the contract."""
-    if _BACKSLASH in value:  # only an escape can put a forbidden character in an id
+def plain_answers(values: Sequence[bytes]) -> list[Any] | None:
+    """Each record as a PlainAnswer, or None if any of them must be left to the contract."""
+    text = b"".join(values)
+    if _BACKSLASH in text and _CONTROL_CHARACTER.search(text):
         return None
-    if _POINT in value and _NANOSECONDS.search(value):  # msgspec would round the time that pydantic cuts
+    if _POINT in text and _NANOSECONDS.search(text):
         return None
     try:
-        return _decode(value)
+        return list(map(_decode, values))
     except (msgspec.DecodeError, ValueError):
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import repeat
 from time import time_ns
 from typing import Any, TypeAlias
 
@@ -14,15 +15,14 @@ from masterystream.events.contract import ERASURE_TYPE
 from masterystream.events.documents import decode, events_in, translate, unwrapped
 from masterystream.events.foreign import cloudevents
 from masterystream.events.foreign.parts import Event
-from masterystream.events.native import ANSWER, answer_entry, encode_entry, entry_of
-from masterystream.events.plain import PlainAnswer, plain_answer
+from masterystream.events.native import ANSWER, answer_entry, entry_of
+from masterystream.events.plain import PlainAnswer, plain_answers
 from masterystream.events.rejections import NotAnAnswer, Rejected
-
-__all__ = ["BACKFILL_HEADER", "Rejected", "encode_entry", "parse_document", "parse_fields", "parse_record"]
 
 BACKFILL_HEADER = "masterystream-backfill"
 """The name of the record header that marks history. Its value is not read."""
 
+Headers: TypeAlias = Sequence[tuple[str, bytes | None]]
 Fault: TypeAlias = tuple[Rejected, bytes]
 """One student's faulty events in a record of several: the first one's fault, and all as a JSON array."""
 
@@ -36,7 +36,7 @@ _validate_answer = ANSWER.validate_json
 
 def parse_record(
     value: bytes | None,
-    headers: Sequence[tuple[str, bytes | None]] | None,
+    headers: Headers | None,
     published: int,
     faults: list[Fault] | None = None,
 ) -> list[Entry]:
@@ -45,14 +45,7 @@ def parse_record(
     `published` is the record's Kafka time in microseconds. A record is taken or Rejected whole, unless it
     holds several events and `faults` is given: then the sound ones are taken, and the others added there.
     """
-    flags = 0
-    attributes = None
-    if headers:
-        for name, _ in headers:
-            if name == BACKFILL_HEADER:
-                flags = BACKFILL
-            elif name == "ce_specversion":
-                attributes = cloudevents.header_attributes(headers)
+    flags, attributes = _read_headers(headers) if headers else (0, None)
     if not value:
         raise Rejected(
             "empty", None, f'the record has no value; to erase a student, send type "{ERASURE_TYPE}"'
@@ -66,12 +59,35 @@ def parse_record(
     if attributes is None:
         # A failure here is another format, or a fault: the general path tells which.
         try:
-            answer = plain_answer(value) or PlainAnswer(**_validate_answer(value))
+            (answer,) = plain_answers([value]) or [PlainAnswer(**_validate_answer(value))]
             if answer.type != ERASURE_TYPE:
                 return [answer_entry(answer, flags)]
         except ValueError:
             pass
     return parse_document(decode(value.removeprefix(_BYTE_ORDER_MARK)), published, flags, attributes, faults)
+
+
+def parse_plain_records(values: Sequence[Any], headers: Iterable[Headers]) -> list[Entry] | None:
+    """An entry a record, as `parse_record` gives but sooner. None unless all are plain, sound answers."""
+    meanings = [_read_headers(each) for each in set(headers)]
+    if not values or not all(values) or max(map(len, values)) > RECORD_BYTES:
+        return None
+    flags = meanings[0][0]
+    if meanings.count((flags, None)) < len(meanings) or not (answers := plain_answers(values)):
+        return None
+    if ERASURE_TYPE in [answer.type for answer in answers]:
+        return None
+    try:
+        return list(map(answer_entry, answers, repeat(flags)))
+    except Rejected:
+        return None
+
+
+def _read_headers(headers: Headers) -> tuple[int, Event | None]:
+    """The entries' flags, and the attributes of a CloudEvent in binary mode."""
+    names = dict(headers)
+    attributes = cloudevents.header_attributes(headers) if "ce_specversion" in names else None
+    return BACKFILL if BACKFILL_HEADER in names else 0, attributes
 
 
 def parse_document(

@@ -3,13 +3,11 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
-from io import BytesIO
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, BinaryIO, Literal, TypeAlias, Union, get_args, get_origin, get_type_hints
 
-import orjson
+import msgspec
 import polars as pl
 
 from masterystream.core.errors import MasteryError
@@ -21,6 +19,7 @@ _SCALARS = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
 # A spreadsheet runs a cell that starts so. Quotes before it match too, so that the guard can be undone.
 FORMULA = r"^'*\s*[=+\-@\t\r]"
 _PLAIN_NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
+_json_lines = msgspec.json.Encoder().encode_lines
 
 
 def columns_of(*shapes: type) -> dict[str, Any]:
@@ -40,13 +39,6 @@ def _column_type(hint: Any) -> Any:
     return _SCALARS.get(hint) or pl.Struct(columns_of(hint))
 
 
-def _json_lines(rows: Iterable[Mapping[str, Any]]) -> bytes:
-    lines = BytesIO()
-    # Each result of orjson holds 4 KB however short it is, so none is kept for a join.
-    lines.writelines(map(partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE), rows))
-    return lines.getvalue()
-
-
 class Writer:
     """Takes rows a chunk at a time. This one keeps them in memory."""
 
@@ -57,7 +49,7 @@ class Writer:
     def write_frame(self, frame: pl.DataFrame) -> None:
         self._chunks.append(frame)
 
-    def write_rows(self, rows: Iterable[Mapping[str, Any]]) -> None:
+    def write_rows(self, rows: Iterable[Any]) -> None:
         if lines := _json_lines(rows):
             self.write_frame(pl.read_ndjson(lines, schema=self.columns))
 
@@ -73,7 +65,7 @@ class _JsonLines(Writer):
     def write_frame(self, frame: pl.DataFrame) -> None:
         frame.write_ndjson(self._file)
 
-    def write_rows(self, rows: Iterable[Mapping[str, Any]]) -> None:
+    def write_rows(self, rows: Iterable[Any]) -> None:
         self._file.write(_json_lines(rows))
 
 
@@ -92,11 +84,13 @@ class _Csv(Writer):
             frame = frame.with_columns(guarded.name.keep())
         frame.write_csv(self._file, include_header=False)
 
-    def write_rows(self, rows: Iterable[Mapping[str, Any]]) -> None:
-        super().write_rows(
-            {**row, **{name: orjson.dumps(row[name]).decode() for name in self._nested if name in row}}
-            for row in rows
-        )
+    def write_rows(self, rows: Iterable[Any]) -> None:
+        plain = msgspec.to_builtins(list(rows))
+        for name in self._nested:
+            for row in plain:
+                if name in row:
+                    row[name] = msgspec.json.encode(row[name]).decode()
+        super().write_rows(plain)
 
 
 class _Parquet(Writer):

@@ -33,6 +33,7 @@ class Checkpoint(BaseModel, frozen=True):
     offsets: dict[str, int] = {}  # the next to read, by topic
     fingerprints: dict[str, Fingerprint] = {}
     deletions: int = 0  # transactions that have written tombstones
+    pool: str = ""  # the shared writers that may commit the next checkpoint
 
     def message(self) -> Message:
         return CHECKPOINT_KEY, self.model_dump_json().encode(), ()
@@ -66,7 +67,7 @@ class Mark(BaseModel, frozen=True):
 
 
 def writer_name(app_id: str, partition: int) -> str:
-    """The transactional id. Whoever took it last is the only one who can write the partition's checkpoint."""
+    """The transactional id. Whoever took it last owns the partition, and alone can name a pool for it."""
     return f"{app_id}-{partition}"
 
 

@@ -9,14 +9,15 @@ from contextlib import suppress
 from mode import Service
 
 from masterystream.service.errors import Unavailable
-from masterystream.service.lane import BATCH_RECORDS, Job, Lane
+from masterystream.service.lane import PIECE_RECORDS, Job, Lane, Shift
 from masterystream.service.log import OutOfRange, Subscription, Unreadable
 from masterystream.service.metrics import Status
 from masterystream.service.partition import Context
+from masterystream.service.pool import Pool
 
 logger = logging.getLogger(__name__)
 
-_RECORDS_HELD = 2 * BATCH_RECORDS  # by all lanes together; past it, records wait in Kafka
+_ROOM_SECONDS = 0.005
 _TICK_SECONDS = 0.5
 _REPORT_SECONDS = 5.0
 _SILENT_SECONDS = 10  # not ready
@@ -31,6 +32,8 @@ class Feeder(Service):
         self._context, self._submit = context, submit
         self._subscription: Subscription | None = None
         self._lanes: dict[int, Lane] = {}
+        self._pool: Pool | None = None
+        self._room = asyncio.Event()
         self._share: set[int] | None = None  # None while the group has not settled
         self._last_busy = 0.0
         self._poll_limit = 100  # it follows the size of the records last seen
@@ -104,19 +107,30 @@ class Feeder(Service):
 
     def _start_lanes(self, subscription: Subscription, share: set[int]) -> None:
         logger.info("Assigned partitions %s.", sorted(share))
+        settings = self._context.settings
         # A cache's buffer is up to twice the bytes in use.
-        cache_bytes = int(self._context.settings.cache_mb * 2**20 / 2 / len(share))
-        self._lanes = {n: Lane(self._context, n, subscription, self._submit, cache_bytes) for n in share}
+        cache_bytes = int(settings.cache_mb * 2**20 / 2 / len(share))
+        self._pool = Pool(self._context.log, settings.app_id, settings.topics)
+        shift = Shift(self._context, subscription, self._pool, self._submit, self._room, cache_bytes)
+        self._lanes = {number: Lane(shift, number) for number in share}
+
+    async def _await_room(self) -> None:
+        """Records stay as fetched bytes until a lane can use them. A stuck lane delays the rest briefly."""
+        self._last_busy = time.time()
+        self._room.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_ROOM_SECONDS):
+                await self._room.wait()
 
     async def _poll(self, subscription: Subscription) -> None:
-        lanes = self._lanes.values()
-        with_room = [lane for lane in lanes if lane.fetched and lane.waiting < BATCH_RECORDS // 2]
-        if sum(lane.waiting + lane.working for lane in lanes) >= _RECORDS_HELD:
-            with_room = []
-        if len(with_room) < sum(1 for lane in lanes if lane.fetched):
-            self._last_busy = time.time()
+        if any(lane.is_full for lane in self._lanes.values()):
+            await self._await_room()
+        with_room = [lane for lane in self._lanes.values() if lane.fetched and not lane.is_full]
         # A poll cannot take in a lane that gains room meanwhile, so it is short if any is left out.
-        timeout = _TICK_SECONDS if self._share is not None and len(with_room) == len(self._share) else 0.02
+        everyone = self._share is not None and len(with_room) == len(self._share)
+        timeout = (
+            _TICK_SECONDS if everyone else 0 if any(lane.is_full for lane in self._lanes.values()) else 0.02
+        )
         places = [place for lane in with_room for place in lane.fetched]
         try:
             fetched = await subscription.poll(places, self._poll_limit, timeout)
@@ -128,7 +142,7 @@ class Feeder(Service):
             self._last_busy = time.time()
             if (lane := self._lanes.get(place.partition)) and place in lane.fetched:
                 added = lane.deliver(place, records, await subscription.position(place))
-                fitting = max(1, BATCH_RECORDS * len(records) // added)
+                fitting = max(1, PIECE_RECORDS * len(records) // added)
                 self._poll_limit = min(fitting, max(self._poll_limit, 8 * len(records)))
         await asyncio.sleep(0)  # a poll that finds records at once gives the agents no turn
 
@@ -148,8 +162,10 @@ class Feeder(Service):
                 await self._subscription.report(offsets)
 
     async def _stop_lanes(self) -> list[Lane]:
-        lanes, self._lanes = [*self._lanes.values()], {}
+        lanes, pool, self._lanes, self._pool = [*self._lanes.values()], self._pool, {}, None
         await asyncio.gather(*(lane.stop() for lane in lanes))
+        if pool:
+            await pool.close()
         return lanes
 
     async def _leave(self) -> None:

@@ -1,11 +1,13 @@
 """Breaks in a partition's history. Nothing can fill one, so the partition stops until someone accepts it."""
 
 from contextlib import aclosing, suppress
+from functools import partial
 from typing import NamedTuple
 
 from masterystream.service.checkpoint import Checkpoint, Fingerprint, Mark, last_checkpoint, writer_name
 from masterystream.service.errors import NeedsOperator, Unavailable
 from masterystream.service.log import Log, Place
+from masterystream.service.pool import fence_pool, final_checkpoint
 from masterystream.service.settings import Settings, Topics
 from masterystream.service.table import Table
 
@@ -98,15 +100,16 @@ async def _accept(log: Log, table: Table, settings: Settings, partition: int) ->
         await table.wipe(partition, held, b"discarded")
     if last is None or not gaps.keys() - {state}:
         return
-    writer = await log.writer(writer_name(settings.app_id, partition), [state])
+    writer = await log.writer(writer_name(settings.app_id, partition), [state.topic])
     try:
-        if await last_checkpoint(log, state) != last:
+        if await final_checkpoint(log, state, partial(fence_pool, log, settings.topics)) != last:
             raise Unavailable(f"Partition {partition} moved on meanwhile.")
         before = last.checkpoint
         starts = {source.topic: (await log.bounds(source))[0] for source in gaps.keys() - {state}}
         kept = {topic: each for topic, each in before.fingerprints.items() if topic not in starts}
         after = before.model_copy(update={"offsets": before.offsets | starts, "fingerprints": kept})
-        await writer.send({state: [after.message()]})
+        writer.add(state, [after.message()])
+        await writer.flush()
         await writer.commit()
     finally:
         await writer.close()

@@ -2,17 +2,19 @@
 
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import NamedTuple
 
 import orjson
 
 from masterystream.core.entry import BACKFILL, NO_TIME, Entry
 from masterystream.core.students import Students
-from masterystream.events.native import id_or_none
+from masterystream.events.native import encode_entry, id_or_none
 from masterystream.events.outputs import DeadLetter
-from masterystream.events.records import BACKFILL_HEADER, Fault, Rejected, encode_entry, parse_record
+from masterystream.events.records import BACKFILL_HEADER, Fault, parse_plain_records, parse_record
+from masterystream.events.rejections import Rejected
 from masterystream.service.log import Headers, Message, Record, home_of
 from masterystream.service.settings import Topics
 
@@ -22,6 +24,7 @@ ORIGINAL_BYTES = 64 * 1024
 _ORIGIN = "masterystream-origin"
 _LETTER = "masterystream-dead-letter"
 _AS_BACKFILL = ((BACKFILL_HEADER, b"1"),)
+_value_of, _headers_of = attrgetter("value"), attrgetter("headers")
 
 
 class Run(NamedTuple):
@@ -72,6 +75,10 @@ class Intake:
     def read(self, run: Run) -> None:
         records = self._without_letters(run.records) if run.topic == self._topics.forwarded else run.records
         entries, sources = self.entries, self._sources
+        if plain := parse_plain_records([*map(_value_of, records)], map(_headers_of, records)):
+            entries += plain
+            sources += records
+            return
         faults: list[Fault] = []
         for record in records:
             try:
@@ -89,12 +96,14 @@ class Intake:
                 self._add_letter(error.student_id, record, original, error.cause, error.field, error.message)
             faults.clear()
 
-    def _without_letters(self, records: Sequence[Record]) -> Iterable[Record]:
+    def _without_letters(self, records: Sequence[Record]) -> list[Record]:
+        others = []
         for record in records:
             if _LETTER in dict(record.headers):
                 self.letters.append(Letter(*orjson.loads(record.value or b"")))
             else:
-                yield record
+                others.append(record)
+        return others
 
     def route(self, partition: int, homes: int, held: Students) -> list[str]:
         """Set aside what has another home, and give the students of this one who are not held yet.

@@ -56,10 +56,14 @@ def home_of(student_id: str, partitions: int) -> int:
 class Writer(Protocol):
     """The only holder of a name, until someone else asks for it. After any error, close it."""
 
-    async def send(self, messages: Mapping[Place, Iterable[Message]]) -> dict[Place, int]:
-        """Begin a transaction with these. Gives the offset after the last message at each place."""
+    def add(self, place: Place, messages: Iterable[Message]) -> None:
+        """Put messages in the transaction, which the first of them begins."""
 
-    async def commit(self) -> None: ...
+    async def flush(self) -> dict[Place, int]:
+        """Wait until the log has them all. Gives the offset after the last message at each place."""
+
+    async def commit(self) -> None:
+        """Only after a flush."""
 
     async def close(self) -> None: ...
 
@@ -110,7 +114,7 @@ class Log(Protocol):
     async def append(self, place: Place, messages: Iterable[Message]) -> int:
         """Write outside any transaction. Gives the offset after the last message."""
 
-    async def writer(self, name: str, places: Sequence[Place]) -> Writer:
+    async def writer(self, name: str, topics: Sequence[str]) -> Writer:
         """Fence whoever held `name`, and settle their transaction."""
 
     async def subscribe(self, group: str, topics: Sequence[str], on_share: OnShare) -> Subscription:

@@ -45,7 +45,7 @@ class _Partition:
 
 
 class MemoryLog:
-    """A group has one member at a time, and a place has one writer."""
+    """A group has one member at a time, and a place has one open transaction."""
 
     def __init__(self) -> None:
         self.topics: dict[str, list[_Partition]] = {}
@@ -97,7 +97,7 @@ class MemoryLog:
         self.grown = asyncio.Event()
         return partition.end
 
-    async def writer(self, name: str, places: Sequence[Place]) -> "_Writer":
+    async def writer(self, name: str, topics: Sequence[str]) -> "_Writer":
         self.writers[name] = _Writer(self, name)
         return self.writers[name]
 
@@ -114,9 +114,11 @@ class _Writer:
         self._log, self._name = log, name
         self._pending: dict[Place, list[Message]] = {}
 
-    async def send(self, messages: Mapping[Place, Iterable[Message]]) -> dict[Place, int]:
+    def add(self, place: Place, messages: Iterable[Message]) -> None:
+        self._pending.setdefault(place, []).extend(messages)
+
+    async def flush(self) -> dict[Place, int]:
         self._check_fence()
-        self._pending = {place: list(some) for place, some in messages.items()}
         return {place: self._log.at(place).end + len(some) for place, some in self._pending.items()}
 
     async def commit(self) -> None:

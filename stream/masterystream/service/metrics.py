@@ -14,8 +14,7 @@ from masterystream.core.models.model import Model
 from masterystream.core.results import ANSWER_RESULT, Outcome
 from masterystream.events.refusals import REFUSALS
 from masterystream.events.rejections import Cause
-from masterystream.service.intake import Run
-from masterystream.service.work import Work
+from masterystream.service.work import Counts
 
 Phase = Literal["opening", "restoring", "serving", "failing", "stopped"]
 
@@ -60,17 +59,17 @@ class Tally:
             registry=None,
         )
 
-    def add(self, runs: Sequence[Run], work: Work) -> None:
+    def add(self, pieces: Sequence[Counts], published: float | None) -> None:
+        """A committed batch, whose first record was published at this time."""
+        for answers, causes, forwarded in pieces:
+            self._unsummed.append(answers.tobytes())
+            self.causes.update(causes)
+            self.sums["forwarded"] += forwarded
         # A trickle's batches are tiny and numpy's calls are not, so results are summed many at a time.
-        self._unsummed += [answers.tobytes() for answers in work.answers]
         if len(self._unsummed) >= _STEPS_SUMMED_TOGETHER:
             self.settle()
-        self.sums["forwarded"] += sum(map(len, work.forwards.values()))
-        self.causes.update(work.causes)
-        if published := [
-            run.records[0].timestamp for run in runs if run.records and run.records[0].timestamp
-        ]:
-            self.latency.observe(max(0, time.time() - min(published) / 1000))
+        if published:
+            self.latency.observe(max(0, time.time() - published))
 
     def settle(self) -> None:
         """Bring `outcomes` and `sums` up to date."""

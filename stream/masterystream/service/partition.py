@@ -3,34 +3,37 @@
 Kafka has the truth. A batch's outputs, its changed state and a checkpoint commit in one transaction, and then
 the table gets the same state. After any error this object is dropped, with its writer and its cache, and a
 new one opens from the last checkpoint. So no step needs a way to be undone.
+
+A large batch comes in pieces that fit the processor's cache, and each piece's events are sent at once.
 """
 
 import logging
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, repeat
 from secrets import token_hex
 
 from masterystream.core import pages
 from masterystream.core.engine import Engine
-from masterystream.service.checkpoint import Checkpoint, Fingerprint, Mark, last_checkpoint, writer_name
+from masterystream.service.checkpoint import Checkpoint, Fingerprint, Mark, writer_name
 from masterystream.service.errors import Mismatch, Unavailable
 from masterystream.service.gaps import Gap, input_gap, lineage_gap
 from masterystream.service.intake import Intake, Run
 from masterystream.service.log import Log, Message, Place, Writer
 from masterystream.service.metrics import Status, Tally
+from masterystream.service.pool import Ends, Pool, Share, final_checkpoint, transact
 from masterystream.service.restore import Restore
 from masterystream.service.settings import Settings
 from masterystream.service.store import STUDENTS_A_READ, read_students
 from masterystream.service.table import Table
 from masterystream.service.topics import ensure_topics
-from masterystream.service.work import Work, compute
+from masterystream.service.work import Counts, Work, compute
 
 logger = logging.getLogger(__name__)
 
-_BATCH_STATE_BYTES = 32 << 20  # beyond the partition's share of the cache
+_BATCH_STATE_BYTES = 16 << 20  # beyond the partition's share of the cache
 
 
 @dataclass(frozen=True)
@@ -53,16 +56,36 @@ class TooHeavy(Exception):
     """A batch's students have more state than should be in memory at once."""
 
 
+@dataclass
+class _Draft:
+    """A batch so far."""
+
+    offsets: dict[str, int] = field(default_factory=dict)
+    fingerprints: dict[str, Fingerprint] = field(default_factory=dict)
+    counts: list[Counts] = field(default_factory=list)
+    published: float | None = None  # when its first record was
+
+    def add(self, runs: Sequence[Run], work: Work) -> None:
+        self.counts.append(work.counts)
+        for topic, records, end in runs:
+            self.offsets[topic] = end
+            if records:
+                self.fingerprints[topic] = Fingerprint.of(records[-1])
+                self.published = self.published or (records[0].timestamp or 0) / 1000
+
+
 class Partition:
     writer: Writer
     mark: Mark
 
-    def __init__(self, context: Context, number: int, status: Status, cache_bytes: int) -> None:
+    def __init__(self, context: Context, pool: Pool, number: int, status: Status, cache_bytes: int) -> None:
         self.number, self.status, self._cache_bytes = number, status, cache_bytes
         self._context, self._log, self._table = context, context.log, context.table
         self._topics = context.settings.topics
         self._state = Place(self._topics.state, number)
         self.students = context.engine.new_students()
+        self._pool, self._draft = pool, _Draft()
+        self.is_in_a_batch = False  # whether its writer holds the events of earlier pieces
 
     async def open(self) -> dict[Place, int]:
         """Take the partition over, and give the offset to read each of its inputs from."""
@@ -75,7 +98,7 @@ class Partition:
         await self.fence()
         # The table is read first: it never leads the log, so this order cannot make it seem to.
         held = await self._table.mark(self.number)
-        last = await last_checkpoint(self._log, self._state)
+        last = await final_checkpoint(self._log, self._state, self._pool.fence)
         if gap := lineage_gap(self._state, Mark.decode(held), last):
             raise Gap(gap, self._context.settings, self.number)
         self.mark = last or await self.begin(sources)
@@ -90,9 +113,9 @@ class Partition:
         }
 
     async def fence(self) -> None:
-        """From here on no earlier owner can commit, so the last checkpoint is final."""
-        places = [self._state, Place(self._topics.forwarded, 0), *self._outputs.values()]
-        self.writer = await self._log.writer(writer_name(self._context.settings.app_id, self.number), places)
+        """From here on an earlier owner can commit only through a pool that a checkpoint names."""
+        name = writer_name(self._context.settings.app_id, self.number)
+        self.writer = await self._log.writer(name, self._topics.written)
 
     async def begin(self, sources: Sequence[Place]) -> Mark:
         """Commit a first checkpoint, so that answers which expire unread show as a gap from now on."""
@@ -101,7 +124,8 @@ class Partition:
         first = Checkpoint(
             lineage=token_hex(8), homes=context.homes, model=context.engine.model.name, offsets=offsets
         )
-        ends = await self.writer.send({self._state: [first.message()]})
+        self.writer.add(self._state, [first.message()])
+        ends = await self.writer.flush()
         await self.writer.commit()
         return Mark(checkpoint=first, offset=ends[self._state])
 
@@ -114,23 +138,43 @@ class Partition:
             if gap := await input_gap(self._log, source, self.mark.checkpoint):
                 raise Gap(gap, self._context.settings, self.number)
 
-    async def process(self, runs: Sequence[Run]) -> None:
-        """Count a fetch exactly once. One that is too heavy, or fails on its content, is taken in halves."""
+    async def process(self, runs: Sequence[Run], more: bool = False) -> None:
+        """Count records exactly once, and commit unless there are `more`.
+
+        A piece that is too heavy, or fails on its content, is taken in halves.
+        """
         try:
             work = await self.work_out(runs)
         except (Unprocessable, TooHeavy) as failure:
             if isinstance(failure, Unprocessable):
+                if self.is_in_a_batch:  # earlier pieces' changes would go with the cache
+                    raise Unavailable(f"A batch failed with {failure}, and is tried in parts.") from None
                 self.students = self._context.engine.new_students()  # the step may have changed some
             if halves := _halves(runs):
                 for half in halves:
                     await self.process(half)
                 return
             work = await self.work_out_or_give_up(runs[0])
-        mark = await self.send(work, self._advanced(runs, work))
-        await self.commit()
-        await self.store(work, mark)
-        self._context.tally.add(runs, work)
+
+        draft = self._draft
+        draft.add(runs, work)
+        messages: dict[Place, Iterable[Message]] = {
+            **{self._outputs[output]: some for output, some in work.outputs.items()},
+            **{Place(self._topics.forwarded, home): some for home, some in work.forwards.items()},
+        }
+        if more and not self._is_heavy():
+            for place, some in messages.items():
+                self.writer.add(place, some)
+            self.is_in_a_batch = True
+            return
+        keys, values = pages.changes(self.students)
+        await self.store(await self.commit(messages, keys, values), keys, values)
+        self._context.tally.add(draft.counts, draft.published)
+        self._draft, self.is_in_a_batch = _Draft(), False
         self.students.trim(self._cache_bytes)
+
+    def _is_heavy(self) -> bool:
+        return self.students.size > self._cache_bytes + _BATCH_STATE_BYTES
 
     async def work_out(self, runs: Sequence[Run]) -> Work:
         intake = Intake(self._topics)
@@ -164,7 +208,7 @@ class Partition:
         with _blaming_content():
             missing = intake.route(self.number, self.mark.checkpoint.homes, self.students)
         for first in range(0, len(missing), STUDENTS_A_READ):
-            if first and divisible and self.students.size > self._cache_bytes + _BATCH_STATE_BYTES:
+            if first and divisible and self._is_heavy():
                 raise TooHeavy
             await self.load(missing[first : first + STUDENTS_A_READ])
         with _blaming_content():
@@ -174,36 +218,35 @@ class Partition:
         if records := await read_students(self._table, self.number, student_ids, self.expect_mark):
             pages.load(self.students, records)
 
-    def _advanced(self, runs: Sequence[Run], work: Work) -> Checkpoint:
+    async def commit(
+        self, events: dict[Place, Iterable[Message]], keys: list[bytes], values: list[bytes | None]
+    ) -> Mark:
+        """A crash before this ends leaves nothing visible, or the table a batch behind for the next owner."""
         before = self.mark.checkpoint
-        read = {run.topic: Fingerprint.of(run.records[-1]) for run in runs if run.records}
         moved = {
             "digest": self._context.engine.model.digest,
-            "offsets": before.offsets | {run.topic: run.end for run in runs},
-            "fingerprints": before.fingerprints | read,
-            "deletions": before.deletions + (None in work.values),
+            "offsets": before.offsets | self._draft.offsets,
+            "fingerprints": before.fingerprints | self._draft.fingerprints,
+            "deletions": before.deletions + (None in values),
+            "pool": self._pool.name,
         }
-        return before.model_copy(update=moved)
+        checkpoint = before.model_copy(update=moved)
+        messages = {self._state: chain(zip(keys, values, repeat(())), [checkpoint.message()]), **events}
 
-    async def send(self, work: Work, checkpoint: Checkpoint) -> Mark:
-        """Put everything in a transaction. A crash from here to the commit leaves nothing visible."""
-        messages: dict[Place, Iterable[Message]] = {
-            self._state: chain(zip(work.keys, work.values, repeat(())), [checkpoint.message()]),
-            **{self._outputs[output]: some for output, some in work.outputs.items() if some},
-            **{Place(self._topics.forwarded, home): some for home, some in work.forwards.items()},
-        }
-        end = (await self.writer.send(messages))[self._state]
-        if end - len(work.keys) - 1 < self.mark.offset:
-            raise Unavailable(f"{self._state.topic} partition {self.number} has become shorter.")
-        return Mark(checkpoint=checkpoint, offset=end)
+        def check(ends: Ends) -> None:
+            if ends[self._state] - len(keys) - 1 < self.mark.offset:
+                raise Unavailable(f"{self._state.topic} partition {self.number} has become shorter.")
 
-    async def commit(self) -> None:
-        """A crash after this leaves the table a batch behind, and the next owner copies that batch."""
-        await self.writer.commit()
+        share = Share(messages, check)
+        ends = await (self._pool.transact(share) if self.may_share() else transact(self.writer, [share]))
+        return Mark(checkpoint=checkpoint, offset=ends[self._state])
 
-    async def store(self, work: Work, mark: Mark) -> None:
+    def may_share(self) -> bool:
+        return not self.is_in_a_batch and self._pool.is_named(self.mark.checkpoint.pool)
+
+    async def store(self, mark: Mark, keys: list[bytes], values: list[bytes | None]) -> None:
         encoded = mark.encode()
-        await self._table.write(self.number, self._held, encoded, work.keys, work.values)
+        await self._table.write(self.number, self._held, encoded, keys, values)
         self.mark, self._held = mark, encoded
 
     async def check(self) -> None:

@@ -25,6 +25,10 @@ class Topics(NamedTuple):
     def inputs(self) -> tuple[str, str]:
         return self.answers, self.forwarded
 
+    @property
+    def written(self) -> list[str]:
+        return [self.forwarded, self.state, *self.outputs.values()]
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(

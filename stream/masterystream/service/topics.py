@@ -28,7 +28,7 @@ async def count_homes(log: Log, topics: Topics, checkpoint: Checkpoint | None) -
 
 async def ensure_topics(log: Log, topics: Topics, homes: int) -> dict[str, int]:
     """Create or grow the topics that the app writes, and give every topic's count of partitions."""
-    for topic in (topics.forwarded, topics.state, *topics.outputs.values()):
+    for topic in topics.written:
         await log.create(topic, homes, compacted=topic == topics.state)
     counts = await log.partitions()
     inputs = counts.get(topics.answers, 0)

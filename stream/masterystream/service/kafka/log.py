@@ -21,7 +21,7 @@ from aiokafka.errors import (
 from masterystream.service.errors import NeedsOperator, Unavailable
 from masterystream.service.kafka import clients, reader
 from masterystream.service.kafka.subscription import KafkaSubscription
-from masterystream.service.kafka.writer import BATCH_BYTES, KafkaWriter, deliver, producer
+from masterystream.service.kafka.writer import BATCH_BYTES, KafkaWriter, Outbox, producer
 from masterystream.service.log import Message, OnShare, Place, Record
 from masterystream.service.settings import Settings
 
@@ -153,12 +153,14 @@ class KafkaLog:
     async def append(self, place: Place, messages: Iterable[Message]) -> int:
         async with self._producer_turn:
             if self._producer is None:
-                new = producer(self._options, await self._batch_bytes([place]))
+                new = producer(self._options, await self._batch_bytes([place.topic]))
                 await clients.start(new, "starting a producer")
                 self._producer = new
             shared = self._producer
+        outbox = Outbox(shared)
+        outbox.add(place, messages)
         try:
-            return await deliver(shared, place, messages)
+            return (await outbox.flush()).get(place, 0)
         except Unavailable:
             # After a failed batch its sequence numbers have a gap, and the broker would refuse the next.
             if self._producer is shared:
@@ -166,12 +168,12 @@ class KafkaLog:
                 await clients.stop(shared)
             raise
 
-    async def writer(self, name: str, places: Sequence[Place]) -> KafkaWriter:
-        return await KafkaWriter.fence(self._options, await self._batch_bytes(places), name, places)
+    async def writer(self, name: str, topics: Sequence[str]) -> KafkaWriter:
+        return await KafkaWriter.fence(self._options, await self._batch_bytes(topics), name, topics)
 
-    async def _batch_bytes(self, places: Sequence[Place]) -> int:
+    async def _batch_bytes(self, topics: Sequence[str]) -> int:
         try:
-            configs = await self.configs({place.topic for place in places}, "max.message.bytes")
+            configs = await self.configs(topics, "max.message.bytes")
         except Unavailable as error:
             if isinstance(error.__cause__, TopicAuthorizationFailedError):
                 return BATCH_BYTES  # a client may be allowed to write and nothing more

@@ -137,12 +137,6 @@ class KafkaSubscription(ConsumerRebalanceListener):
         try:
             async with asyncio.timeout(timeout + 1):  # it ignores its own timeout during a rebalance
                 fetched = await self._consumer.getmany(*wanted, timeout_ms=timeout * 1000, max_records=limit)
-            if sum(map(len, fetched.values())) == limit and len(fetched) > 1:
-                # The limit cut the last partition's fetch short, and a batch in two pieces costs more.
-                last, records = [*fetched.items()][-1]
-                records += (await self._consumer.getmany(last, max_records=limit - len(records))).get(
-                    last, []
-                )
         except TimeoutError:
             return {}
         except OffsetOutOfRangeError as error:

@@ -1,7 +1,9 @@
 """Producing whole batches, in a transaction or outside one."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from aiokafka import AIOKafkaProducer
@@ -25,33 +27,82 @@ def producer(options: dict[str, Any], batch_bytes: int, **more: Any) -> AIOKafka
     )
 
 
-async def deliver(producer: AIOKafkaProducer, place: Place, messages: Iterable[Message]) -> int:
-    """Send, and wait for every acknowledgement: aiokafka would commit after a rejected send."""
-    end = 0
-    for batch in _batches(producer, messages):
-        async with clients.deadline(f"writing to {place.topic} partition {place.partition}"):
-            if place.partition not in await producer.partitions_for(place.topic):
-                await producer.client.force_metadata_update()  # it was added since the producer started
-            delivery = await producer.send_batch(batch, place.topic, partition=place.partition)
-            end = (await delivery).offset + batch.record_count()
-    return end
+class Outbox:
+    """Messages packed into batches at once. Those that fill are sent meanwhile, and the rest by `flush`."""
+
+    def __init__(
+        self, producer: AIOKafkaProducer, begin: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        self._producer, self._begin = producer, begin
+        self._filling: dict[Place, BatchBuilder] = {}
+        self._full: defaultdict[Place, deque[BatchBuilder]] = defaultdict(deque)
+        self._ends: dict[Place, int] = {}
+        self._sending: asyncio.Task[None] | None = None
+
+    def add(self, place: Place, messages: Iterable[Message]) -> None:
+        batch, now = self._filling.get(place) or self._producer.create_batch(), time.time_ns() // 1_000_000
+        for key, value, headers in messages:
+            # An empty batch takes a message of any size.
+            while batch.append(timestamp=now, key=key, value=value, headers=[*headers]) is None:
+                self._full[place].append(batch)
+                batch = self._producer.create_batch()
+        if batch.record_count():
+            self._filling[place] = batch
+        if self._full and (self._sending is None or self._sending.done()):
+            if self._sending:
+                self._sending.result()
+            self._sending = asyncio.create_task(self._send())
+
+    async def flush(self) -> dict[Place, int]:
+        """Gives the offset after the last message at each place."""
+        for place, batch in self._filling.items():
+            batch.close()
+            self._full[place].append(batch)
+        self._filling = {}
+        if self._sending:
+            await self._sending
+        await self._send()
+        return self._ends
+
+    async def abandon(self) -> None:
+        if self._sending:
+            self._sending.cancel()
+            await asyncio.gather(self._sending, return_exceptions=True)
+
+    async def _send(self) -> None:
+        if begin := self._begin:
+            self._begin = None
+            await begin()
+        while self._full:
+            batches = {place: queue.popleft() for place, queue in self._full.items()}
+            self._full = defaultdict(deque, {place: queue for place, queue in self._full.items() if queue})
+            self._ends |= await send_batches(self._producer, batches)
 
 
-def _batches(producer: AIOKafkaProducer, messages: Iterable[Message]) -> Iterator[BatchBuilder]:
-    batch = producer.create_batch()
-    for key, value, headers in messages:
-        # An empty batch takes a message of any size.
-        while batch.append(timestamp=None, key=key, value=value, headers=[*headers]) is None:
-            yield batch
-            batch = producer.create_batch()
-    if batch.record_count():
-        batch.close()
-        yield batch
+async def send_batches(producer: AIOKafkaProducer, batches: Mapping[Place, BatchBuilder]) -> dict[Place, int]:
+    """Wait for every acknowledgement: aiokafka would commit after a rejected send."""
+    topics = sorted({place.topic for place in batches})
+    async with clients.deadline(f"writing to {', '.join(topics)}"):
+        known = {topic: await producer.partitions_for(topic) for topic in topics}
+        if any(partition not in known[topic] for topic, partition in batches):
+            await producer.client.force_metadata_update()  # it was added since the producer started
+        deliveries = [
+            await producer.send_batch(batch, topic, partition=n) for (topic, n), batch in batches.items()
+        ]
+        receipts = await asyncio.gather(*deliveries, return_exceptions=True)
+    ends = {}
+    for (place, batch), receipt in zip(batches.items(), receipts, strict=True):
+        if isinstance(receipt, BaseException):
+            doing = f"writing to {place.topic} partition {place.partition}"
+            raise Unavailable(f"Kafka failed while {doing}: {receipt}") from receipt
+        ends[place] = receipt.offset + batch.record_count()
+    return ends
 
 
 class KafkaWriter:
     def __init__(self, producer: AIOKafkaProducer) -> None:
         self._producer = producer
+        self._outbox = Outbox(producer, producer.begin_transaction)
         self._unanswered = False
         # aiokafka sends a failed request again without a word, so this is the only place to learn of one.
         self._request, producer.client.send = producer.client.send, self._watched_request
@@ -64,31 +115,27 @@ class KafkaWriter:
             raise
 
     @classmethod
-    async def fence(
-        cls, options: dict[str, Any], batch_bytes: int, name: str, places: Sequence[Place]
-    ) -> Self:
+    async def fence(cls, options: dict[str, Any], batch_bytes: int, name: str, topics: Sequence[str]) -> Self:
         """Starting returns once the broker has committed or aborted what the name's last holder left open."""
         transactional = producer(options, batch_bytes, transactional_id=name)
         await clients.start(transactional, f"taking over the transactional id {name}")
         try:
             # With its topics known, a transaction adds all of its partitions in one request.
             async with clients.deadline("looking up the topics"):
-                await asyncio.gather(*(transactional.partitions_for(place.topic) for place in places))
+                await asyncio.gather(*map(transactional.partitions_for, topics))
         except BaseException:
             await clients.stop(transactional)
             raise
         return cls(transactional)
 
-    async def send(self, messages: Mapping[Place, Iterable[Message]]) -> dict[Place, int]:
-        await self._producer.begin_transaction()
-        sends = [asyncio.create_task(deliver(self._producer, *each)) for each in messages.items()]
-        try:
-            return dict(zip(messages, await asyncio.gather(*sends), strict=True))
-        finally:
-            for send in sends:
-                send.cancel()
+    def add(self, place: Place, messages: Iterable[Message]) -> None:
+        self._outbox.add(place, messages)
+
+    async def flush(self) -> dict[Place, int]:
+        return await self._outbox.flush()
 
     async def commit(self) -> None:
+        self._outbox = Outbox(self._producer, self._producer.begin_transaction)
         self._unanswered = False
         async with clients.deadline("committing"):
             await self._producer.commit_transaction()
@@ -103,4 +150,5 @@ class KafkaWriter:
             raise Unavailable("A commit had to be sent to Kafka twice, so its producer is being replaced.")
 
     async def close(self) -> None:
+        await self._outbox.abandon()
         await clients.stop(self._producer)

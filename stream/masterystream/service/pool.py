@@ -1,0 +1,154 @@
+"""Transactions that a worker's partitions share, since a small batch costs less than its transaction does.
+
+A partition may use the pool only while its last checkpoint names it. Whoever takes the partition over so
+knows which pool to fence. A name is never used twice, so a fenced pool stays fenced.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
+from itertools import cycle
+from secrets import token_hex
+from typing import NamedTuple, TypeAlias
+
+from masterystream.service.checkpoint import Mark, last_checkpoint
+from masterystream.service.errors import Unavailable
+from masterystream.service.log import Log, Message, Place, Writer
+from masterystream.service.settings import Topics
+
+logger = logging.getLogger(__name__)
+
+# The broker is still closing a writer's transaction just after its commit, so the writers take turns.
+_WRITERS = 3
+_PAUSE_SECONDS = 1
+
+Ends: TypeAlias = Mapping[Place, int]
+
+
+class Share(NamedTuple):
+    """A partition's part of a transaction. `check` sees where the messages end, and can stop the commit."""
+
+    messages: Mapping[Place, Iterable[Message]]
+    check: Callable[[Ends], None]
+
+
+async def transact(writer: Writer, shares: Sequence[Share]) -> Ends:
+    for share in shares:
+        for place, messages in share.messages.items():
+            writer.add(place, messages)
+    ends = await writer.flush()
+    for share in shares:
+        share.check(ends)
+    await writer.commit()
+    return ends
+
+
+def _writer_names(pool: str) -> list[str]:
+    return [f"{pool}-{number}" for number in range(_WRITERS)]
+
+
+async def fence_pool(log: Log, topics: Topics, pool: str) -> None:
+    async def fence(name: str) -> None:
+        await (await log.writer(name, [topics.state])).close()
+
+    await asyncio.gather(*map(fence, _writer_names(pool)))
+
+
+async def final_checkpoint(log: Log, state: Place, fence: Callable[[str], Awaitable[None]]) -> Mark | None:
+    """The last checkpoint, once no pool can add another. The partition's own writer must be fenced first."""
+    fenced = {""}
+    while (last := await last_checkpoint(log, state)) and (pool := last.checkpoint.pool) not in fenced:
+        await fence(pool)
+        fenced.add(pool)
+    return last
+
+
+class Pool:
+    """It commits together whatever came during the last commit. After any error it takes a new name."""
+
+    def __init__(self, log: Log, app_id: str, topics: Topics) -> None:
+        self.name = ""  # empty while it has no writers
+        self._log, self._app_id, self._topics = log, app_id, topics
+        self._waiting: list[tuple[Share, asyncio.Future[Ends]]] = []  # the first may be on their way
+        self._wake = asyncio.Event()
+        self._fencings: dict[str, asyncio.Task[None]] = {}
+        self._closed = False
+        self._task = asyncio.create_task(self._run())
+
+    def is_named(self, name: str) -> bool:
+        return name != "" and name == self.name
+
+    async def transact(self, share: Share) -> Ends:
+        outcome = asyncio.get_running_loop().create_future()
+        self._waiting.append((share, outcome))
+        self._wake.set()
+        return await outcome
+
+    async def fence(self, name: str) -> None:
+        """Most of a worker's partitions name the same pool, so it is fenced once for them all."""
+        if self.is_named(name):
+            self._retire()
+        if name not in self._fencings:
+            self._fencings[name] = asyncio.create_task(fence_pool(self._log, self._topics, name))
+        try:
+            await asyncio.shield(self._fencings[name])
+        except Unavailable:
+            self._fencings.pop(name, None)
+            raise
+
+    async def close(self) -> None:
+        self._closed = True
+        self._retire()
+        tasks = [self._task, *self._fencings.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _retire(self) -> None:
+        self.name = ""
+        self._wake.set()
+
+    async def _run(self) -> None:
+        while not self._closed:
+            try:
+                async with AsyncExitStack() as stack:
+                    await self._serve(await self._start(stack))
+            except Unavailable as error:
+                logger.debug("The shared writers could not start: %s", error)
+            if not self._closed:
+                await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _start(self, stack: AsyncExitStack) -> list[Writer]:
+        name, writers = f"{self._app_id}-shared-{token_hex(8)}", []
+        for writer_name in _writer_names(name):
+            writers.append(await self._log.writer(writer_name, self._topics.written))
+            stack.push_async_callback(writers[-1].close)
+        self.name = "" if self._closed else name
+        return writers
+
+    async def _serve(self, writers: list[Writer]) -> None:
+        failure: Exception = Unavailable("The writers that it shares with other partitions were replaced.")
+        turns = cycle(writers)
+        try:
+            while self.name:
+                if self._waiting:
+                    await self._commit(next(turns))
+                else:
+                    self._wake.clear()
+                    await self._wake.wait()
+        except Exception as error:
+            failure = error
+        finally:
+            self.name, waiting, self._waiting = "", self._waiting, []
+            for _, outcome in waiting:
+                with suppress(asyncio.InvalidStateError):  # its agent was cancelled
+                    outcome.set_exception(failure)
+
+    async def _commit(self, writer: Writer) -> None:
+        shares, outcomes = zip(*self._waiting, strict=True)
+        ends = await transact(writer, shares)
+        del self._waiting[: len(shares)]
+        for outcome in outcomes:
+            with suppress(asyncio.InvalidStateError):
+                outcome.set_result(ends)

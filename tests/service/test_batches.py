@@ -1,0 +1,85 @@
+"""How answers are gathered into transactions."""
+
+import asyncio
+
+import pytest
+
+from masterystream.service import lane, partition, pool
+from masterystream.service.checkpoint import Checkpoint, last_checkpoint
+from masterystream.service.errors import Unavailable
+from masterystream.service.log import Place
+from masterystream.service.topics import ensure_topics
+from tests.service.live import answers, until
+
+
+@pytest.fixture
+def transactions(monkeypatch):
+    """How many partitions each transaction was for."""
+    sizes, transact = [], pool.transact
+
+    async def counted(writer, shares):
+        sizes.append(len(shares))
+        return await transact(writer, shares)
+
+    for module in (pool, partition):
+        monkeypatch.setattr(module, "transact", counted)
+    return sizes
+
+
+async def test_partitions_with_a_few_answers_each_share_a_transaction(live, transactions):
+    entries = []
+
+    async def shared():
+        entries.extend(more := answers(30, first=len(entries)))
+        await live.count(more)
+        return max(transactions) > 1
+
+    async with live.worker():
+        await until(shared)
+        await live.expect_replay(entries)
+
+
+async def test_a_backlog_of_many_pieces_is_one_transaction(memory, transactions):
+    entries = answers(6 * lane.PIECE_RECORDS)
+    async with memory.worker(partitions=1):
+        await memory.count(entries)
+    assert transactions == [1]
+    await memory.expect_replay(entries)
+
+
+async def test_a_worker_that_is_stopped_commits_the_pieces_in_hand(memory, monkeypatch):
+    entries, begun = answers(500), asyncio.Event()
+    compute = partition.compute
+    monkeypatch.setattr(lane.Lane, "_is_behind", lambda self: True)
+    monkeypatch.setattr(partition, "compute", lambda *what: begun.set() or compute(*what))
+    async with memory.worker(partitions=1):
+        await memory.store.append(entries[:100])
+        await begun.wait()
+        assert await memory.read("beliefs") == []
+    await memory.expect_replay(entries[:100])
+
+
+async def test_a_pool_that_a_checkpoint_names_is_fenced_and_then_takes_a_new_name(live):
+    log, topics = live.log, live.settings.topics
+    await log.create(topics.answers, 1)
+    await ensure_topics(log, topics, 1)
+    state, shared = Place(topics.state, 0), pool.Pool(log, live.settings.app_id, topics)
+
+    async def started():
+        return shared.name
+
+    def share(homes):
+        checkpoint = Checkpoint(lineage="a", homes=homes, model="beta", pool=shared.name)
+        return pool.Share({state: [checkpoint.message()]}, lambda ends: None)
+
+    await until(started)
+    first_name = shared.name
+    await shared.transact(share(1))
+    await until(lambda: last_checkpoint(log, state))
+    final = await pool.final_checkpoint(log, state, lambda name: pool.fence_pool(log, topics, name))
+    with pytest.raises(Unavailable):
+        await shared.transact(share(2))
+    assert await last_checkpoint(log, state) == final
+    await until(started)
+    assert shared.name != first_name
+    await shared.close()
