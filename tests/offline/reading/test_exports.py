@@ -4,6 +4,7 @@ from datetime import date, datetime, time
 
 import pandas as pd
 import pytest
+import xlsxwriter
 
 from tests.events.samples import NINE
 from tests.offline.reading.support import column, json_lines, read, refusal, rows, workbook
@@ -61,3 +62,14 @@ def test_a_date_and_a_time_of_day_in_cells_of_their_own(tmp_path):
     assert column(workbook(tmp_path / "log.xlsx", log=[header, row]), "time") == [NINE]
     assert column(pd.DataFrame([[*row[:4], datetime(2027, 1, 2)]], columns=header), "time") == [NINE]
     assert "got '1899-12-31 09:00:00'" in refusal(workbook(tmp_path / "log.xlsx", log=[header[:4], row[:4]]))
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"])
+def test_a_formulas_error_is_named_where_its_column_is_used(tmp_path, error):
+    with xlsxwriter.Workbook(path := tmp_path / "log.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("B2", ["user", "item", "correct", "skill"])
+        sheet.write_row("B3", ["s", "q", 1])
+        sheet.write_formula("E3", "=VLOOKUP(C3,G:H,2,0)", None, error)
+    assert f"row 3, column 'skill': '{error}' is a spreadsheet's error" in refusal(path)
+    assert column(path, "item_id", columns={"skills": ""}) == ["q"]

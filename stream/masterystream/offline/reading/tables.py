@@ -16,6 +16,16 @@ from masterystream.offline.reading.report import BadRow
 HEADER_SEARCH_ROWS = 50
 CHUNK_ROWS = 250_000
 
+# By fastexcel's names for them.
+_FORMULA_ERRORS = {
+    "NA": "#N/A",
+    "Name": "#NAME?",
+    "Ref": "#REF!",
+    "Div0": "#DIV/0!",
+    "Num": "#NUM!",
+    "Null": "#NULL!",
+}
+
 
 @dataclass
 class Chunk:
@@ -153,10 +163,24 @@ def workbook_tables(content: bytes, name: str, known: Collection[str]) -> list[T
     tables = []
     for sheet in sheets:
         if sheet.height and sheet.visible == "visible":
-            cells = pl.DataFrame(sheet.to_polars())
+            cells = _cells(sheet)
             top = cells.head(HEADER_SEARCH_ROWS).rows()
             above = max(range(len(top)), key=lambda row: header_strength(top[row], known))
             chunks = partial(_frame_chunks, cells.slice(above + 1).lazy(), above + 2)
             header = [cell or "" for cell in top[above]]
             tables.append(Table(f"{name}, sheet {sheet.name!r}", header, chunks, "row", above, is_text=True))
     return tables
+
+
+def _cells(sheet: Any) -> pl.DataFrame:
+    """With each formula's error spelled as the spreadsheet shows it, and as its CSV would hold it."""
+    values, unread = sheet.to_arrow_with_errors()
+    columns = pl.DataFrame(values).get_columns()
+    errors = [
+        (*error.offset_position, _FORMULA_ERRORS.get(found[1], "#VALUE!"))
+        for error in (unread.errors if unread else ())
+        if (found := re.search(r"Error\((\w+)\)", error.detail))
+    ]
+    for (column,), some in pl.DataFrame(errors, ["row", "column", "text"], orient="row").group_by("column"):
+        columns[column].scatter(some["row"], some["text"])
+    return pl.DataFrame(columns)
