@@ -140,15 +140,15 @@ async def cluster():
 
 async def test_a_three_node_cluster_holds_the_tables_and_a_flushed_node_is_rebuilt(cluster, memory):
     url, nodes = cluster
-    settings, entries = Settings(redis=url, partitions=12, http_port=0), answers(400, students=40)
+    settings, entries = Settings(redis=url, partitions=12, http_port=0), answers(12_000, students=6000)
     async with redis_table(settings) as table:
         live = Live(settings, memory.log, table)
         async with live.worker(cache_mb=0):
-            await live.count(entries[:200])
+            await live.count(entries[:6000])
             assert all(node.dbsize() for node in nodes)
             nodes[1].flushall()
             nodes[1].script_flush()
-            await live.count(entries[200:])
+            await live.count(entries[6000:])
             await live.expect_replay(entries)
             assert await live.store.courses() == {"maths": len({entry[0] for entry in entries})}
 

@@ -19,16 +19,32 @@ async def test_reads_give_the_mark_with_the_values(table):
     assert (await table.mark(0), await table.mark(1)) == (b"3", None)
 
 
-async def test_a_write_from_another_mark_changes_nothing_and_a_repeat_is_success(table):
+@pytest.mark.parametrize("count", [1, 3000])
+async def test_a_write_from_another_mark_changes_nothing_and_a_repeat_is_success(table, count):
+    keys, kept, stale = [b"H...%d" % n for n in range(count)], [b"kept"] * count, [b"stale"] * count
     await table.wipe(0, None, b"1")
-    await table.write(0, b"1", b"2", [b"H...a"], [b"kept"])
-    await table.write(0, b"1", b"2", [b"H...a"], [b"kept"])
-    for stale in (b"1", None):
+    await table.write(0, b"1", b"2", keys, kept)
+    await table.write(0, b"1", b"2", keys, kept)
+    for old in (b"1", None):
         with pytest.raises(Mismatch):
-            await table.write(0, stale, b"3", [b"H...a"], [b"stale"])
+            await table.write(0, old, b"3", keys, stale)
         with pytest.raises(Mismatch):
-            await table.wipe(0, stale, b"3")
-    assert await table.read(0, [b"H...a"]) == (b"2", [b"kept"])
+            await table.wipe(0, old, b"3")
+    assert await table.read(0, keys) == (b"2", kept)
+    with pytest.raises(Mismatch):
+        await table.write(1, b"1", b"2", keys, stale)
+    assert await table.mark(1) is None
+
+
+async def test_a_large_write_keeps_earlier_records_and_indexes_every_enrolment(table):
+    students = [f"s{n:04}" for n in range(2100)]
+    keys = [key for student in students for key in (enrolment(student), b"H..." + student.encode())]
+    await table.wipe(0, None, b"1")
+    await table.write(0, b"1", b"2", [b"H...old", enrolment("gone")], [b"old", b"art"])
+    await table.write(0, b"2", b"3", [*keys, enrolment("gone")], [*[b"maths"] * len(keys), None])
+    assert await table.read(0, [b"H...old", enrolment("gone"), keys[-1]]) == (b"3", [b"old", None, b"maths"])
+    assert await table.courses(0) == (b"3", {"maths": len(students)})
+    assert await table.enrolled(0, "maths", "", 9999) == (b"3", students)
 
 
 async def test_one_write_takes_any_number_of_records(table):

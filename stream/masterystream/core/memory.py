@@ -152,10 +152,10 @@ def mark_changed(memory: Memory, slot: int) -> None:
 
 
 @entry_point
-def repack(memory: Memory, count: int, target: Array) -> None:
-    """Copy the first `count` students' blocks end to end into `target`."""
+def repack(memory: Memory, slots: Array, target: Array) -> None:
+    """Copy blocks end to end into `target`, which may be where they are now if they go in order of offset."""
     top = 0
-    for slot in range(count):
+    for slot in slots:
         place = memory.places[slot]
         copy_bytes(memory.blocks[place.offset : place.offset + place.size], target[top:])
         place.offset = top

@@ -1,7 +1,7 @@
 """The students held in memory: the state that the step changes."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from masterystream.core.memory import LEDGER, NOBODY, PLACE, Memory, count_skill
 
 _BOOKKEEPING_BYTES = PLACE.itemsize + 160  # a student's place, id and dictionary entry
 _SMALLEST_BUFFER = 4096
+_RESERVE_FACTOR = 3  # memory costs nothing until it is first written, and much then
 _SLOT = np.dtype(np.int64)
 
 
@@ -29,7 +30,8 @@ class Students:
         self._ids: list[str] = []
         ledger = np.zeros(1, LEDGER)
         ledger["first_changed"] = NOBODY
-        self.memory = Memory(np.empty(_SMALLEST_BUFFER, np.uint8), np.zeros(4, PLACE), ledger)
+        self._reserve = np.empty(_SMALLEST_BUFFER, np.uint8)  # the buffer is the start of it
+        self.memory = Memory(self._reserve, np.zeros(4, PLACE), ledger)
 
     def __len__(self) -> int:
         return len(self._slots)
@@ -47,7 +49,7 @@ class Students:
 
     def missing(self, student_ids: Iterable[str]) -> list[str]:
         """Those not held here, each once."""
-        return [student_id for student_id in dict.fromkeys(student_ids) if student_id not in self._slots]
+        return [*dict.fromkeys(filterfalse(self._slots.__contains__, student_ids))]
 
     def slots(self, student_ids: Sequence[str]) -> Array:
         """Each student's slot. One who is not held here gets an empty slot."""
@@ -85,9 +87,9 @@ class Students:
         return self._ids
 
     def enlarge(self) -> None:
-        """Reclaim abandoned blocks, and leave room for the one that did not fit and as much again."""
+        """Reclaim abandoned blocks, and leave room for the one that did not fit."""
         ledger = self.memory.ledger[0]
-        self._repack(2 * int(ledger["live"] + ledger["wanted"]))
+        self._repack(int(ledger["live"] + ledger["wanted"]))
 
     def trim(self, max_bytes: int) -> None:
         """If over `max_bytes`, forget the longest unused. Take `pages.changes` first."""
@@ -103,7 +105,7 @@ class Students:
         self._ids = [ids[slot] for slot in kept.tolist()]
         self._slots = _Slots(zip(self._ids, range(len(kept)), strict=True))
         self.memory = self.memory._replace(places=places[kept])
-        self._repack(2 * int(self.memory.places["size"].sum()))
+        self._repack(int(self.memory.places["size"].sum()))
 
     def _place_newcomers(self) -> None:
         places = self.memory.places
@@ -112,7 +114,9 @@ class Students:
             grown[: len(places)] = places
             self.memory = self.memory._replace(places=grown)
 
-    def _repack(self, size: int) -> None:
-        blocks = np.empty(max(size, _SMALLEST_BUFFER), np.uint8)
-        repack(self.memory, len(self), blocks)
-        self.memory = self.memory._replace(blocks=blocks)
+    def _repack(self, needed: int) -> None:
+        size = max(needed * 7 // 4, _SMALLEST_BUFFER)
+        if not size <= len(self._reserve) <= 2 * _RESERVE_FACTOR * size:
+            self._reserve = np.empty(_RESERVE_FACTOR * size, np.uint8)
+        repack(self.memory, np.argsort(self.memory.places["offset"][: len(self)]), self._reserve)
+        self.memory = self.memory._replace(blocks=self._reserve[:size])

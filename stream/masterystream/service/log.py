@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
+import numba
 from aiokafka.partitioner import murmur2
 
 from masterystream.service.errors import NeedsOperator
@@ -12,6 +13,8 @@ Message: TypeAlias = tuple[bytes | None, bytes | None, Headers]
 """(key, value, headers)."""
 OnShare: TypeAlias = Callable[[set[int] | None], Awaitable[None]]
 """Gets None before each rebalance, and the member's partition numbers after it."""
+
+_murmur2 = numba.njit(cache=True)(murmur2)  # in Python it costs as much as the rest of a new student
 
 
 class Place(NamedTuple):
@@ -50,7 +53,7 @@ class Unreadable(NeedsOperator):
 
 def home_of(student_id: str, partitions: int) -> int:
     """The partition that Java's producer chooses for this key."""
-    return (murmur2(student_id.encode()) & 0x7FFFFFFF) % partitions
+    return (_murmur2(student_id.encode()) & 0x7FFFFFFF) % partitions
 
 
 class Writer(Protocol):

@@ -9,12 +9,13 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisClusterException, RedisError
 
-from masterystream.core.pages import ENROLMENT_TAG, student_of
+from masterystream.core.pages import ENROLMENT_TAG
 from masterystream.service.errors import Mismatch, Unavailable
 from masterystream.service.settings import Settings
 
 _CONNECTIONS = 32
 _TIMEOUT = 10
+_ARGUMENTS_A_COMMAND = 400
 _MARK_FIELD = b"#"  # no record's key is this short
 
 # The keys can be evicted apart, so the index always holds the empty member, and its absence voids the mark.
@@ -38,18 +39,32 @@ _WRITE = r"""
 local function in_runs(command, first, last)
     for at = first, last, 1000 do redis.call(command, records, unpack(ARGV, at, math.min(at + 999, last))) end
 end
-local deletions = 5 + 3 * ARGV[3]
-local pairs_from = deletions + ARGV[4]
-for at = 5, deletions - 1, 3 do
-    local key, student, course = ARGV[at], ARGV[at + 1], ARGV[at + 2]
-    local suffix, former = '\0' .. student .. '\0' .. key, redis.call('HGET', records, key)
-    if course ~= '\0' then redis.call('ZADD', index, 0, course .. suffix) end
-    if former and former ~= course then redis.call('ZREM', index, former .. suffix) end
+local function enrol(first, last)
+    local keys, members = {}, {}
+    for at = first, last, 2 do keys[#keys + 1] = ARGV[at] end
+    for n, former in ipairs(redis.call('HMGET', records, unpack(keys))) do
+        local key, course = keys[n], ARGV[first + 2 * n - 1]
+        local suffix = '\0' .. key:sub(5) .. '\0' .. key
+        if former and former ~= course then redis.call('ZREM', index, former .. suffix) end
+        if course ~= '\0' then
+            members[#members + 1] = '0'
+            members[#members + 1] = course .. suffix
+        end
+    end
+    if #members > 0 then redis.call('ZADD', index, unpack(members)) end
 end
-in_runs('HSET', pairs_from, #ARGV)
-in_runs('HDEL', deletions, pairs_from - 1)
+local others = 5 + ARGV[3]
+local deletions = #ARGV + 1 - ARGV[4]
+for at = 5, others - 1, 1000 do enrol(at, math.min(at + 999, others - 1)) end
+in_runs('HSET', 5, deletions - 1)
+in_runs('HDEL', deletions, #ARGV)
 redis.call('HSET', records, '#', ARGV[2])
+if KEYS[3] then redis.call('RENAME', records, KEYS[3]) end
 return 1
+"""
+_PUT_BACK = """
+if redis.call('HEXISTS', KEYS[1], '#') == 1 then return redis.call('RENAME', KEYS[1], KEYS[2]) end
+return redis.call('UNLINK', KEYS[1])
 """
 _COURSES = r"""
 local found, from = {mark}, '('
@@ -116,15 +131,33 @@ class RedisTable:
         pairs: list[bytes] = []
         for key, value in zip(keys, values, strict=True):
             if key[0] == ENROLMENT_TAG:
-                enrolments += key, student_of(key).encode(), b"\0" if value is None else value
+                enrolments += key, b"\0" if value is None else value
+            elif value is not None:
+                pairs += key, value
             if value is None:
                 deletions.append(key)
-            else:
-                pairs += key, value
-        counts = len(enrolments) // 3, len(deletions)
-        arguments = [expected or b"", mark, *counts, *enrolments, *deletions, *pairs]
-        if not await self._call(self._write, self._keys(partition), arguments):
+        leading = [expected or b"", mark, len(enrolments), len(deletions), *enrolments]
+        if len(pairs) <= _ARGUMENTS_A_COMMAND:
+            done = await self._call(self._write, self._keys(partition), [*leading, *pairs, *deletions])
+        else:
+            done = await self._call(self._write_many, partition, [*leading, *deletions], pairs)
+        if not done:
             raise Mismatch(partition)
+
+    async def _write_many(self, partition: int, arguments: list[Any], pairs: list[bytes]) -> Any:
+        """Values cost Redis four times as much in a script, so they follow it, in one transaction.
+
+        That cannot be stopped half way. So the script moves the hash aside if the mark matches, and the
+        values go there: if it does not, they go to a new key, which is dropped.
+        """
+        records, index = self._keys(partition)
+        aside = f"{records}:writing"
+        async with self.client.pipeline(transaction=True) as transaction:
+            transaction.eval(_MARK + _COMPARE + _WRITE, 3, records, index, aside, *arguments)
+            for first in range(0, len(pairs), _ARGUMENTS_A_COMMAND):
+                transaction.execute_command("HSET", aside, *pairs[first : first + _ARGUMENTS_A_COMMAND])
+            transaction.eval(_PUT_BACK, 2, aside, records)
+            return (await transaction.execute())[0]
 
     async def wipe(self, partition: int, expected: bytes | None, mark: bytes) -> None:
         if not await self._call(self._wipe, self._keys(partition), [expected or b"", mark]):

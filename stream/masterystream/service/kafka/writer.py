@@ -14,6 +14,7 @@ from masterystream.service.kafka import clients
 from masterystream.service.log import Message, Place
 
 BATCH_BYTES = 1_000_000  # under a broker's default limit, even where compression gains nothing
+_NONE: list[Any] = []
 
 
 def producer(options: dict[str, Any], batch_bytes: int, **more: Any) -> AIOKafkaProducer:
@@ -43,7 +44,10 @@ class Outbox:
         batch, now = self._filling.get(place) or self._producer.create_batch(), time.time_ns() // 1_000_000
         for key, value, headers in messages:
             # An empty batch takes a message of any size.
-            while batch.append(timestamp=now, key=key, value=value, headers=[*headers]) is None:
+            while (
+                batch.append(timestamp=now, key=key, value=value, headers=[*headers] if headers else _NONE)
+                is None
+            ):
                 self._full[place].append(batch)
                 batch = self._producer.create_batch()
         if batch.record_count():
