@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from masterystream.core import pages
 from masterystream.core.batch import Batch
-from masterystream.core.entry import NO_TIME, Entry
+from masterystream.core.entry import NO_TIME
 from masterystream.core.errors import MasteryError
 from masterystream.events import views
 from masterystream.events.contract import ERASURE_TYPE, ID_RULE, expected
@@ -62,7 +62,14 @@ class Tracer:
 
     def observe(self, **answer: Any) -> list[Event]:
         """Take in an answer with the fields of the answers topic. A repeated `event_id` gives no events."""
-        return self._apply(parse_fields(answer))
+        batch = Batch.of([entry := parse_fields(answer)])
+        with self._lock:
+            results = self._engine.step(self._students, batch)
+        if results.refused:
+            raise MasteryError(f"Answer {entry[1]!r} was not counted. {next(refusals(results))[1].message}")
+        outputs = Outputs(batch, results, self.model.digest)
+        news = outputs.mastery() if results.news else ()
+        return as_dicts([*outputs.beliefs(), *news, *outputs.recommendations()])
 
     def erase(self, student_id: str | int, timestamp: When = None) -> list[Event]:
         """Forget a student. Only answers dated after `timestamp` (unset: now) bring them back."""
@@ -103,13 +110,3 @@ class Tracer:
         with state_file(Path(path), write=False) as file:
             file.load(tracer._students, file.student_ids())
         return tracer
-
-    def _apply(self, entry: Entry) -> list[Event]:
-        batch = Batch.of([entry])
-        with self._lock:
-            results = self._engine.step(self._students, batch)
-        if results.refused:
-            raise MasteryError(f"Answer {entry[1]!r} was not counted. {next(refusals(results))[1].message}")
-        outputs = Outputs(batch, results, self.model.digest)
-        news = outputs.mastery() if results.news else ()
-        return as_dicts([*outputs.beliefs(), *news, *outputs.recommendations()])

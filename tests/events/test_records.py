@@ -1,5 +1,7 @@
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
+from enum import Enum
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -258,6 +260,17 @@ TIMES = st.integers(-5, 10**15) | st.builds(
 def test_the_short_cut_judges_as_the_contract_does(event, escaped):
     value = json.dumps(event, ensure_ascii=escaped).encode()
     assert verdict(parse_record, value, (), PUBLISHED) == verdict(parse_document, event, PUBLISHED)
+
+
+@pytest.mark.parametrize("more", [{}, {"course_id": None}, {"attempt": np.int64(1)}])
+def test_python_values_read_alike_whatever_else_is_given(more):
+    skill, paris = Enum("Skill", {"SUMS": "sums"}).SUMS, timezone(timedelta(hours=1))
+    when = datetime(2027, 1, 2, 10, tzinfo=paris)
+    fields = {"event_id": UUID(int=1), "student_id": 7, "item_id": "q", "skills": (skill,), "score": True}
+    expected = ("7", str(UUID(int=1)), "q", "", "sums", 1.0, NINE, 0)
+    assert parse_fields({**fields, "timestamp": when, **more}) == expected
+    with pytest.raises(Rejected, match="timestamp"):
+        parse_fields({**fields, "timestamp": float("inf"), **more})
 
 
 def test_an_ordinary_answer_takes_the_short_cut():

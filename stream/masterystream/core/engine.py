@@ -49,8 +49,9 @@ class Engine:
         count = len(slots)
         text, numbers = np.frombuffer(batch.text, _BYTE), np.frombuffer(batch.numbers, NUMBERS)
         output = step.Output(
-            np.empty(count, ANSWER_RESULT),
-            np.empty(count + 4, SKILL_RESULT),
+            # np.empty takes three times as long over a dtype with many fields.
+            np.frombuffer(bytearray(count * ANSWER_RESULT.itemsize), ANSWER_RESULT),
+            np.frombuffer(bytearray((count + 4) * SKILL_RESULT.itemsize), SKILL_RESULT),
             np.zeros((count, FEATURE_COUNT), np.float32) if want & _FEATURES else _NO_FEATURES,
             self._names.clear(),
         )

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from enum import Enum
 from itertools import repeat
 from time import time_ns
 from typing import Any, TypeAlias
+from uuid import UUID
 
 import numpy as np
+import orjson
 from pydantic_core import to_json
 
 from masterystream.core.entry import BACKFILL, Entry
@@ -28,7 +31,6 @@ Fault: TypeAlias = tuple[Rejected, bytes]
 
 _CONFLUENT_PREFIX = 5  # a zero byte, then the id of a schema in the registry
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-_PLAIN = (str, int, bool)
 _NUMPY = (np.generic, np.ndarray)
 
 _validate_answer = ANSWER.validate_json
@@ -121,16 +123,24 @@ def _entries_of(events: Iterable[Event], published: int, flags: int) -> Iterator
 
 def parse_fields(fields: Mapping[str, Any]) -> Entry:
     """An answer or erasure given as Python values. NaN and NaT, as a frame's row has them, mean absent."""
-    plain = dict(fields)
-    for name, value in fields.items():
-        if type(value) not in _PLAIN:
-            plain[name] = _plain(value)
-    return entry_of(plain, time_ns() // 1000)
+    try:
+        value = orjson.dumps(fields)  # an infinity comes out as null too, and must not pass for absent
+        if b"null" not in value and (plain := plain_answers([value])) and plain[0].type != ERASURE_TYPE:
+            return answer_entry(plain[0], 0)
+    except orjson.JSONEncodeError:
+        pass
+    return entry_of({name: _plain(value) for name, value in fields.items()}, time_ns() // 1000)
 
 
 def _plain(value: Any) -> Any:
-    if type(value) is list:
-        return [member if type(member) is str else _plain(member) for member in value]
+    if type(value) is str:
+        return value
+    if type(value) in (list, tuple):
+        return [*map(_plain, value)]
+    if isinstance(value, UUID):
+        return str(value)
+    if isinstance(value, Enum):
+        return value.value
     if isinstance(value, _NUMPY):
         return _plain((value.astype("datetime64[us]") if value.dtype.kind == "M" else value).tolist())
     is_absent = type(value).__name__ == "NAType" or value != value  # pandas' NA refuses to be compared
