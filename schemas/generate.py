@@ -1,4 +1,4 @@
-"""Write the topics' JSON Schemas and AsyncAPI document from the code: `python -m schemas.generate`."""
+"""Write the JSON Schemas, and the AsyncAPI and OpenAPI files, from the code: `python -m schemas.generate`."""
 
 import json
 from importlib.metadata import version
@@ -10,6 +10,7 @@ from pydantic import ConfigDict, TypeAdapter
 from masterystream.events import outputs
 from masterystream.events.contract import Answer, Erasure
 from masterystream.events.records import BACKFILL_HEADER
+from masterystream.service.web import openapi
 
 FOLDER = Path(__file__).parent
 
@@ -88,7 +89,8 @@ def files() -> dict[str, str]:
         for name, shape in shapes.items()
     }
     documents["asyncapi.json"] = asyncapi()
-    return {name: json.dumps(document, indent=2) + "\n" for name, document in documents.items()}
+    texts = {name: json.dumps(document, indent=2) + "\n" for name, document in documents.items()}
+    return texts | {"openapi.json": openapi.text()}
 
 
 if __name__ == "__main__":

@@ -18,10 +18,7 @@ def is_valid(event, name):
 
 
 def test_the_files_are_what_the_code_generates():
-    on_disk = {
-        path.name: path.read_text(encoding="utf-8")
-        for path in [*FOLDER.glob("*.schema.json"), FOLDER / "asyncapi.json"]
-    }
+    on_disk = {path.name: path.read_text(encoding="utf-8") for path in FOLDER.glob("*.json")}
     assert on_disk == files(), "run: python -m schemas.generate"
 
 

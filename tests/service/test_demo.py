@@ -20,7 +20,8 @@ from masterystream.cli.main import app
 from masterystream.offline.choices import engine_for
 from masterystream.service.demo.classroom import Classroom
 from masterystream.service.demo.course import COURSE_ID, fractions_course
-from masterystream.service.demo.stage import SimulatedClass, play_until, staged
+from masterystream.service.demo.sources import SimulatedClass, play_until
+from masterystream.service.demo.stage import staged
 
 LOG = Path(__file__).parents[2] / "examples" / "course" / "answers.csv"
 

@@ -38,7 +38,8 @@ def demo(
     from masterystream.service.demo.classroom import Classroom
     from masterystream.service.demo.course import fractions_course
     from masterystream.service.demo.show import run_through, stay_up
-    from masterystream.service.demo.stage import RecordedClass, SimulatedClass, Source, staged
+    from masterystream.service.demo.sources import RecordedClass, SimulatedClass, Source
+    from masterystream.service.demo.stage import staged
 
     engine = choices.engine(None if logs else fractions_course())
     watched = answers is None and sys.stdout.isatty()

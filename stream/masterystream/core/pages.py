@@ -5,7 +5,7 @@ travels inside the head, so an answer usually writes the head alone, or the head
 """
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -58,6 +58,11 @@ def page_keys(key: bytes, head: bytes) -> list[bytes]:
         if count >= page_rows
         for page in range(min(count, ring) // page_rows)
     ]
+
+
+def blanks(sections: Iterable[int]) -> dict[int, bytes]:
+    """A page of zeros for each of these sections, by the first byte of its pages' keys."""
+    return {tag: bytes(row_bytes * rows) for tag, row_bytes, rows, _ in map(_SHAPES.__getitem__, sections)}
 
 
 def model_kind_of(head: bytes) -> int:

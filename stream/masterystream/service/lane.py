@@ -187,7 +187,7 @@ class Lane:
             self._commit_by = time.monotonic() + _BATCH_SECONDS
         self._uncommitted += 1
         more = bool(runs) and not self._cautious and time.monotonic() < self._commit_by and self._is_behind()
-        if self._was_away:
+        if runs and self._was_away:
             self._was_away = False
             await partition.check_inputs([Place(run.topic, self.number) for run in runs])
         job = Job(partial(partition.process, runs, more))

@@ -9,7 +9,7 @@ import time
 from datetime import UTC, datetime
 
 import orjson
-from aiokafka.errors import KafkaError
+from aiokafka.errors import GroupCoordinatorNotAvailableError, KafkaError
 
 from masterystream.core.engine import Engine
 from masterystream.service.connections import kafka_log, redis_table
@@ -46,6 +46,8 @@ class _Seldom(logging.Filter):
             return False  # "never retrieved", of a dropped client whose failure has been logged already
         if not record.name.startswith("aiokafka"):
             return True
+        if any(isinstance(cause, GroupCoordinatorNotAvailableError) for cause in record.args or ()):
+            return False  # a new cluster's first group meets this, and readiness tells if it lasts
         kind, now = (record.name, record.lineno), time.monotonic()
         if now < self._next.get(kind, 0):
             return False

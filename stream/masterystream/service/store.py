@@ -13,7 +13,7 @@ import numpy as np
 
 from masterystream.core import pages
 from masterystream.core.entry import Entry
-from masterystream.core.layout import HEAD, IDS, SECTIONS
+from masterystream.core.layout import HEAD, IDS
 from masterystream.core.students import Students
 from masterystream.service.checkpoint import Checkpoint, Mark
 from masterystream.service.errors import Restoring, Unavailable
@@ -23,7 +23,6 @@ from masterystream.service.settings import Topics
 from masterystream.service.table import Table
 
 STUDENTS_A_READ = 500
-_BLANK_PAGES = [(tag, bytes(row_bytes * page_rows)) for tag, row_bytes, page_rows, _ in SECTIONS.tolist()]
 _SHORTEST_PAUSE, _LONGEST_FIRST_PAUSE, _LONGEST_PAUSE = 0.004, 0.05, 0.25  # seconds
 _T = TypeVar("_T")
 
@@ -64,7 +63,7 @@ async def read_students(
 
     The pages of the sections in `without` are given blank, and not fetched.
     """
-    blanks = dict(_BLANK_PAGES[section] for section in without)
+    blanks = pages.blanks(without)
 
     async def read(keys: list[bytes]) -> tuple[bytes | None, dict[bytes, bytes]]:
         found = {key: blanks[key[0]] for key in keys if key[0] in blanks} if blanks else {}

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from masterystream.service.web import openapi
 from tests.service.live import answers
 from tests.service.web.serving import serving
 
@@ -25,10 +24,6 @@ include-name = "POST /v1/answers"
 checks.positive_data_acceptance.enabled = false
 checks.negative_data_rejection.enabled = false
 """
-
-
-def test_the_file_is_what_the_code_generates():
-    assert FILE.read_text() == openapi.text(), "python -m masterystream.service.web > schemas/openapi.json"
 
 
 async def test_schemathesis_finds_no_departure_from_the_file(memory, tmp_path):

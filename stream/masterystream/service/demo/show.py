@@ -7,7 +7,8 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from masterystream.service.demo.stage import Source, Stage, play_until
+from masterystream.service.demo.sources import Source, play_until
+from masterystream.service.demo.stage import Stage
 from masterystream.service.demo.terminal import LINES_AROUND, picture
 
 _FULL_BATCH = 5_000

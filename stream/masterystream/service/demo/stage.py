@@ -1,18 +1,15 @@
-"""A worker in memory, and the two things that play answers into it: a simulated class, or a log."""
+"""A worker in memory, with a stand-in for the platform on its topics."""
 
-import asyncio
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from itertools import islice
-from typing import Any, Protocol
+from typing import Any
 
 import orjson
 
 from masterystream.core.engine import Engine
-from masterystream.core.entry import NO_TIME, Entry
+from masterystream.core.entry import Entry
 from masterystream.core.errors import MasteryError
-from masterystream.service.demo.classroom import Classroom
 from masterystream.service.log import Place
 from masterystream.service.memory import MemoryLog, MemoryTable
 from masterystream.service.settings import Output, Settings
@@ -23,7 +20,6 @@ from masterystream.service.worker import Worker
 
 _PARTITIONS = 2
 _LONGEST_BATCH = 60  # seconds
-_LOG_SECONDS = 30  # how long a watcher's log takes to play, where that is a sensible pace
 _NEWS_KEPT = 3
 
 
@@ -78,53 +74,3 @@ async def staged(engine: Engine, outputs: Sequence[Output], http_port: int | Non
     async with worker:
         await worker.ready()
         yield Stage(worker, log)
-
-
-class Source(Protocol):
-    outputs: Sequence[Output]  # the topics that it reads
-    head_start: int  # answers played at once, so that a watcher does not begin with an empty grid
-    answers_a_second: float
-
-    async def advance(self, stage: Stage, most: int) -> bool:
-        """Play up to `most` answers. False if none was left."""
-
-
-class SimulatedClass:
-    outputs: Sequence[Output] = ("recommendations",)
-    head_start = 600
-    answers_a_second = 8.0
-
-    def __init__(self, classroom: Classroom) -> None:
-        self._classroom = classroom
-
-    async def advance(self, stage: Stage, most: int) -> bool:
-        if not stage.answers:
-            for student_id in self._classroom.students:
-                (task,) = await stage.reader.tasks(student_id, 1, [], self._classroom.course_id, NO_TIME)
-                self._classroom.give(student_id, task)
-        if not self._classroom.busy:
-            return False
-        await stage.play(self._classroom.turn(most))
-        for event in await stage.take("recommendations"):
-            self._classroom.give(event["student_id"], event)
-        return True
-
-
-class RecordedClass:
-    outputs: Sequence[Output] = ()
-    head_start = 0
-
-    def __init__(self, entries: Iterator[Entry], count: int) -> None:
-        self._entries = entries
-        self.answers_a_second = min(max(count / _LOG_SECONDS, 8.0), 40_000.0)
-
-    async def advance(self, stage: Stage, most: int) -> bool:
-        if entries := list(islice(self._entries, most)):
-            await stage.play(entries)
-        return bool(entries)
-
-
-async def play_until(stage: Stage, source: Source, total: int, batch: int) -> None:
-    """Play until the stage has had `total` answers, or the source has no more."""
-    while stage.answers < total and await source.advance(stage, min(batch, total - stage.answers)):
-        await asyncio.sleep(0)
