@@ -20,10 +20,10 @@ from masterystream.core.models.features import BREAK, NO_PAUSE
 from masterystream.core.models.names import MODEL_NAMES
 from masterystream.core.models.parameters import PAUSE_CLASSES
 from masterystream.core.results import Want
-from masterystream.offline.batching import batch_of, predictions
+from masterystream.offline.batching import batch_of
 from masterystream.offline.evaluation.accuracy import Accuracy
 from masterystream.offline.fitting import fit_frame
-from masterystream.offline.reading import ReadOptions, read_log
+from masterystream.offline.reading import read_log
 
 
 def show(label, answers, p, note=""):
@@ -36,9 +36,14 @@ def show(label, answers, p, note=""):
     )
 
 
-def timed(work):
+def timed(function, *arguments):
     started = time.process_time()
-    return work(), time.process_time() - started
+    return function(*arguments), time.process_time() - started
+
+
+def predictions(engine, answers, students=None):
+    students = engine.new_students() if students is None else students
+    return engine.step(students, batch_of(answers), Want.PREDICTIONS).answers["p_correct"]
 
 
 def without_pauses(model):
@@ -52,9 +57,8 @@ def without_pauses(model):
 def score(label, model, test, seconds):
     p = predictions(Engine(model), test)
     show(label, test, p, f"{seconds:.1f}")
-    repeats = test.select(pl.col("item_id").eq_missing(pl.col("item_id").shift().over("student_id")))[
-        "item_id"
-    ]
+    item = pl.col("item_id")
+    repeats = test.select(item.eq_missing(item.shift().over("student_id"))).to_series()
     if repeats.any() and len(model.item_skills) > len(model.skill_names):
         show(f"  without repeats of the last item ({repeats.mean():.0%})", test.filter(~repeats), p[~repeats])
     if len(model.network) and (test["time"] != NO_TIME).any():
@@ -66,8 +70,8 @@ def takeover(model, test):
     late = test.select((pl.int_range(pl.len()) >= pl.len() // 2).over("student_id")).to_series()
     for label, first in (("the built-in priors", Model(model.name)), ("the fitted model", model)):
         students = Engine(first).new_students()
-        Engine(first).step(students, batch_of(test.filter(~late)), Want.PREDICTIONS)
-        p = Engine(model).step(students, batch_of(test.filter(late)), Want.PREDICTIONS).answers["p_correct"]
+        predictions(Engine(first), test.filter(~late), students)
+        p = predictions(Engine(model), test.filter(late), students)
         show(f"  second halves, after {label}", test.filter(late), p)
 
 
@@ -75,7 +79,7 @@ def growth(name, train):
     """The same log several times over, each time as other students."""
     for times in (1, 3, 10):
         copies = [train.with_columns(pl.col("student_id").cast(pl.String) + f"/{n}") for n in range(times)]
-        _, seconds = timed(lambda copies=copies: fit_frame(pl.concat(copies), name))
+        _, seconds = timed(fit_frame, pl.concat(copies), name)
         print(f"  fit on {times * len(train):,} answers: {seconds:.1f} CPU-seconds", flush=True)
 
 
@@ -93,10 +97,10 @@ def main():
     print(f"{'':52}{'AUC (95% interval)':26}{'log loss':10}{'calibration':13}CPU-seconds to read and fit")
     for log in options.log or sorted(path.parent.name for path in options.folder.glob("*/train.csv.gz")):
         path = options.folder / log / "train.csv.gz"
-        train, test = (read_log(each, ReadOptions()).frame for each in (path, path.with_name("test.csv.gz")))
+        train, test = (read_log(each).frame for each in (path, path.with_name("test.csv.gz")))
         for name in options.model or ["adaptive"]:
             fit_frame(train[:10_000], name)  # compiles
-            model, seconds = timed(lambda path=path, name=name: fit(path, name))
+            model, seconds = timed(fit, path, name)
             score(f"{log}, {name}", model, test, seconds)
             if options.takeover:
                 takeover(model, test)

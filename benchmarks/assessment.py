@@ -21,10 +21,9 @@ from benchmarks.environments import PROGRAMS, run_in
 from benchmarks.tutor import EngineTutor
 from masterystream.core.catalog import Catalog, Item
 from masterystream.core.engine import Engine
-from masterystream.core.entry import NO_TIME
 from masterystream.core.models.model import Model
 from masterystream.core.rules import Rules
-from masterystream.offline.fitting import fit_frame
+from masterystream.offline.fitting import fit
 
 DIFFICULTY = np.linspace(-4, 4, 1_000)
 BANK = Catalog(
@@ -68,18 +67,12 @@ class Candidates:
 
 def fitted_on(candidates):
     items = candidates.random_items()
-    log = pl.DataFrame({"item": items.ravel(), "score": candidates.right(items).ravel().astype(float)})
-    entries = log.with_row_index().select(
-        "score",
-        student_id=(pl.col("index") % items.shape[1]).cast(pl.String),
-        event_id=pl.col("index").cast(pl.String),
-        item_id=pl.format("q{}", "item"),
-        course_id=pl.lit(""),
-        skills=pl.lit("ability"),
-        time=pl.lit(NO_TIME),
-        flags=pl.lit(0, pl.UInt8),
-    )
-    return fit_frame(entries, catalog=BANK)
+    log = {
+        "student_id": np.indices(items.shape)[1].ravel(),
+        "item_id": [f"q{item}" for item in items.flat],
+        "score": candidates.right(items).ravel(),
+    }
+    return fit(pl.DataFrame(log), catalog=BANK)
 
 
 def by_assess(candidates, model):
@@ -97,7 +90,7 @@ def by_catsim(candidates):
     with tempfile.TemporaryDirectory() as folder:
         given = Path(folder, "students.npz")
         np.savez(given, difficulty=DIFFICULTY, hardest_solved=candidates.hardest_solved[:ADAPTIVE_LENGTH])
-        return map(np.transpose, json.loads(run_in("catsim", PROGRAMS / "catsim_selection.py", given)))
+        return map(np.transpose, json.loads(run_in("catsim", PROGRAMS / "catsim_assessment.py", given)))
 
 
 def main():

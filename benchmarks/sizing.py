@@ -23,10 +23,8 @@ async def main() -> None:
     )
     async with redis_table(settings) as table:
         for each in (40, 400, 4000, 8000):
-            entries, students = (
-                read_log(Course().answers(each * STUDENTS, STUDENTS)).frame.rows(),
-                engine.new_students(),
-            )
+            entries = read_log(Course().answers(each * STUDENTS, STUDENTS)).frame.rows()
+            students = engine.new_students()
             engine.step(students, Batch.of(entries[:-SAMPLE]))
             pages.changes(students)
             state = events = 0

@@ -10,6 +10,7 @@ from statistics import median
 
 import polars as pl
 
+from benchmarks.batching import batches
 from benchmarks.speed import library
 from benchmarks.speed.backlog import fitted
 from benchmarks.speed.rows import Bench
@@ -19,7 +20,6 @@ from masterystream import Catalog, Model, fit
 from masterystream.core.engine import Engine
 from masterystream.core.models.names import MODEL_NAMES
 from masterystream.core.results import Want
-from masterystream.offline.batching import batches
 from masterystream.offline.reading import ReadOptions, read_log
 
 from . import logs
