@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from masterystream.events.foreign.parts import Event, at, content_id, first, share
+from masterystream.events.foreign.parts import Event, as_object, content_id, first, part, share
 from masterystream.events.rejections import NOT_AN_ANSWER, UNGRADED, NotAnAnswer
 
 NAME = "Caliper"
@@ -27,10 +27,12 @@ def student(event: Event) -> Any:
 def answers(event: Event) -> list[Event]:
     if event.get("type") != "GradeEvent":
         raise NotAnAnswer(NOT_AN_ANSWER)
-    result = first(at(event, "generated", "score"), event.get("generated"))
-    score = share(at(result, "scoreGiven"), 0, at(result, "maxScore"), "generated")
+    generated = part(event, "generated")
+    result = as_object(first(generated.get("score"), generated))
+    score = share(result.get("scoreGiven"), 0, result.get("maxScore"), "generated")
     if score is None:
         raise NotAnAnswer(UNGRADED)
+    course = first(event.get("group"), part(part(event, "object"), "extensions").get("isPartOf"))
     return [
         {
             "event_id": event.get("id") or content_id(event),
@@ -38,18 +40,17 @@ def answers(event: Event) -> list[Event]:
             "item_id": _iri(_of_attempt(event, "assignable")),
             "score": score,
             "timestamp": event.get("eventTime"),
-            "course_id": _iri(first(event.get("group"), at(event, "object", "extensions", "isPartOf"))),
+            "course_id": _iri(course),
             "attempt": _of_attempt(event, "count"),
         }
     ]
 
 
 def _of_attempt(event: Event, name: str) -> Any:
-    return first(
-        at(event, "object", name),
-        at(event, "object", "extensions", name),
-        at(event, "generated", "attempt", name),
-    )
+    attempt = part(event, "object")
+    if (value := attempt.get(name)) is not None:
+        return value
+    return first(part(attempt, "extensions").get(name), part(part(event, "generated"), "attempt").get(name))
 
 
 def _iri(entity: Any) -> Any:

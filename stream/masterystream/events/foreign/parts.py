@@ -8,19 +8,25 @@ from masterystream.events.rejections import Rejected, shown
 
 Event: TypeAlias = dict[str, Any]
 
+_canonical = json.JSONEncoder(sort_keys=True, default=str).encode
 
-def at(value: Any, *path: str) -> Any:
-    """The value at a path of keys, or None."""
-    for key in path:
-        if not isinstance(value, dict):
-            return None
-        value = value.get(key)
-    return value
+
+def as_object(value: Any) -> Event:
+    return value if isinstance(value, dict) else {}
+
+
+def part(whole: Event, name: str) -> Event:
+    """The object under a name, or an empty one."""
+    value = whole.get(name)
+    return value if isinstance(value, dict) else {}
 
 
 def first(*values: Any) -> Any:
     """The first value that is not None. Unlike `or`, it keeps a zero."""
-    return next((value for value in values if value is not None), None)
+    for value in values:
+        if value is not None:
+            return value
+    return None
 
 
 def listed(value: Any) -> list[Any]:
@@ -31,10 +37,10 @@ def listed(value: Any) -> list[Any]:
 
 def content_id(*content: Any) -> str:
     """An id for an event that has none, the same each time it is delivered."""
-    return blake2b(json.dumps(content, sort_keys=True, default=str).encode(), digest_size=12).hexdigest()
+    return blake2b(_canonical(content).encode(), digest_size=12).hexdigest()
 
 
-def number(value: Any, field: str) -> float:
+def _number(value: Any, field: str) -> float:
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):
@@ -45,5 +51,5 @@ def share(points: Any, least: Any, most: Any, field: str) -> float | None:
     """Points as a score, or None where nothing could be earned. Penalties stop at 0 and extra credit at 1."""
     if points is None or most is None:
         return None
-    earned, low, high = (number(value, field) for value in (points, least, most))
+    earned, low, high = _number(points, field), _number(least, field), _number(most, field)
     return None if high <= low else min(max((earned - low) / (high - low), 0.0), 1.0)
