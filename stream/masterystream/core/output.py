@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from masterystream.core.entry import FIELD_END
-from masterystream.core.jit import Array, Record, kernel, wide
+from masterystream.core.jit import Array, Record, kernel
 from masterystream.core.mastery import is_steady, rounded
 from masterystream.core.models.interface import interval
 from masterystream.core.text import copy_name
@@ -16,7 +16,7 @@ CURSOR = np.dtype(
 )
 """How far the step has come, so that it can stop for more room and go on."""
 _START = bytes(CURSOR.itemsize)
-_read_cursor = struct.Struct("7q").unpack
+_read_cursor = struct.Struct(f"{CURSOR.itemsize // 8}q").unpack
 
 
 class Names(NamedTuple):
@@ -57,7 +57,7 @@ class NameBuffer:
 def put_name(names: Names, source: Array) -> int:
     """Add the name that `source` starts with, and give its number."""
     cursor = names.cursor[0]
-    cursor.name_bytes = copy_name(source, wide(0), names.text, cursor.name_bytes)
+    cursor.name_bytes = copy_name(source, names.text, cursor.name_bytes)
     cursor.names += 1
     return cursor.names - 1
 

@@ -21,7 +21,7 @@ from masterystream.core.layout import (
     TEXT,
     Student,
 )
-from masterystream.core.memory import HEAD_BYTES, student_at
+from masterystream.core.memory import student_at
 from masterystream.core.models.interface import begin_student
 from masterystream.core.text import ABSENT, copy_name, zero_bytes
 from masterystream.core.workspace import Workspace
@@ -30,7 +30,7 @@ from masterystream.core.workspace import Workspace
 @kernel
 def begin_life(params: Any, blocks: Array, place: Record, model_kind: int, grid_rows: int) -> None:
     """Make a block that of a student who has answered nothing."""
-    zero_bytes(blocks[place.offset : place.offset + max(place.size, HEAD_BYTES)])
+    zero_bytes(blocks[place.offset : place.offset + place.size])
     student = student_at(blocks, place)
     head = student.head
     head.version, head.model_kind, head.counts[GRID] = STATE_VERSION, model_kind, grid_rows
@@ -57,7 +57,7 @@ def erase(params: Any, blocks: Array, place: Record, time: int) -> bool:
 @kernel
 def _keep_name(student: Student, source: Array) -> int:
     start = wide(student.head.counts[TEXT])
-    student.head.counts[TEXT] = copy_name(source, wide(0), student.text, start)
+    student.head.counts[TEXT] = copy_name(source, student.text, start)
     return start
 
 

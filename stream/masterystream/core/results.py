@@ -30,7 +30,7 @@ class Outcome(IntEnum):
     PAST_A_LIMIT = 7
 
 
-FIRST_REFUSAL = Outcome.TOO_LATE
+FIRST_REFUSAL = int(Outcome.TOO_LATE)
 
 REASONS = (
     "continue",
@@ -43,9 +43,8 @@ REASONS = (
     "all_mastered",
     "no_eligible_item",
 )
-CONTINUE, NEW_SKILL, RESUME, PREREQUISITE, REVIEW, CONFIRM, REQUESTED, ALL_MASTERED, NO_ELIGIBLE_ITEM = range(
-    9
-)
+CONTINUE, NEW_SKILL, RESUME, PREREQUISITE, REVIEW, CONFIRM = range(6)
+REQUESTED, ALL_MASTERED, NO_ELIGIBLE_ITEM = range(6, len(REASONS))
 NO_TASK = -1
 NO_NAME = -1
 
@@ -62,11 +61,7 @@ TASK = np.dtype(
 
 ANSWER_RESULT = np.dtype(
     [
-        (
-            "id",
-            "<u8",
-            (2,),
-        ),  # the stem of its events' ids: keys of the student's generation, and of the answer
+        ("id", "<u8", (2,)),  # its events' ids begin with these keys: the student's life, and the answer
         ("time", "<i8"),
         ("score", "<f8"),
         ("p_correct", "<f8"),

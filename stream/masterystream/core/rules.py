@@ -8,10 +8,13 @@ from masterystream.core.errors import MasteryError
 POLICIES = ("practice", "assess")
 
 
-def criterion_faults(criteria: Mapping[str, float]) -> list[str]:
+def criterion_faults(criteria: Mapping[str, float], usual: float | None = None) -> list[str]:
+    named = {f"The criterion of {skill!r}": value for skill, value in criteria.items()}
+    if usual is not None:
+        named["The criterion"] = usual
     return [
-        f"The criterion of {skill!r} is {value}; it must lie between 0 and 1, such as 0.85."
-        for skill, value in criteria.items()
+        f"{name} is {value}; it must lie between 0 and 1, such as 0.85."
+        for name, value in named.items()
         if not 0 < value < 1
     ]
 
@@ -23,9 +26,7 @@ class Rules:
     criteria: Mapping[str, float] = field(default_factory=dict)  # by skill, ahead of the catalog's
 
     def __post_init__(self) -> None:
-        faults = criterion_faults(self.criteria)
-        if self.criterion is not None and not 0 < self.criterion < 1:
-            faults.append(f"The criterion is {self.criterion}; it must lie between 0 and 1, such as 0.85.")
+        faults = criterion_faults(self.criteria, self.criterion)
         if self.policy not in POLICIES:
             faults.append(f"The policy is {self.policy!r}; choose {' or '.join(POLICIES)}.")
         if faults:

@@ -51,7 +51,6 @@ from masterystream.core.workspace import (
 DONE, MEMORY_FULL, SKILLS_FULL, NAMES_FULL = range(4)
 _FETCH_AHEAD = 16
 _BELIEFS, _TASKS, _FEATURES = int(Want.BELIEFS), int(Want.TASKS), int(Want.FEATURES)
-_FIRST_REFUSAL = int(FIRST_REFUSAL)
 
 
 class Setup(NamedTuple):
@@ -285,6 +284,6 @@ def run(
         head = student_at(memory.blocks, place).head
         result.id[0], result.id[1] = mix(fields.student_key, head.generation), fields.answer_key
         result.sequence, result.skills_end = head.sequence, cursor.skills
-        cursor.refused += result.outcome >= _FIRST_REFUSAL
+        cursor.refused += result.outcome >= FIRST_REFUSAL
         cursor.entry, cursor.text_at = cursor.entry + 1, fields.end
     return DONE

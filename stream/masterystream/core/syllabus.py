@@ -1,14 +1,15 @@
 """A model's names, a catalog and the rules, laid out as the tables that compiled code reads."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from masterystream.core.catalog import Catalog, Item
 from masterystream.core.entry import skill_name
 from masterystream.core.jit import Array
-from masterystream.core.models.model import Model, Parameters
+from masterystream.core.models.model import Model
+from masterystream.core.models.parameters import Parameters
 from masterystream.core.rules import Rules
 from masterystream.core.text import ABSENT, index_of, pack_names
 
@@ -54,13 +55,10 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
 
     tables = _Tables(catalog, skills, params.items["easiness"].tolist())
     courses = tables.add_courses()
-    names, keys, starts = pack_names([*skills, "", *item_ids, "", "", "", *courses])
-    skill_table, item_table = np.zeros(len(skills) + 1, SKILL_ENTRY), np.zeros(len(items) + 1, ITEM_ENTRY)
-    course_table = np.zeros(len(tables.course_spans), COURSE_ENTRY)
-    at = 0
-    for table in (skill_table, item_table, course_table):
-        table["key"], table["name_at"] = keys[at : at + len(table)], starts[at : at + len(table)]
-        at += len(table)
+    # The unknown skill and item, WHOLE_CATALOG and SHARED_ITEMS have the empty name.
+    names, (skill_table, item_table, course_table) = _named_tables(
+        (SKILL_ENTRY, [*skills, ""]), (ITEM_ENTRY, [*item_ids, ""]), (COURSE_ENTRY, ["", "", *courses])
+    )
 
     usual = rules.criterion or model.default_criterion
     skill_table["criterion"] = [*(criteria.get(skill, usual) for skill in skills), usual]
@@ -76,6 +74,16 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
     index = _index(skill_table, item_table, course_table, units)
     offers, links = np.array(tables.offers, OFFER), np.array(tables.links, np.int32)
     return params, Syllabus(names, index, skill_table, item_table, course_table, units, offers, links)
+
+
+def _named_tables(*kinds: tuple[np.dtype[Any], list[str]]) -> tuple[Array, list[Array]]:
+    """One buffer of all the names, and for each kind of entry a table with a row for each of its names."""
+    text, keys, starts = pack_names([name for _, names in kinds for name in names])
+    tables, at = [np.zeros(len(names), entry) for entry, names in kinds], 0
+    for table in tables:
+        table["key"], table["name_at"] = keys[at : at + len(table)], starts[at : at + len(table)]
+        at += len(table)
+    return text, tables
 
 
 def _index(skills: Array, items: Array, courses: Array, units: Array) -> Array:

@@ -51,11 +51,11 @@ def zero_bytes(target: Array) -> None:
 
 
 @kernel
-def copy_name(source: Array, start: int, target: Array, at: int) -> int:
-    """Copy a name with its closing zero, and give the position after it."""
-    end = end_of(source, start) + 1
-    copy_bytes(source[start:end], target[at:])
-    return at + end - start
+def copy_name(source: Array, target: Array, at: int) -> int:
+    """Copy the name that `source` starts with, and its closing zero. Gives the position after it."""
+    size = end_of(source, wide(0)) + 1
+    copy_bytes(source[:size], target[at:])
+    return at + size
 
 
 @kernel

@@ -138,7 +138,7 @@ def fresh_skill(params: Any, student: Student, skills: Array, place: int, key: A
     zero_bytes(skills[place : place + 1].view(np.uint8))
     skill = skills[place]
     skill.key, skill.time = key, student.head.clock
-    begin_skill(params, student, skill, row)
+    begin_skill(params, skill, row)
     return skill
 
 

@@ -24,7 +24,7 @@ from masterystream.offline.batching import BATCH_ROWS, batch_of
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
 from masterystream.offline.reading import ReadOptions, read_log
 from masterystream.offline.state_file import StateFile, state_file
-from masterystream.offline.writing import Writer, columns_of
+from masterystream.offline.writing import Columns, Writer, columns_of
 
 EVENT_COLUMNS = columns_of(*get_args(Event))
 PREDICTION_COLUMNS = {
@@ -56,10 +56,8 @@ class Summary:
     mastered: int = 0  # pairs of student and skill, at the end
 
     def add(self, results: Results) -> None:
-        counts = np.bincount(results.answers["outcome"])
-        self.outcomes.update(
-            {Outcome(outcome): count for outcome, count in enumerate(counts.tolist()) if count}
-        )
+        counts = np.bincount(results.answers["outcome"], minlength=len(Outcome))
+        self.outcomes += Counter(dict(zip(Outcome, counts.tolist(), strict=True)))
         self.with_skills += int(np.count_nonzero(results.answers["skill_count"]))
         self.unknown_items += int(results.answers["unknown_item"].sum())
         self.unknown_skills += int(np.count_nonzero(results.answers["unknown_skills"]))
@@ -135,9 +133,7 @@ def _write(sinks: Sinks, chunk: pl.DataFrame, batch: Batch, results: Results, mo
     if sinks.predictions:
         predicted = chunk.with_columns(p_correct=results.answers["p_correct"].copy())
         counted = predicted.filter(results.answers["outcome"] == Outcome.COUNTED)
-        sinks.predictions.write_frame(
-            counted.select(list(PREDICTION_COLUMNS)).cast(pl.Schema(PREDICTION_COLUMNS))
-        )
+        sinks.predictions.write_frame(_shaped(counted, PREDICTION_COLUMNS))
 
 
 def _standings(engine: Engine, students: Students, student_ids: Sequence[str]) -> pl.DataFrame:
@@ -149,8 +145,11 @@ def _standings(engine: Engine, students: Students, student_ids: Sequence[str]) -
         "mastered": skills["status"] & MASTERED > 0,
         "stuck": skills["status"] & STUCK > 0,
     }
-    table = pl.DataFrame({name: columns[name] for name in STUDENT_COLUMNS}, nan_to_null=True)
-    return table.cast(pl.Schema(STUDENT_COLUMNS))
+    return _shaped(pl.DataFrame(columns, nan_to_null=True), STUDENT_COLUMNS)
+
+
+def _shaped(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    return frame.select(list(columns)).cast(pl.Schema(columns))
 
 
 class Replay(NamedTuple):

@@ -15,6 +15,7 @@ from masterystream.offline.files import STANDARD_OUTPUT, whole_file
 
 Columns: TypeAlias = Mapping[str, Any]
 
+_EXTENSIONS = (".jsonl", ".ndjson", ".csv", ".parquet")
 _SCALARS = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
 # A spreadsheet runs a cell that starts so. Quotes before it match too, so that the guard can be undone.
 FORMULA = r"^'*\s*[=+\-@\t\r]"
@@ -111,15 +112,8 @@ class _Parquet(Writer):
 
 
 def check_format(path: Path | None) -> None:
-    if path not in (None, STANDARD_OUTPUT) and path.suffix.lower() not in (
-        ".jsonl",
-        ".ndjson",
-        ".csv",
-        ".parquet",
-    ):
-        raise MasteryError(
-            f"{path}: end the name with .jsonl, .csv or .parquet, to say which format you want."
-        )
+    if path not in (None, STANDARD_OUTPUT) and path.suffix.lower() not in _EXTENSIONS:
+        raise MasteryError(f"{path}: end the name with .jsonl, .csv or .parquet, to choose its format.")
 
 
 @contextmanager

@@ -5,12 +5,11 @@ import math
 from masterystream.core.jit import Array, Record, kernel
 from masterystream.core.models import belief, bkt, network, traits
 from masterystream.core.models.features import describe
-from masterystream.core.models.maths import damping, logit, settled, sigmoid
+from masterystream.core.models.maths import Z_90, damping, logit, settled, sigmoid
 from masterystream.core.models.parameters import FEATURES, Parameters
 from masterystream.core.models.question import Outlook, Question
 
 FAST, MEDIUM, SLOW = 0.6, 0.9, 0.98  # decays of the mean errors
-Z_90 = 1.6448536269514722
 
 
 @kernel

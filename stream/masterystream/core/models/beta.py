@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from masterystream.core.jit import Record, kernel
-from masterystream.core.models.maths import clip, sigmoid
+from masterystream.core.models.maths import Z_90, clip, sigmoid
 from masterystream.core.models.parameters import QUANTILES_KEPT
 
-TAIL, Z_90 = 0.05, 1.6448536269514722
+TAIL = 0.05
 NEARLY_NORMAL = 100.0  # with both counts past this, the first guess at a quantile is right to six places
 STEEPNESS = 6.0  # on an item of known difficulty, p = sigmoid(6 (t - 1/2) + easiness)
 NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(20)

@@ -7,7 +7,6 @@ from masterystream.core.layout import Student
 from masterystream.core.models import adaptive, baselines, belief, beta, traits
 from masterystream.core.models.maths import clip
 from masterystream.core.models.names import ADAPTIVE, BETA
-from masterystream.core.models.parameters import FEATURE_COUNT as FEATURE_COUNT
 from masterystream.core.models.parameters import FEATURES, Parameters
 from masterystream.core.models.question import Outlook, Question
 
@@ -23,7 +22,7 @@ def begin_student(params: Parameters, student: Student) -> None:
 
 
 @kernel
-def begin_skill(params: Parameters, student: Student, skill: Record, row: int) -> None:
+def begin_skill(params: Parameters, skill: Record, row: int) -> None:
     """Set a zeroed skill to the prior."""
     shared, curve = params.shared[0], params.skills[row]
     skill.known = curve.known

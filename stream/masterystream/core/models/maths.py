@@ -7,6 +7,7 @@ from masterystream.core.jit import kernel
 
 NEAREST = 1e-6  # no probability comes closer than this to 0 or 1
 BREAK_SECONDS = 600.0
+Z_90 = 1.6448536269514722  # nine tenths of a normal distribution lie within this many deviations
 
 
 @kernel

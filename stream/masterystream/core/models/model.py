@@ -20,11 +20,11 @@ from masterystream.core.models.parameters import (
     SHARED,
     SKILL_PARAMETERS,
     SKILL_SETTINGS,
+    Parameters,
 )
-from masterystream.core.models.parameters import Parameters as Parameters
 
 RATED_VARIANCE = 0.2  # how far off a catalog's difficulty is taken to be: about twenty answers' worth
-PLACES = 5
+PLACES = 5  # decimal places kept in a model file
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,15 +114,11 @@ class Model:
 
     @cached_property
     def digest(self) -> str:
-        names = [
-            self.name,
-            *self.skill_names,
-            *(name for item in self.item_skills.items() for name in _flat(*item)),
-        ]
-        numbers = [np.array(list(self.settings.values())), self.skills, self.items, self.network]
-        return hashlib.sha256(
-            b"".join(["\0".join(names).encode(), *map(np.ndarray.tobytes, numbers)])
-        ).hexdigest()[:12]
+        items = (name for item, skills in self.item_skills.items() for name in (item, *skills, ""))
+        digest = hashlib.sha256("\0".join([self.name, *self.skill_names, *items]).encode())
+        for numbers in (np.array(list(self.settings.values())), self.skills, self.items, self.network):
+            digest.update(numbers.tobytes())
+        return digest.hexdigest()[:12]
 
     def parameters(
         self,
@@ -167,10 +163,6 @@ class Model:
         items["easiness"][rated] = weighted / precision
         items["variance"][rated] = 1 / precision
         items["rated"][rated] = 1
-
-
-def _flat(item: str, skills: tuple[str, ...]) -> tuple[str, ...]:
-    return item, *skills, ""
 
 
 def _rows(known: Iterable[str], wanted: Sequence[str]) -> Array:
