@@ -1,3 +1,7 @@
+from enum import Enum
+
+import numpy as np
+import polars as pl
 import pytest
 
 from masterystream.core.catalog import Catalog, Item
@@ -37,5 +41,34 @@ def test_mappings_serve_for_items_and_prerequisites():
         [Item("7", ("add",)), Item("r", ("b",))],
         {"b": ["add"]},
     )
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["items.csv"],
+        [["q1", "r2"]],
+        [{"q1": ["a"], "r2": ["b"]}],
+        [pl.DataFrame({"item_id": ["q", "r"], "skills": ["a", "b"]})],
+        [[{"item_id": "q"}]],
+        [[{"item_id": "q", "skills": ["a"], "course_id": "c"}]],
+        [bank("ab"), ["ab"]],
+        [bank("ab"), "prerequisites.csv"],
+    ],
+)
+def test_other_shapes_are_refused_and_not_unpacked_into_nonsense(arguments):
     with pytest.raises(MasteryError, match=r"Catalog\.load"):
-        Catalog("items.csv")
+        Catalog(*arguments)
+
+
+@pytest.mark.parametrize("name", [7, 7.0, np.int64(7), np.float32(7), Enum("Name", {"SEVEN": "7"}).SEVEN])
+def test_ids_are_read_as_in_answers(name):
+    catalog = Catalog([Item(name, name, None, [name]), Item("r", "b")], [("b", name)], {name: 0.9})
+    assert catalog.items[0] == Item("7", ("7",), None, ("7",))
+    assert (catalog.prerequisites, catalog.criteria) == ({"b": ["7"]}, {"7": 0.9})
+
+
+@pytest.mark.parametrize("item", [Item(None, "a"), Item("q", float("nan")), Item("q", "a", "hard")])
+def test_a_missing_or_mistyped_value_is_refused(item):
+    with pytest.raises(MasteryError, match=r"None|nan|'hard'"):
+        Catalog([item])

@@ -59,7 +59,14 @@ def test_a_criterion_can_be_set_for_one_skill():
 
 
 @pytest.mark.parametrize(
-    "rules", [{"criterion": 85}, {"criterion": 0}, {"criteria": {"a": 1}}, {"policy": "x"}]
+    "rules",
+    [
+        {"criterion": 85},
+        {"criterion": 0},
+        {"criteria": {"a": 1}},
+        {"criteria": {"a\0": 0.8}},
+        {"policy": "x"},
+    ],
 )
 def test_senseless_rules_are_refused(rules):
     with pytest.raises(MasteryError):

@@ -4,13 +4,16 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
+from numbers import Real
 from typing import Any, NamedTuple
 
-from masterystream.core.entry import FIELD_END, SKILL_SEPARATOR, skill_name
 from masterystream.core.errors import MasteryError
-from masterystream.core.limits import ID_LENGTH, SKILLS_AN_ITEM
+from masterystream.core.ids import id_faults, id_of, skill_of
+from masterystream.core.limits import SKILLS_AN_ITEM
 from masterystream.core.rules import criterion_faults
 
 
@@ -32,20 +35,16 @@ class Catalog:
     ) -> None:
         if isinstance(items, str) or not isinstance(items, Iterable):
             raise MasteryError(f"Catalog takes items, not {items!r}. To read a file, use Catalog.load.")
-        if isinstance(prerequisites, Mapping):
-            prerequisites = [
-                (skill, one) for skill, some in prerequisites.items() for one in _names(some, str)
-            ]
-        self.items = [_tidy(**item) if isinstance(item, Mapping) else _tidy(*item) for item in items]
-        self.criteria = {skill_name(skill): value for skill, value in (criteria or {}).items()}
+        self.items = [*map(_item, items)]
+        self.criteria = {skill_of(skill): value for skill, value in (criteria or {}).items()}
         self.prerequisites: dict[str, list[str]] = {}
-        for skill, prerequisite in dict.fromkeys(tuple(map(skill_name, pair)) for pair in prerequisites):
+        for skill, prerequisite in dict.fromkeys(_links(prerequisites)):
             self.prerequisites.setdefault(skill, []).append(prerequisite)
         taught = [skill for item in self.items for skill in item.skills]
         listed = list(dict.fromkeys([*taught, *self.prerequisites, *self.criteria]))
         faults = [
             *_item_faults(self.items),
-            *_name_faults(listed),
+            *id_faults(listed),
             *self._unknown_prerequisites(set(listed)),
             *self._cycles(),
             *criterion_faults(self.criteria),
@@ -89,32 +88,46 @@ class Catalog:
         return order
 
 
-def _tidy(
-    item_id: str, skills: Iterable[str], difficulty: float | None = None, courses: Iterable[str] = ()
-) -> Item:
-    return Item(str(item_id), _names(skills, skill_name), difficulty, _names(courses, str))
+def _item(given: Any) -> Item:
+    # Text and a frame's columns can be unpacked too, but into nonsense.
+    if isinstance(given, tuple | list | Mapping):
+        with suppress(TypeError):
+            item = Item(**given) if isinstance(given, Mapping) else Item(*given)
+            skills, courses = _names(item.skills, skill_of), _names(item.courses, id_of)
+            return Item(id_of(item.item_id), skills, item.difficulty, courses)
+    raise MasteryError(
+        f"Catalog takes items, each an Item or a dict of its fields ({', '.join(Item._fields)}), "
+        f"not {given!r:.80}. To read a table, use Catalog.load."
+    )
 
 
-def _names(names: Iterable[str], spelling: Callable[[str], str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(spelling, [names] if isinstance(names, str) else names)))
+def _links(prerequisites: Any) -> Iterator[tuple[str, str]]:
+    for pair in prerequisites.items() if isinstance(prerequisites, Mapping) else prerequisites:
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise MasteryError(
+                "Catalog takes a dict from skills to their prerequisites, or pairs of those, "
+                f"not {prerequisites!r:.80}. To read a table, use Catalog.load."
+            )
+        yield from ((skill_of(pair[0]), earlier) for earlier in _names(pair[1], skill_of))
+
+
+def _names(names: Any, spelling: Callable[[object], str]) -> tuple[str, ...]:
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return tuple(dict.fromkeys(map(spelling, names if several else [names])))
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real | Decimal) and math.isfinite(value)
 
 
 def _item_faults(items: list[Item]) -> Iterator[str]:
     counts = Counter(item.item_id for item in items)
-    yield from _name_faults([*counts, *dict.fromkeys(course for item in items for course in item.courses)])
+    yield from id_faults([*counts, *dict.fromkeys(course for item in items for course in item.courses)])
     for item_id, count in counts.items():
         if count > 1:
             yield f"Item {item_id!r} is listed {count} times. Keep one row; join skills or courses with ~~."
     for item in items:
         if len(item.skills) > SKILLS_AN_ITEM:
             yield f"Item {item.item_id!r} has {len(item.skills)} skills; the limit is {SKILLS_AN_ITEM}."
-        if item.difficulty is not None and not math.isfinite(item.difficulty):
-            yield f"Item {item.item_id!r} has the difficulty {item.difficulty}. Give a number, or none."
-
-
-def _name_faults(names: Iterable[str]) -> Iterator[str]:
-    for name in names:
-        if not 0 < len(name) <= ID_LENGTH:
-            yield f"The id {name!r:.60} must be text of 1 to {ID_LENGTH} characters."
-        elif FIELD_END in name or SKILL_SEPARATOR in name:
-            yield f"The id {name!r} holds a control character. Remove it."
+        if item.difficulty is not None and not _is_finite(item.difficulty):
+            yield f"Item {item.item_id!r} has the difficulty {item.difficulty!r}. Give a number, or none."

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from masterystream.core.errors import MasteryError
+from masterystream.core.ids import id_faults, skill_of
 
 POLICIES = ("practice", "assess")
 
@@ -26,7 +27,7 @@ class Rules:
     criteria: Mapping[str, float] = field(default_factory=dict)  # by skill, ahead of the catalog's
 
     def __post_init__(self) -> None:
-        faults = criterion_faults(self.criteria, self.criterion)
+        faults = [*id_faults(map(skill_of, self.criteria)), *criterion_faults(self.criteria, self.criterion)]
         if self.policy not in POLICIES:
             faults.append(f"The policy is {self.policy!r}; choose {' or '.join(POLICIES)}.")
         if faults:

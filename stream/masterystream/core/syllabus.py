@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from masterystream.core.catalog import Catalog, Item
-from masterystream.core.entry import skill_name
+from masterystream.core.ids import skill_of
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
 from masterystream.core.models.parameters import Parameters
@@ -48,7 +48,7 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
     known_skills = dict.fromkeys(
         [*catalog.skills, *model.skill_names, *(s for i in fitted for s in i.skills)]
     )
-    criteria = catalog.criteria | {skill_name(skill): value for skill, value in rules.criteria.items()}
+    criteria = catalog.criteria | {skill_of(skill): value for skill, value in rules.criteria.items()}
     skills = list(dict.fromkeys([*known_skills, *criteria]))
     item_ids = [item.item_id for item in items]
     params = model.parameters(skills, item_ids, [i.skills for i in items], [i.difficulty for i in items])
