@@ -37,6 +37,21 @@ def test_xapi_results(result, expected):
     assert scores(statement(result=result)) == expected
 
 
+@pytest.mark.parametrize(
+    ("event", "field"),
+    [
+        (statement(result={"score": {"scaled": 20}}), "result.score.scaled"),
+        (statement(result={"score": {"raw": "Infinity", "max": 4}}), "result.score"),
+        (grade_event(generated={"scoreGiven": 3, "maxScore": float("inf")}), "generated"),
+        (problem_check("partially-correct", grade="NaN", max_grade=4), "grade"),
+    ],
+)
+def test_an_impossible_score_is_rejected_and_not_taken_for_right_or_wrong(event, field):
+    with pytest.raises(Rejected) as caught:
+        parse(event)
+    assert (caught.value.cause, caught.value.field) == ("invalid_field", field)
+
+
 def test_one_account_name_on_two_sites_is_two_students():
     elsewhere = statement(actor={"account": {"homePage": "https://other.example", "name": "41"}})
     by_mail = statement(actor={"mbox": "mailto:learner@example.org"})

@@ -2,6 +2,7 @@
 
 import json
 from hashlib import blake2b
+from math import isfinite
 from typing import Any, TypeAlias
 
 from masterystream.events.rejections import Rejected, shown
@@ -40,16 +41,18 @@ def content_id(*content: Any) -> str:
     return blake2b(_canonical(content).encode(), digest_size=12).hexdigest()
 
 
-def _number(value: Any, field: str) -> float:
+def number(value: Any, field: str) -> float:
     try:
-        return float(value)
+        if isfinite(found := float(value)):
+            return found
     except (TypeError, ValueError, OverflowError):
-        raise Rejected("invalid_field", field, f"{field}: expected a number, got {shown(value)}") from None
+        pass
+    raise Rejected("invalid_field", field, f"{field}: expected a number, got {shown(value)}")
 
 
 def share(points: Any, least: Any, most: Any, field: str) -> float | None:
     """Points as a score, or None where nothing could be earned. Penalties stop at 0 and extra credit at 1."""
     if points is None or most is None:
         return None
-    earned, low, high = _number(points, field), _number(least, field), _number(most, field)
+    earned, low, high = number(points, field), number(least, field), number(most, field)
     return None if high <= low else min(max((earned - low) / (high - low), 0.0), 1.0)

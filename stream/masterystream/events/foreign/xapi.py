@@ -2,7 +2,16 @@
 
 from typing import Any
 
-from masterystream.events.foreign.parts import Event, as_object, content_id, first, listed, part, share
+from masterystream.events.foreign.parts import (
+    Event,
+    as_object,
+    content_id,
+    first,
+    listed,
+    number,
+    part,
+    share,
+)
 from masterystream.events.rejections import NOT_AN_ANSWER, UNGRADED, NotAnAnswer, Rejected, shown
 
 NAME = "xAPI"
@@ -20,7 +29,7 @@ def student(statement: Event) -> Any:
     actor = part(statement, "actor")
     account = part(actor, "account")
     home_page, name = account.get("homePage"), account.get("name")
-    if isinstance(home_page, str) and isinstance(name, (str, int)) and name != "":
+    if isinstance(home_page, str) and isinstance(name, str | int) and name != "":
         return f"{home_page}|{name}"
     return first(actor.get("mbox"), actor.get("mbox_sha1sum"), actor.get("openid"))
 
@@ -71,8 +80,16 @@ def _score(result: Event) -> Any:
         return success
     score = part(result, "score")
     if (scaled := score.get("scaled")) is not None:
-        return share(scaled, 0, 1, "result.score.scaled")
+        return _scaled(scaled)
     return share(score.get("raw"), first(score.get("min"), 0), score.get("max"), "result.score")
+
+
+def _scaled(given: Any) -> float:
+    """xAPI bounds it by -1 and 1. Past that it is likely a percentage, and 20 must not count as right."""
+    field = "result.score.scaled"
+    if abs(scaled := number(given, field)) > 1:
+        raise Rejected("invalid_field", field, f"{field}: expected a number from -1 to 1, got {shown(given)}")
+    return max(scaled, 0.0)
 
 
 def _is_group(activity: Event) -> bool:
