@@ -269,8 +269,11 @@ def test_python_values_read_alike_whatever_else_is_given(more):
     fields = {"event_id": UUID(int=1), "student_id": 7, "item_id": "q", "skills": (skill,), "score": True}
     expected = ("7", str(UUID(int=1)), "q", "", "sums", 1.0, NINE, 0)
     assert parse_fields({**fields, "timestamp": when, **more}) == expected
-    with pytest.raises(Rejected, match="timestamp"):
-        parse_fields({**fields, "timestamp": float("inf"), **more})
+    odd_zone = when.replace(tzinfo=timezone(timedelta(hours=1, seconds=28)))
+    assert parse_fields({**fields, "timestamp": odd_zone, **more})[6] == NINE - 28_000_000
+    for field, value in {"timestamp": float("inf"), "item_id": when.date()}.items():
+        with pytest.raises(Rejected, match=field):
+            parse_fields({**fields, field: value, **more})
 
 
 def test_an_ordinary_answer_takes_the_short_cut():

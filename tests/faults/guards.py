@@ -41,7 +41,7 @@ def _():
     replace(partition, "writer_name", lambda *_: token_hex(8))
 
 
-@guard("fencing the pool", fault="worker frozen before the sends")
+@guard("fencing the pool", fault="worker frozen in a shared batch")
 def _():
     replace(pool, "fence_pool", _nothing)
 

@@ -33,9 +33,11 @@ COMMIT_STEPS = {
     "after the write to Redis": (Partition, "store", "after"),
 }
 # These are steps only while their condition holds.
-IN_A_LARGE_BATCH, BEFORE_NAMING_ITS_POOL = "in a large batch", "before naming its pool"
+IN_A_LARGE_BATCH, IN_A_SHARED_BATCH = "in a large batch", "in a shared batch"
+BEFORE_NAMING_ITS_POOL = "before naming its pool"
 CONDITIONS = {
     IN_A_LARGE_BATCH: lambda self: self.is_in_a_batch,
+    IN_A_SHARED_BATCH: Partition.may_share,
     BEFORE_NAMING_ITS_POOL: lambda self: self._pool.name not in ("", self.mark.checkpoint.pool),
 }
 RESTORE_STEPS = {

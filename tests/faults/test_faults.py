@@ -14,7 +14,7 @@ QUICK = {
         "worker killed after the commit",
     ],
     "zombies": [
-        "worker frozen before the sends",
+        "worker frozen in a shared batch",
         "worker frozen in a large batch",
         "worker frozen before naming its pool",
         "a worker joins and one leaves",

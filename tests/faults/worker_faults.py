@@ -3,7 +3,14 @@
 import signal
 from functools import partial
 
-from tests.faults.launcher import BEFORE_NAMING_ITS_POOL, COMMIT_STEPS, IN_A_LARGE_BATCH, RESTORE_STEPS, SLOW
+from tests.faults.launcher import (
+    BEFORE_NAMING_ITS_POOL,
+    COMMIT_STEPS,
+    IN_A_LARGE_BATCH,
+    IN_A_SHARED_BATCH,
+    RESTORE_STEPS,
+    SLOW,
+)
 from tests.faults.rig import SESSION_SECONDS
 
 
@@ -110,6 +117,7 @@ WORKER_FAULTS = {
     },
     "worker killed in a large batch": killed_in_a_large_batch,
     "worker frozen in a large batch": frozen_in_a_large_batch,
+    "worker frozen in a shared batch": partial(frozen_in_a_batch, step=IN_A_SHARED_BATCH),
     "worker frozen before naming its pool": frozen_before_naming_its_pool,
     "worker frozen in the middle of a restore": frozen_in_a_restore,
     "workers too slow for a backlog": too_slow_for_a_backlog,

@@ -4,9 +4,10 @@ import asyncio
 
 import pytest
 
-from masterystream.service import lane, partition, pool
+from masterystream.service import lane, partition, pool, store
 from masterystream.service.checkpoint import Checkpoint, last_checkpoint
 from masterystream.service.errors import Unavailable
+from masterystream.service.kafka import writer
 from masterystream.service.log import Place
 from masterystream.service.topics import ensure_topics
 from tests.service.live import answers, until
@@ -83,3 +84,52 @@ async def test_a_pool_that_a_checkpoint_names_is_fenced_and_then_takes_a_new_nam
     await until(started)
     assert shared.name != first_name
     await shared.close()
+
+
+async def test_a_pool_that_fails_leaves_no_transaction_open(real):
+    log, topics = real.log, real.settings.topics
+    await log.create(topics.answers, 1)
+    await ensure_topics(log, topics, 1)
+    place, shared = Place(topics.forwarded, 0), pool.Pool(log, real.settings.app_id, topics)
+
+    def refuse(ends):
+        raise Unavailable("refused")
+
+    async def started():
+        return shared.name
+
+    async def readers_go_on():
+        return (await log.bounds(place))[1] > 0
+
+    await until(started)
+    with pytest.raises(Unavailable, match="refused"):
+        await shared.transact(pool.Share({place: [(b"key", b"value", ())]}, refuse))
+    await until(readers_go_on, seconds=30)  # half of the broker's own time limit
+    await shared.close()
+
+
+async def test_a_broker_that_takes_nothing_stops_the_reading_and_a_rebalance_then_crashes_nothing(
+    real, monkeypatch
+):
+    entries, pieces, stuck = answers(40_000), [], asyncio.Event()
+    send, compute = writer.send_batches, partition.compute
+
+    async def held(producer, batches):
+        if pieces and not stuck.is_set():
+            stuck.set()
+            await asyncio.Event().wait()
+        return await send(producer, batches)
+
+    await real.log.create(real.settings.topics.answers, 1)
+    await store.append(real.log, real.settings.topics.answers, 1, entries)
+    monkeypatch.setattr(writer, "send_batches", held)
+    monkeypatch.setattr(writer, "_BATCHES_QUEUED", 1)
+    monkeypatch.setattr(lane, "_FINISH_SECONDS", 0.1)
+    monkeypatch.setattr(partition, "compute", lambda *what: pieces.append(1) or compute(*what))
+    async with real.worker() as first:
+        await stuck.wait()
+        await asyncio.sleep(1)
+        assert len(pieces) < 12
+        async with real.worker():
+            await real.count(answers(1, first=40_000))
+        assert not first.app.crashed

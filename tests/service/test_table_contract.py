@@ -3,7 +3,7 @@
 import pytest
 
 from masterystream.service.connections import redis_table
-from masterystream.service.errors import Mismatch
+from masterystream.service.errors import Mismatch, Unavailable
 
 
 def enrolment(student, position=0):
@@ -90,3 +90,20 @@ async def test_evicting_either_key_of_a_partition_voids_its_mark(real_settings, 
         assert (await table.courses(0))[0] is None
         with pytest.raises(Mismatch):
             await table.write(0, b"1", b"2", [], [])
+
+
+async def test_a_large_write_that_a_wipe_overtakes_is_dropped(real_settings, monkeypatch):
+    keys = [b"H...%d" % n for n in range(3000)]
+    async with redis_table(real_settings) as table, redis_table(real_settings) as other:
+        await table.wipe(0, None, b"1")
+        read_mark = table._mark
+
+        async def overtaken(names):
+            found = await read_mark(names)
+            await other.wipe(0, b"1", b"other's")
+            return found
+
+        monkeypatch.setattr(table, "_mark", overtaken)
+        with pytest.raises(Unavailable):
+            await table.write(0, b"1", b"2", keys, keys)
+        assert await other.read(0, keys[:1]) == (b"other's", [None])

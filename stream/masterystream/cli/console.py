@@ -30,5 +30,5 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
 
 def announce_compiling() -> None:
     compiling.on_first(
-        lambda: say("Compiling the models for this machine. This happens once, and takes a while.")
+        lambda: say("Compiling for this machine, which takes a while. Later runs of this command skip it.")
     )

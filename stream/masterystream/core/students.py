@@ -116,7 +116,7 @@ class Students:
 
     def _repack(self, needed: int) -> None:
         size = max(needed * 7 // 4, _SMALLEST_BUFFER)
-        if not size <= len(self._reserve) <= 2 * _RESERVE_FACTOR * size:
+        if not len(self.memory.blocks) <= size <= len(self._reserve):  # to shrink, it must give memory back
             self._reserve = np.empty(_RESERVE_FACTOR * size, np.uint8)
         repack(self.memory, np.argsort(self.memory.places["offset"][: len(self)]), self._reserve)
         self.memory = self.memory._replace(blocks=self._reserve[:size])

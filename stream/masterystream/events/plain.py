@@ -23,7 +23,7 @@ _BOUNDS = {
 _SCALARS = {"string": str, "number": float, "integer": int, "boolean": bool, "null": type(None)}
 
 _BACKSLASH, _POINT = b"\\."
-_CONTROL_CHARACTER = re.compile(rb"\\u00[01]")  # ids may not hold some, and only an escape can put one there
+_ESCAPE = re.compile(rb"\\u00[0-3]")  # it could hide a character that ids may not hold, or a time's digits
 _NANOSECONDS = re.compile(rb"\.(?<=:\d\d\.)\d{7}")  # msgspec would round the time that pydantic cuts
 
 
@@ -59,7 +59,7 @@ _decode = msgspec.json.Decoder(PlainAnswer).decode
 def plain_answers(values: Sequence[bytes]) -> list[Any] | None:
     """Each record as a PlainAnswer, or None if any of them must be left to the contract."""
     text = b"".join(values)
-    if _BACKSLASH in text and _CONTROL_CHARACTER.search(text):
+    if _BACKSLASH in text and _ESCAPE.search(text):
         return None
     if _POINT in text and _NANOSECONDS.search(text):
         return None

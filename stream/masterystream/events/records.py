@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from enum import Enum
 from itertools import repeat
 from time import time_ns
@@ -123,8 +124,11 @@ def _entries_of(events: Iterable[Event], published: int, flags: int) -> Iterator
 
 def parse_fields(fields: Mapping[str, Any]) -> Entry:
     """An answer or erasure given as Python values. NaN and NaT, as a frame's row has them, mean absent."""
+    moment = fields.get("timestamp")
+    spelled = {**fields, "timestamp": moment.isoformat()} if type(moment) is datetime else fields
     try:
-        value = orjson.dumps(fields)  # an infinity comes out as null too, and must not pass for absent
+        value = orjson.dumps(spelled, option=orjson.OPT_PASSTHROUGH_DATETIME)
+        # An infinity comes out as null too, and must not pass for absent.
         if b"null" not in value and (plain := plain_answers([value])) and plain[0].type != ERASURE_TYPE:
             return answer_entry(plain[0], 0)
     except orjson.JSONEncodeError:

@@ -1,5 +1,6 @@
 """Breaks in a partition's history. Nothing can fill one, so the partition stops until someone accepts it."""
 
+import asyncio
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from masterystream.service.settings import Settings, Topics
 from masterystream.service.table import Table
 
 _ATTEMPTS = 5
+_SETTLE_SECONDS = 1.1  # the list of topics can be a second old
 
 
 class Gap(NeedsOperator):
@@ -68,6 +70,15 @@ class Survey(NamedTuple):
 
 
 async def survey(log: Log, table: Table, topics: Topics, partition: int) -> Survey:
+    """A worker's first checkpoint shows in the table before it does in the log, so that gap must last."""
+    found = await _survey(log, table, topics, partition)
+    if found.last is None and found.gaps:
+        await asyncio.sleep(_SETTLE_SECONDS)
+        return await _survey(log, table, topics, partition)
+    return found
+
+
+async def _survey(log: Log, table: Table, topics: Topics, partition: int) -> Survey:
     state, counts = Place(topics.state, partition), await log.partitions()
     held = await table.mark(partition)
     last = await last_checkpoint(log, state) if partition < counts.get(topics.state, 0) else None
@@ -95,7 +106,7 @@ async def accept_gaps(log: Log, table: Table, settings: Settings, partition: int
 
 async def _accept(log: Log, table: Table, settings: Settings, partition: int) -> None:
     state = Place(settings.topics.state, partition)
-    held, last, gaps = await survey(log, table, settings.topics, partition)
+    held, last, gaps = await _survey(log, table, settings.topics, partition)
     if state in gaps:
         await table.wipe(partition, held, b"discarded")
     if last is None or not gaps.keys() - {state}:

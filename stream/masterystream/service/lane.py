@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from masterystream.core.errors import MasteryError
-from masterystream.service.errors import NeedsOperator
+from masterystream.service.errors import NeedsOperator, Unavailable
 from masterystream.service.intake import Run
 from masterystream.service.log import Place, Record, Subscription
 from masterystream.service.metrics import Status
@@ -48,6 +48,10 @@ class Job:
             await work()
         except Exception as error:
             done.set_result(error)
+        except asyncio.CancelledError:
+            done.set_result(Unavailable("Its batch was abandoned."))
+            if (agent := asyncio.current_task()) and agent.cancelling():  # and not just what it was awaiting
+                raise
         else:
             done.set_result(None)
 

@@ -62,6 +62,9 @@ class Writer(Protocol):
     def add(self, place: Place, messages: Iterable[Message]) -> None:
         """Put messages in the transaction, which the first of them begins."""
 
+    async def keep_pace(self) -> None:
+        """Wait, if messages have been added much faster than the log takes them."""
+
     async def flush(self) -> dict[Place, int]:
         """Wait until the log has them all. Gives the offset after the last message at each place."""
 

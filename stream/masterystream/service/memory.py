@@ -117,6 +117,9 @@ class _Writer:
     def add(self, place: Place, messages: Iterable[Message]) -> None:
         self._pending.setdefault(place, []).extend(messages)
 
+    async def keep_pace(self) -> None:
+        pass
+
     async def flush(self) -> dict[Place, int]:
         self._check_fence()
         return {place: self._log.at(place).end + len(some) for place, some in self._pending.items()}

@@ -166,6 +166,7 @@ class Partition:
             for place, some in messages.items():
                 self.writer.add(place, some)
             self.is_in_a_batch = True
+            await self.writer.keep_pace()
             return
         keys, values = pages.changes(self.students)
         await self.store(await self.commit(messages, keys, values), keys, values)

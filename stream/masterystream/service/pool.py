@@ -113,9 +113,12 @@ class Pool:
         while not self._closed:
             try:
                 async with AsyncExitStack() as stack:
-                    await self._serve(await self._start(stack))
+                    writers, name = await self._start(stack), self.name
+                    await self._serve(writers)
+                    if not self._closed:  # what it left open would hold up readers, even of a recreated topic
+                        await self.fence(name)
             except Unavailable as error:
-                logger.debug("The shared writers could not start: %s", error)
+                logger.debug("The pool is out of use: %s", error)
             if not self._closed:
                 await asyncio.sleep(_PAUSE_SECONDS)
 

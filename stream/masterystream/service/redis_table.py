@@ -59,12 +59,7 @@ for at = 5, others - 1, 1000 do enrol(at, math.min(at + 999, others - 1)) end
 in_runs('HSET', 5, deletions - 1)
 in_runs('HDEL', deletions, #ARGV)
 redis.call('HSET', records, '#', ARGV[2])
-if KEYS[3] then redis.call('RENAME', records, KEYS[3]) end
 return 1
-"""
-_PUT_BACK = """
-if redis.call('HEXISTS', KEYS[1], '#') == 1 then return redis.call('RENAME', KEYS[1], KEYS[2]) end
-return redis.call('UNLINK', KEYS[1])
 """
 _COURSES = r"""
 local found, from = {mark}, '('
@@ -140,24 +135,22 @@ class RedisTable:
         if len(pairs) <= _ARGUMENTS_A_COMMAND:
             done = await self._call(self._write, self._keys(partition), [*leading, *pairs, *deletions])
         else:
-            done = await self._call(self._write_many, partition, [*leading, *deletions], pairs)
+            done = await self._call(self._write_many, self._keys(partition), [*leading, *deletions], pairs)
         if not done:
             raise Mismatch(partition)
 
-    async def _write_many(self, partition: int, arguments: list[Any], pairs: list[bytes]) -> Any:
-        """Values cost Redis four times as much in a script, so they follow it, in one transaction.
-
-        That cannot be stopped half way. So the script moves the hash aside if the mark matches, and the
-        values go there: if it does not, they go to a new key, which is dropped.
-        """
-        records, index = self._keys(partition)
-        aside = f"{records}:writing"
+    async def _write_many(self, keys: tuple[str, str], arguments: list[Any], pairs: list[bytes]) -> Any:
+        """Values cost Redis four times as much in a script, so they go before it, in one transaction."""
+        expected, mark = arguments[:2]
         async with self.client.pipeline(transaction=True) as transaction:
-            transaction.eval(_MARK + _COMPARE + _WRITE, 3, records, index, aside, *arguments)
+            await transaction.watch(*keys)
+            if (found := await self._mark(keys)) != expected:
+                return found == mark
+            transaction.multi()
             for first in range(0, len(pairs), _ARGUMENTS_A_COMMAND):
-                transaction.execute_command("HSET", aside, *pairs[first : first + _ARGUMENTS_A_COMMAND])
-            transaction.eval(_PUT_BACK, 2, aside, records)
-            return (await transaction.execute())[0]
+                transaction.execute_command("HSET", keys[0], *pairs[first : first + _ARGUMENTS_A_COMMAND])
+            transaction.eval(_MARK + _COMPARE + _WRITE, len(keys), *keys, *arguments)
+            return (await transaction.execute())[-1]
 
     async def wipe(self, partition: int, expected: bytes | None, mark: bytes) -> None:
         if not await self._call(self._wipe, self._keys(partition), [expected or b"", mark]):

@@ -14,6 +14,7 @@ from masterystream.service.kafka import clients
 from masterystream.service.log import Message, Place
 
 BATCH_BYTES = 1_000_000  # under a broker's default limit, even where compression gains nothing
+_BATCHES_QUEUED = 8
 _NONE: list[Any] = []
 
 
@@ -56,6 +57,10 @@ class Outbox:
             if self._sending:
                 self._sending.result()
             self._sending = asyncio.create_task(self._send())
+
+    async def keep_pace(self) -> None:
+        if self._sending and sum(map(len, self._full.values())) > _BATCHES_QUEUED:
+            await self._sending
 
     async def flush(self) -> dict[Place, int]:
         """Gives the offset after the last message at each place."""
@@ -134,6 +139,9 @@ class KafkaWriter:
 
     def add(self, place: Place, messages: Iterable[Message]) -> None:
         self._outbox.add(place, messages)
+
+    async def keep_pace(self) -> None:
+        await self._outbox.keep_pace()
 
     async def flush(self) -> dict[Place, int]:
         return await self._outbox.flush()
