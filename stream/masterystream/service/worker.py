@@ -16,7 +16,7 @@ from masterystream.core.engine import Engine
 from masterystream.core.entry import NO_TIME
 from masterystream.service.feeder import Feeder
 from masterystream.service.lane import Job
-from masterystream.service.log import Log
+from masterystream.service.log import Log, home_of
 from masterystream.service.metrics import Metrics, Tally
 from masterystream.service.partition import Context
 from masterystream.service.server import WebServer, listen, operator_routes, url_of
@@ -105,3 +105,4 @@ def _compile(engine: Engine) -> None:
     engine.step(students, Batch.of([("student", "answer", "item", "course", "skill", 1.0, NO_TIME, 0)]))
     pages.load(copy, {key: value for key, value in zip(*pages.changes(students), strict=True) if value})
     copy.trim(0)
+    home_of("student", 1)

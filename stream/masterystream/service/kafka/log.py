@@ -21,7 +21,7 @@ from aiokafka.errors import (
 from masterystream.service.errors import NeedsOperator, Unavailable
 from masterystream.service.kafka import clients, reader
 from masterystream.service.kafka.subscription import KafkaSubscription
-from masterystream.service.kafka.writer import BATCH_BYTES, KafkaWriter, Outbox, producer
+from masterystream.service.kafka.writer import BATCH_BYTES, BatchQueue, KafkaWriter, producer
 from masterystream.service.log import Message, OnShare, Place, Record
 from masterystream.service.settings import Settings
 
@@ -157,10 +157,10 @@ class KafkaLog:
                 await clients.start(new, "starting a producer")
                 self._producer = new
             shared = self._producer
-        outbox = Outbox(shared)
-        outbox.add(place, messages)
+        queue = BatchQueue(shared)
+        queue.add(place, messages)
         try:
-            return (await outbox.flush()).get(place, 0)
+            return (await queue.flush()).get(place, 0)
         except Unavailable:
             # After a failed batch its sequence numbers have a gap, and the broker would refuse the next.
             if self._producer is shared:

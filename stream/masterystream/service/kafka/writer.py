@@ -29,7 +29,7 @@ def producer(options: dict[str, Any], batch_bytes: int, **more: Any) -> AIOKafka
     )
 
 
-class Outbox:
+class BatchQueue:
     """Messages packed into batches at once. Those that fill are sent meanwhile, and the rest by `flush`."""
 
     def __init__(
@@ -111,7 +111,7 @@ async def send_batches(producer: AIOKafkaProducer, batches: Mapping[Place, Batch
 class KafkaWriter:
     def __init__(self, producer: AIOKafkaProducer) -> None:
         self._producer = producer
-        self._outbox = Outbox(producer, producer.begin_transaction)
+        self._queue = BatchQueue(producer, producer.begin_transaction)
         self._unanswered = False
         # aiokafka sends a failed request again without a word, so this is the only place to learn of one.
         self._request, producer.client.send = producer.client.send, self._watched_request
@@ -138,16 +138,16 @@ class KafkaWriter:
         return cls(transactional)
 
     def add(self, place: Place, messages: Iterable[Message]) -> None:
-        self._outbox.add(place, messages)
+        self._queue.add(place, messages)
 
     async def keep_pace(self) -> None:
-        await self._outbox.keep_pace()
+        await self._queue.keep_pace()
 
     async def flush(self) -> dict[Place, int]:
-        return await self._outbox.flush()
+        return await self._queue.flush()
 
     async def commit(self) -> None:
-        self._outbox = Outbox(self._producer, self._producer.begin_transaction)
+        self._queue = BatchQueue(self._producer, self._producer.begin_transaction)
         self._unanswered = False
         async with clients.deadline("committing"):
             await self._producer.commit_transaction()
@@ -162,5 +162,5 @@ class KafkaWriter:
             raise Unavailable("A commit had to be sent to Kafka twice, so its producer is being replaced.")
 
     async def close(self) -> None:
-        await self._outbox.abandon()
+        await self._queue.abandon()
         await clients.stop(self._producer)
