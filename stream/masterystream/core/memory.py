@@ -27,6 +27,7 @@ from masterystream.core.text import copy_bytes, zero_bytes
 HEAD_BYTES = HEAD.itemsize
 NOBODY = -1
 _CACHE_LINE, _FETCHED_BYTES = 64, 1024
+_SPARE_ROWS = np.array([1, 16, 8, 32, 2, 0, 0])  # by section: each that fills up moves the whole block
 
 PLACE = np.dtype(
     [
@@ -103,7 +104,8 @@ def make_room(memory: Memory, place: Record, rows: Array) -> bool:
 
 @kernel
 def _roomy_bytes(section: int, rows: int) -> int:
-    return _bytes_for(section, rows if section == GRID else rows + rows // 2 + 1)
+    spare = rows // 2 + min(_SPARE_ROWS[section], 3 * rows + 1)  # little for one who may never come back
+    return _bytes_for(section, rows if section == GRID else rows + spare)
 
 
 @kernel
