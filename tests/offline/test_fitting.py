@@ -56,11 +56,16 @@ def test_the_network_finds_what_the_belief_cannot():
     assert predicted.filter(pl.col("event_id").str.ends_with("+"))["p_correct"].mean() > 0.95
 
 
-@pytest.mark.parametrize(("cohort", "students"), [("rates", 200), ("classroom", 30)])
-def test_the_network_does_no_harm_on_a_well_specified_or_small_log(cohort, students):
-    model, others = fit(Simulation(cohort, students).frame()), Simulation(cohort, 200, seed=1).frame()
-    without = Model.from_dict({**model.to_dict(), "network": {}})
-    assert log_loss(others, model) < log_loss(others, without) + 0.001
+def test_a_single_class_can_earn_a_network():
+    assert len(fit(with_repeats(40)).network) == 1
+
+
+@pytest.mark.parametrize(
+    ("cohort", "students", "seed"),
+    [("rates", 200, 0), ("rates", 200, 7), ("jumps", 100, 6), ("classroom", 30, 0)],
+)
+def test_a_network_that_only_got_lucky_is_not_kept(cohort, students, seed):
+    assert len(fit(Simulation(cohort, students, seed=seed).frame()).network) == 0
 
 
 def test_forgetting_and_jumps_are_fitted_where_the_log_shows_them():

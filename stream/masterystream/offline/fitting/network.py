@@ -29,6 +29,7 @@ EMBEDDINGS = np.dtype(EMBEDDING_FIELDS)
 FEWEST_ANSWERS = 2_000
 CHECK_EVERY = 10  # one student in this many is held out, to judge the network
 CLEARLY = 1.0  # standard errors of the gain on those students
+LEAST_GAIN = math.log(100)  # it must make their answers this much likelier, which luck seldom does
 STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 8_000, 4, 50
 PAUSES_HIDDEN, SHOWN_AS_INHERITED = 0.15, 0.1
 BATCH = 256
@@ -162,7 +163,8 @@ def _trust(logit: Array, output: Array, score: Array, student: Array) -> float:
         np.bincount(student, log_loss(logit, score) - log_loss(logit + s * output, score)) for s in scales
     ]
     best = int(np.argmax([gain.sum() for gain in gains]))
-    return float(scales[best]) if gains[best].sum() > max(CLEARLY * np.linalg.norm(gains[best]), 2.0) else 0.0
+    needed = max(CLEARLY * float(np.linalg.norm(gains[best])), LEAST_GAIN)
+    return float(scales[best]) if gains[best].sum() > needed else 0.0
 
 
 def fit_network(training: Training, seen: Array, logit: Array, params: Parameters) -> None:
