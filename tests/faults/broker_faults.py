@@ -1,6 +1,7 @@
 """What can happen to the broker, and on the way to it."""
 
 import time
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 
@@ -20,11 +21,27 @@ def frozen(rig):
     rig.servers.kafka.thaw()
 
 
-def send_rejected(rig, settings):
+def send_too_large(rig):
+    with _rejecting(rig, {"max.message.bytes": 30_000}):
+        rig.load.publish(rig.load.fresh(2000 * rig.homes))
+
+
+def send_too_late(rig):
+    """With no allowance at all, the broker would reject its own markers and never end the transaction."""
+    with _rejecting(rig, {"message.timestamp.before.max.ms": 2000}) as topic:
+        send = rig.servers.proxy.hold("request", lambda sent: is_send(sent) and topic.encode() in sent)
+        rig.load.publish(rig.load.fresh(2000 * rig.homes))
+        rig.until("events were sent", send.caught.is_set)
+        time.sleep(2.5)
+        send.release()
+
+
+@contextmanager
+def _rejecting(rig, settings):
     topic = rig.topic(rig.random.choice(["beliefs", "recommendations"]))
     logged = rig.log_from_now()
     with rig.servers.configured(topic, settings):
-        rig.load.publish(rig.load.fresh(2000 * rig.homes))
+        yield topic
         rig.until("a send was rejected", lambda: f"writing to {topic}" in logged())
 
 
@@ -69,8 +86,8 @@ def _held(rig, part):
 BROKER_FAULTS = {
     "broker killed": killed,
     "broker frozen": frozen,
-    "send rejected for its size": partial(send_rejected, settings={"max.message.bytes": 30_000}),
-    "send rejected for its time": partial(send_rejected, settings={"message.timestamp.before.max.ms": 0}),
+    "send rejected for its size": send_too_large,
+    "send rejected for its time": send_too_late,
     "commit's request dropped": partial(commit_lost, part="request"),
     "commit's request arrives in the next transaction": commit_arrives_in_the_next_transaction,
     "commit's reply dropped": partial(commit_lost, part="reply"),
