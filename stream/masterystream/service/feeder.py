@@ -18,6 +18,7 @@ from masterystream.service.pool import Pool
 logger = logging.getLogger(__name__)
 
 _ROOM_SECONDS = 0.005
+_OPENING_SECONDS = 0.02  # a poll, while a partition is still being opened
 _TICK_SECONDS = 0.5
 _REPORT_SECONDS = 5.0
 _SILENT_SECONDS = 10  # not ready
@@ -127,10 +128,10 @@ class Feeder(Service):
             await self._await_room()
         with_room = [lane for lane in self._lanes.values() if lane.fetched and not lane.is_full]
         # A poll cannot take in a lane that gains room meanwhile, so it is short if any is left out.
-        everyone = self._share is not None and len(with_room) == len(self._share)
-        timeout = (
-            _TICK_SECONDS if everyone else 0 if any(lane.is_full for lane in self._lanes.values()) else 0.02
-        )
+        if self._share is not None and len(with_room) == len(self._share):
+            timeout = _TICK_SECONDS
+        else:
+            timeout = 0 if any(lane.is_full for lane in self._lanes.values()) else _OPENING_SECONDS
         places = [place for lane in with_room for place in lane.fetched]
         try:
             fetched = await subscription.poll(places, self._poll_limit, timeout)

@@ -15,7 +15,7 @@ from masterystream.service.log import Message, Place
 
 BATCH_BYTES = 1_000_000  # under a broker's default limit, even where compression gains nothing
 _BATCHES_QUEUED = 8
-_NONE: list[Any] = []
+_NO_HEADERS: list[Any] = []
 
 
 def producer(options: dict[str, Any], batch_bytes: int, **more: Any) -> AIOKafkaProducer:
@@ -44,11 +44,9 @@ class BatchQueue:
     def add(self, place: Place, messages: Iterable[Message]) -> None:
         batch, now = self._filling.get(place) or self._producer.create_batch(), time.time_ns() // 1_000_000
         for key, value, headers in messages:
+            listed = [*headers] if headers else _NO_HEADERS
             # An empty batch takes a message of any size.
-            while (
-                batch.append(timestamp=now, key=key, value=value, headers=[*headers] if headers else _NONE)
-                is None
-            ):
+            while batch.append(timestamp=now, key=key, value=value, headers=listed) is None:
                 self._full[place].append(batch)
                 batch = self._producer.create_batch()
         if batch.record_count():
