@@ -1,8 +1,7 @@
-"""Bytes a student and bytes an answer: deploy/local/services -- python -m benchmarks.sizing"""
-
-import uuid
+"""Bytes a student and bytes an answer: python -m benchmarks.sizing"""
 
 from benchmarks.speed.workload import Course
+from deploy.local import Redis
 from masterystream.core import pages
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
@@ -16,8 +15,8 @@ STUDENTS = 100
 SAMPLE = 1000  # the last answers, each written alone as on a quiet topic
 
 
-async def main() -> None:
-    engine, settings = Engine(Model.prior()), Settings.load(app_id=f"sizing-{uuid.uuid4().hex}")
+async def main(redis_url: str) -> None:
+    engine, settings = Engine(Model.prior()), Settings.load(redis=redis_url)
     print(
         "answers  Redis bytes a student  cache bytes a student  state bytes an answer  event bytes an answer"
     )
@@ -44,4 +43,5 @@ async def main() -> None:
 
 
 if __name__ == "__main__":
-    run(main())
+    with Redis() as server:
+        run(main(server.url))
