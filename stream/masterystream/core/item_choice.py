@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from masterystream.core.eligibility import Situation, may_offer
-from masterystream.core.jit import Array, Record, kernel, wide
+from masterystream.core.jit import Array, Record, inlined, kernel, wide
 from masterystream.core.layout import RECENT, RECENT_ANSWERS
 from masterystream.core.models.interface import information
 from masterystream.core.text import ABSENT
@@ -90,7 +90,7 @@ def _tells_more(params: Any, skill: Record, view: Any, first: Record, second: Re
     return abs(first.easiness - peak) < abs(second.easiness - peak)
 
 
-@kernel
+@inlined
 def choose_item(
     params: Any, here: Situation, unit: int, skill: Record, view: Any, assess: bool, lot: Any
 ) -> int:

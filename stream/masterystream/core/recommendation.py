@@ -6,7 +6,7 @@ import numpy as np
 
 from masterystream.core.eligibility import Situation, position_of
 from masterystream.core.item_choice import choose_item
-from masterystream.core.jit import Array, Record, kernel, wide
+from masterystream.core.jit import Array, Record, inlined, kernel, wide
 from masterystream.core.layout import SKILLS
 from masterystream.core.mastery import rounded
 from masterystream.core.models.interface import information, outlook, predict
@@ -29,7 +29,7 @@ def _explain_no_item(here: Situation, names: Names, task: Record) -> None:
     task.reason = ALL_MASTERED if has_skills and not len(name) else NO_ELIGIBLE_ITEM
 
 
-@kernel
+@inlined
 def recommend(
     params: Any,
     here: Situation,

@@ -118,7 +118,7 @@ def _first_new(here: Situation) -> int:
     return ABSENT
 
 
-@kernel
+@inlined
 def choose_skill(params: Any, here: Situation, now: int) -> tuple[int, int]:
     """The unit to practise, or ABSENT, and the reason."""
     retrying = here.student.head.retries >= MOST_RETRIES

@@ -173,7 +173,7 @@ def _judge_skills(setup: Setup, student: Student, question: Question, output: Ou
     rest_together(question.skills)
 
 
-@kernel
+@inlined
 def _count(setup: Setup, student: Student, fields: _Fields, output: Output, want: int) -> None:
     """Predict the answer, learn from it, and judge its skills."""
     params, work, head, cursor = setup.params, setup.work, student.head, output.names.cursor[0]
@@ -207,7 +207,7 @@ def _count(setup: Setup, student: Student, fields: _Fields, output: Output, want
         cursor.skills += len(question.skills)
 
 
-@kernel
+@inlined
 def _answer(setup: Setup, memory: Memory, slot: int, fields: _Fields, output: Output, want: int) -> int:
     """Apply one answer, or change nothing and say what needs more room."""
     syllabus, work, place, cursor = setup.syllabus, setup.work, memory.places[slot], output.names.cursor[0]
