@@ -42,7 +42,7 @@ def _rejecting(rig, settings):
     logged = rig.log_from_now()
     with rig.servers.configured(topic, settings):
         yield topic
-        rig.until("a send was rejected", lambda: f"writing to {topic}" in logged())
+        rig.until("a send was rejected", lambda: f"writing to {topic} partition" in logged())
 
 
 def commit_lost(rig, part):

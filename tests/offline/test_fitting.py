@@ -57,7 +57,9 @@ def test_the_network_finds_what_the_belief_cannot():
 
 
 def test_a_single_class_can_earn_a_network():
-    assert len(fit(with_repeats(40)).network) == 1
+    model, others = fit(with_repeats(40)), with_repeats(100, seed=1)
+    without = Model.from_dict({**model.to_dict(), "network": {}})
+    assert log_loss(others, model) < log_loss(others, without) - 0.02
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A kernel copied into its callers, for what numba cannot return: a slice, or a tuple with a record.
 
-    It also suits a large kernel with one caller, whose callees would otherwise be optimised once more.
+    It also suits a large kernel with few callers, whose callees would otherwise be optimised once more.
     """
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
