@@ -8,6 +8,7 @@ import numpy as np
 
 from masterystream.core.entry import FIELD_END, Entry
 from masterystream.core.errors import MasteryError
+from masterystream.core.jit import Array
 
 TEXT_FIELDS = ("student_id", "event_id", "item_id", "course_id", "skills")
 NUMBERS = np.dtype([("score", "<f8"), ("time", "<i8"), ("flags", "<i8")])
@@ -15,7 +16,7 @@ _pack_numbers = struct.Struct("<dqq").pack
 
 
 class Batch(NamedTuple):
-    student_ids: list[str]
+    whose: list[str] | Array  # each entry's student id, or the slot that `Students.slots` gave for it
     text: bytes  # each entry's TEXT_FIELDS, every one ended by a zero
     numbers: bytes  # a NUMBERS row an entry
 
@@ -30,11 +31,11 @@ class Batch(NamedTuple):
 
     def check(self) -> None:
         """Compiled code trusts the batch's shape, so a stray zero must stop here."""
-        count = len(self.student_ids)
+        count = len(self.whose)
         if self.text.count(0) != count * len(TEXT_FIELDS) or len(self.numbers) != count * NUMBERS.itemsize:
             raise MasteryError("An id holds a NUL character. Remove it and send the answer again.")
 
-    def ids(self) -> tuple[list[str], list[str]]:
-        """The event id and the item id of each entry."""
-        fields = self.text.decode().split(FIELD_END)
-        return fields[1 :: len(TEXT_FIELDS)], fields[2 :: len(TEXT_FIELDS)]
+    def ids(self) -> tuple[list[str], list[str], list[str]]:
+        """The student id, the event id and the item id of each entry."""
+        fields, width = self.text.decode().split(FIELD_END), len(TEXT_FIELDS)
+        return fields[:-1:width], fields[1::width], fields[2::width]

@@ -45,8 +45,8 @@ class Engine:
         """Apply a batch to `students`. How answers are cut into batches never changes a result."""
         batch.check()
         self._check_kind(students)
-        slots, want = students.slots(batch.student_ids), int(want)
-        count = len(slots)
+        slots = students.slots(batch.whose) if isinstance(batch.whose, list) else batch.whose
+        count, want = len(slots), int(want)
         text, numbers = np.frombuffer(batch.text, _BYTE), np.frombuffer(batch.numbers, NUMBERS)
         output = step.Output(
             # np.empty takes three times as long over a dtype with many fields.

@@ -107,8 +107,8 @@ class Outputs:
     __slots__ = ("_answer_ids", "_item_ids", "_model", "_results", "_student_ids", "_timestamps")
 
     def __init__(self, batch: Batch, results: Results, model_digest: str) -> None:
-        self._results, self._model, self._student_ids = results, model_digest, batch.student_ids
-        self._answer_ids, self._item_ids = batch.ids()
+        self._results, self._model = results, model_digest
+        self._student_ids, self._answer_ids, self._item_ids = batch.ids()
         self._timestamps = timestamps(results.answers["time"])
 
     def beliefs(self) -> list[Any]:

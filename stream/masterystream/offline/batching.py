@@ -5,11 +5,21 @@ import polars as pl
 
 from masterystream.core.batch import NUMBERS, TEXT_FIELDS, Batch
 from masterystream.core.entry import FIELD_END
+from masterystream.core.jit import Array
+from masterystream.core.students import Students
 
 BATCH_ROWS = 32_768
 
 
-def batch_of(frame: pl.DataFrame) -> Batch:
+def slots_by_code(students: Students, distinct_ids: pl.Series) -> Array:
+    """Slots indexed by the ids' categorical codes, so that each student is looked up only once."""
+    codes = distinct_ids.to_physical().to_numpy()
+    slots = np.zeros(codes.max() + 1, np.int64)
+    slots[codes] = students.slots(distinct_ids.to_list())
+    return slots
+
+
+def batch_of(frame: pl.DataFrame, slots: Array | None = None) -> Batch:
     if frame.is_empty():
         return Batch.of([])
     entries = pl.concat_str(TEXT_FIELDS, separator=FIELD_END)
@@ -17,4 +27,6 @@ def batch_of(frame: pl.DataFrame) -> Batch:
     numbers = np.empty(frame.height, NUMBERS)
     for name in NUMBERS.names or ():
         numbers[name] = frame[name].to_numpy()
-    return Batch(frame["student_id"].to_list(), text, numbers.tobytes())
+    ids = frame["student_id"]
+    whose = ids.to_list() if slots is None else slots[ids.to_physical().to_numpy()]
+    return Batch(whose, text, numbers.tobytes())

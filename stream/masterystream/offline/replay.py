@@ -20,7 +20,7 @@ from masterystream.core.students import Students
 from masterystream.events.emission import Outputs
 from masterystream.events.outputs import Event
 from masterystream.events.views import SkillStanding
-from masterystream.offline.batching import BATCH_ROWS, batch_of
+from masterystream.offline.batching import BATCH_ROWS, batch_of, slots_by_code
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
 from masterystream.offline.reading import ReadOptions, read_log
 from masterystream.offline.state_file import StateFile, state_file
@@ -73,11 +73,11 @@ def replay_frame(
     summary = Summary()
     if state:
         state.check_model(engine.new_students())
-    for student_ids, rows in _cohorts(frame):
-        students = engine.new_students()
+    for members, rows in _cohorts(frame):
+        students, student_ids = engine.new_students(), members.to_list()
         if state:
             state.load(students, student_ids)
-        for chunk, results in _steps(engine, students, rows, sinks):
+        for chunk, results in _steps(engine, students, members, rows, sinks):
             summary.add(results)
             advance(chunk.height)
         summary.students += len(student_ids)
@@ -95,13 +95,13 @@ def replay_frame(
     return summary
 
 
-def _cohorts(frame: pl.DataFrame) -> Iterator[tuple[list[str], pl.DataFrame]]:
+def _cohorts(frame: pl.DataFrame) -> Iterator[tuple[pl.Series, pl.DataFrame]]:
     sizes = frame.group_by("student_id", maintain_order=True).len()
     cohort = (pl.col("len").cast(pl.Int64) + _STUDENT_WEIGHT).cum_sum() // _COHORT_WEIGHT
     cohorts = sizes.with_columns(cohort=cohort).partition_by("cohort")
     for members in cohorts:
         ids = members["student_id"]
-        yield ids.to_list(), frame.filter(pl.col("student_id").is_in(ids.implode())) if cohorts[1:] else frame
+        yield ids, frame.filter(pl.col("student_id").is_in(ids.implode())) if cohorts[1:] else frame
 
 
 def _groups(student_ids: list[str]) -> Iterator[list[str]]:
@@ -109,15 +109,15 @@ def _groups(student_ids: list[str]) -> Iterator[list[str]]:
 
 
 def _steps(
-    engine: Engine, students: Students, rows: pl.DataFrame, sinks: Sinks
+    engine: Engine, students: Students, members: pl.Series, rows: pl.DataFrame, sinks: Sinks
 ) -> Iterator[tuple[pl.DataFrame, Results]]:
     """Step through the rows. The step frees the GIL, so a thread makes and writes batches meanwhile."""
-    chunks = list(rows.iter_slices(BATCH_ROWS))
+    chunks, slots = list(rows.iter_slices(BATCH_ROWS)), slots_by_code(students, members)
     want = Want.ALL if sinks.events else Want.PREDICTIONS
     with ThreadPoolExecutor(1) as helper:
-        coming, written = helper.submit(batch_of, chunks[0]), None
+        coming, written = helper.submit(batch_of, chunks[0], slots), None
         for chunk, following in zip(chunks, [*chunks[1:], rows.clear()], strict=True):
-            batch, coming = coming.result(), helper.submit(batch_of, following)
+            batch, coming = coming.result(), helper.submit(batch_of, following, slots)
             results = engine.step(students, batch, want)
             if written:
                 written.result()
