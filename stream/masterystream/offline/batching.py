@@ -6,20 +6,12 @@ import polars as pl
 from masterystream.core.batch import NUMBERS, TEXT_FIELDS, Batch
 from masterystream.core.entry import FIELD_END
 from masterystream.core.jit import Array
-from masterystream.core.students import Students
 
 BATCH_ROWS = 32_768
 
 
-def slots_by_code(students: Students, distinct_ids: pl.Series) -> Array:
-    """Slots indexed by the ids' categorical codes, so that each student is looked up only once."""
-    codes = distinct_ids.to_physical().to_numpy()
-    slots = np.zeros(codes.max() + 1, np.int64)
-    slots[codes] = students.slots(distinct_ids.to_list())
-    return slots
-
-
 def batch_of(frame: pl.DataFrame, slots: Array | None = None) -> Batch:
+    """`slots`, indexed by the student ids' categorical codes, spares a look-up for each row."""
     if frame.is_empty():
         return Batch.of([])
     entries = pl.concat_str(TEXT_FIELDS, separator=FIELD_END)

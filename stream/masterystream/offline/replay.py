@@ -14,15 +14,17 @@ import polars as pl
 from masterystream.core import pages
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
+from masterystream.core.jit import Array
 from masterystream.core.layout import MASTERED, STUCK
 from masterystream.core.results import Outcome, Results, Want
 from masterystream.core.students import Students
 from masterystream.events.emission import Outputs
 from masterystream.events.outputs import Event
 from masterystream.events.views import SkillStanding
-from masterystream.offline.batching import BATCH_ROWS, batch_of, slots_by_code
+from masterystream.offline.batching import BATCH_ROWS, batch_of
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
 from masterystream.offline.reading import ReadOptions, read_log
+from masterystream.offline.reading.entries import by_code
 from masterystream.offline.state_file import StateFile, state_file
 from masterystream.offline.writing import Columns, Writer, columns_of
 
@@ -77,7 +79,8 @@ def replay_frame(
         students, student_ids = engine.new_students(), members.to_list()
         if state:
             state.load(students, student_ids)
-        for chunk, results in _steps(engine, students, members, rows, sinks):
+        slots = by_code(members, students.slots(student_ids))
+        for chunk, results in _steps(engine, students, slots, rows, sinks):
             summary.add(results)
             advance(chunk.height)
         summary.students += len(student_ids)
@@ -109,10 +112,10 @@ def _groups(student_ids: list[str]) -> Iterator[list[str]]:
 
 
 def _steps(
-    engine: Engine, students: Students, members: pl.Series, rows: pl.DataFrame, sinks: Sinks
+    engine: Engine, students: Students, slots: Array, rows: pl.DataFrame, sinks: Sinks
 ) -> Iterator[tuple[pl.DataFrame, Results]]:
     """Step through the rows. The step frees the GIL, so a thread makes and writes batches meanwhile."""
-    chunks, slots = list(rows.iter_slices(BATCH_ROWS)), slots_by_code(students, members)
+    chunks = list(rows.iter_slices(BATCH_ROWS))
     want = Want.ALL if sinks.events else Want.PREDICTIONS
     with ThreadPoolExecutor(1) as helper:
         coming, written = helper.submit(batch_of, chunks[0], slots), None

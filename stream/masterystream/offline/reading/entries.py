@@ -1,6 +1,10 @@
 """The frame that every reader gives: an entry's eight fields as columns."""
 
+from typing import Any
+
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from masterystream.core.entry import ERASE, RETRY
 
@@ -21,3 +25,11 @@ ORDER = "order"
 
 IS_ERASURE = (pl.col("flags") & ERASE) != 0
 IS_RETRY = (pl.col("flags") & RETRY) != 0
+
+
+def by_code(distinct: pl.Series, values: NDArray[Any]) -> NDArray[Any]:
+    """A value for each of a categorical column's distinct texts, indexed by the text's code."""
+    codes = distinct.to_physical().to_numpy()
+    table = np.zeros(codes.max() + 1, values.dtype)
+    table[codes] = values
+    return table

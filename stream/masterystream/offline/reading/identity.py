@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from masterystream.core.entry import NO_TIME
-from masterystream.offline.reading.entries import IS_ERASURE
+from masterystream.offline.reading.entries import IS_ERASURE, by_code
 
 Hashes = NDArray[np.uint64]
 
@@ -86,13 +86,10 @@ def repeated(keys: Hashes) -> NDArray[np.bool_]:
 def _text_hashes(column: pl.Series) -> Hashes:
     """The hash of each text in a categorical column, indexed by its code."""
     distinct = column.unique()
-    codes = distinct.to_physical().to_numpy()
     digests = b"".join(
         blake2b(text.encode(), digest_size=8).digest() for text in distinct.cast(pl.String).to_list()
     )
-    hashes = np.zeros(codes.max() + 1, np.uint64)
-    hashes[codes] = np.frombuffer(digests, "<u8")
-    return hashes
+    return by_code(distinct, np.frombuffer(digests, "<u8"))
 
 
 def _mixed(keys: Hashes) -> Hashes:
