@@ -15,7 +15,7 @@ import polars as pl
 
 from masterystream import Model, fit
 from masterystream.core.engine import Engine
-from masterystream.core.entry import NO_TIME
+from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.models.features import BREAK, NO_PAUSE
 from masterystream.core.models.names import MODEL_NAMES
 from masterystream.core.models.parameters import PAUSE_CLASSES

@@ -19,10 +19,10 @@ from scipy.special import log_expit, logit, softmax
 
 from benchmarks.environments import PROGRAMS, run_in
 from benchmarks.tutor import EngineTutor
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
 from masterystream.core.models.model import Model
-from masterystream.core.rules import Rules
+from masterystream.core.policy.rules import Rules
 from masterystream.offline.fitting import fit
 
 DIFFICULTY = np.linspace(-4, 4, 1_000)

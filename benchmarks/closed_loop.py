@@ -15,7 +15,7 @@ from scipy.special import expit
 from benchmarks.tutor import NO_ITEM, EngineTutor
 from masterystream.core.engine import Engine
 from masterystream.core.models.model import Model
-from masterystream.core.rules import Rules
+from masterystream.core.policy.rules import Rules
 from masterystream.offline.fitting import fit_frame
 from masterystream.offline.simulation import Simulation, logs
 from masterystream.offline.simulation.cohorts import STUDY_TRIALS

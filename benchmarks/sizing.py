@@ -2,12 +2,13 @@
 
 from benchmarks.speed.workload import Course
 from deploy.local import Redis
-from masterystream.core import pages
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.models.model import Model
-from masterystream.events.emission import Outputs, encode
+from masterystream.core.state import pages
+from masterystream.events.outputs.builders import Outputs, encode
 from masterystream.offline.reading import read_log
+from masterystream.offline.reading.entries import entries_of
 from masterystream.service.connections import redis_table, run
 from masterystream.service.settings import Settings
 
@@ -22,7 +23,7 @@ async def main(redis_url: str) -> None:
     )
     async with redis_table(settings) as table:
         for each in (40, 400, 4000, 8000):
-            entries = read_log(Course().answers(each * STUDENTS, STUDENTS)).frame.rows()
+            entries = [*entries_of(read_log(Course().answers(each * STUDENTS, STUDENTS)).frame)]
             students = engine.new_students()
             engine.step(students, Batch.of(entries[:-SAMPLE]))
             pages.changes(students)

@@ -4,6 +4,7 @@ import numpy as np
 
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
+from masterystream.core.inputs.entry import Entry
 
 NO_ITEM = -1
 MICROSECONDS = 1_000_000
@@ -23,7 +24,7 @@ class EngineTutor:
     def next_items(self, students, items, right, now):
         """Take in one answer from each student, and give the item of each recommendation."""
         entries = [
-            (str(who), str(now), self.item_ids[item], "", "", float(score), now * MICROSECONDS, 0)
+            Entry(str(who), str(now), self.item_ids[item], "", "", float(score), now * MICROSECONDS)
             for who, item, score in zip(students.tolist(), items.tolist(), right.tolist(), strict=True)
         ]
         self.results = self.engine.step(self.students, Batch.of(entries))

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 
-from masterystream.events import outputs
-from masterystream.events.contract import Answer, Erasure
-from masterystream.events.records import BACKFILL_HEADER
+from masterystream.events.inputs.contract import Answer, Erasure
+from masterystream.events.inputs.records import BACKFILL_HEADER
+from masterystream.events.outputs import schemas
 from masterystream.service.web import openapi
 
 FOLDER = Path(__file__).parent
@@ -17,10 +17,10 @@ FOLDER = Path(__file__).parent
 # Each topic, after the app id, with its messages by the name of their schema's file.
 TOPICS: dict[str, dict[str, Any]] = {
     "answers": {"answer": Answer, "erasure": Erasure},
-    "beliefs": {"belief-updated": outputs.BeliefUpdated},
-    "mastery": {"mastery-changed": outputs.MasteryChanged, "student-erased": outputs.StudentErased},
-    "recommendations": {"task-recommended": outputs.TaskRecommended},
-    "dead-letters": {"dead-letter": outputs.DeadLetter},
+    "beliefs": {"belief-updated": schemas.BeliefUpdated},
+    "mastery": {"mastery-changed": schemas.MasteryChanged, "student-erased": schemas.StudentErased},
+    "recommendations": {"task-recommended": schemas.TaskRecommended},
+    "dead-letters": {"dead-letter": schemas.DeadLetter},
 }
 INPUT = "answers"
 
@@ -72,7 +72,7 @@ def asyncapi() -> dict[str, Any]:
 
 def _message(shape: Any) -> dict[str, Any]:
     message: dict[str, Any] = {"payload": {"$ref": f"#/components/schemas/{shape.__name__}"}}
-    if shape is not outputs.DeadLetter:
+    if shape is not schemas.DeadLetter:
         message["bindings"] = {"kafka": {"key": {"type": "string", "description": "The student's id."}}}
     if shape is Answer:
         header = {"type": "string", "description": BACKFILL}

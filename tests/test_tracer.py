@@ -5,7 +5,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from masterystream import Catalog, Item, MasteryError, Tracer
-from masterystream.events.outputs import Event
+from masterystream.events.outputs.schemas import Event
 
 CATALOG = Catalog([Item(f"q{n}", ("fractions",), n / 2 - 2) for n in range(9)])
 

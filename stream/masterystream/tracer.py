@@ -9,17 +9,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from masterystream.core import pages
 from masterystream.core.batch import Batch
-from masterystream.core.entry import NO_TIME
 from masterystream.core.errors import MasteryError
-from masterystream.events import views
-from masterystream.events.contract import ERASURE_TYPE, ID_RULE, expected
-from masterystream.events.emission import Outputs, as_dicts
-from masterystream.events.native import id_or_none, microseconds
-from masterystream.events.outputs import Event, Task
-from masterystream.events.records import parse_fields
-from masterystream.events.refusals import refusals
+from masterystream.core.inputs.entry import NO_TIME
+from masterystream.core.state import pages
+from masterystream.events.inputs.contract import ERASURE_TYPE, ID_RULE, expected
+from masterystream.events.inputs.native import id_or_none, microseconds
+from masterystream.events.inputs.outcomes import refusals
+from masterystream.events.inputs.records import parse_fields
+from masterystream.events.outputs import views
+from masterystream.events.outputs.builders import Outputs, as_dicts
+from masterystream.events.outputs.schemas import Event, Task
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
 from masterystream.offline.state_file import state_file
 
@@ -66,7 +66,9 @@ class Tracer:
         with self._lock:
             results = self._engine.step(self._students, batch)
         if results.refused:
-            raise MasteryError(f"Answer {entry[1]!r} was not counted. {next(refusals(results))[1].message}")
+            raise MasteryError(
+                f"Answer {entry.event_id!r} was not counted. {next(refusals(results))[1].message}"
+            )
         outputs = Outputs(batch, results, self.model.digest)
         news = outputs.mastery() if results.news else ()
         return as_dicts([*outputs.beliefs(), *news, *outputs.recommendations()])

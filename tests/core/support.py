@@ -2,15 +2,15 @@
 
 import random
 
-from masterystream.core import pages
 from masterystream.core.batch import Batch
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
-from masterystream.core.entry import BACKFILL, ERASE, NO_TIME, RETRY, SKILL_SEPARATOR
+from masterystream.core.inputs.entry import BACKFILL, NO_TIME, RETRY, SKILL_SEPARATOR, Entry, Kind
 from masterystream.core.models.model import Model
+from masterystream.core.policy.rules import Rules
 from masterystream.core.results import Outcome
-from masterystream.core.rules import Rules
-from masterystream.events.emission import Outputs, as_dicts
+from masterystream.core.state import pages
+from masterystream.events.outputs.builders import Outputs, as_dicts
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -18,11 +18,13 @@ START = 1_700_000_000 * SECOND
 
 
 def answer(event_id, score=1, *, student="s", item="q", skills=("a",), course="", time=NO_TIME, flags=0):
-    return (student, str(event_id), item, course, SKILL_SEPARATOR.join(skills), float(score), time, flags)
+    return Entry(
+        student, str(event_id), item, course, SKILL_SEPARATOR.join(skills), float(score), time, flags
+    )
 
 
 def erasure(time, student="s"):
-    return (student, "", "", "", "", 0.0, time, ERASE)
+    return Entry(student, time=time, kind=Kind.ERASURE)
 
 
 def bank(skills, difficulties=(-1, 0, 1), courses=()):

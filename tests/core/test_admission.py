@@ -2,10 +2,10 @@
 
 import pytest
 
-from masterystream.core.entry import BACKFILL, NO_TIME, RETRY
-from masterystream.core.limits import COURSES_A_STUDENT, SKILLS_A_STUDENT
+from masterystream.core.inputs.entry import BACKFILL, NO_TIME, RETRY
+from masterystream.core.limits import MAX_COURSES_PER_STUDENT, MAX_SKILLS_PER_STUDENT
 from masterystream.core.results import Outcome
-from masterystream.events import views
+from masterystream.events.outputs import views
 from tests.core.support import DAY, SECOND, START, Run, answer, erasure, of_type
 
 
@@ -48,7 +48,7 @@ def test_only_a_full_memory_makes_an_answer_too_late():
 @pytest.mark.parametrize("wild", [0, START - 300 * DAY, START + 40_000 * DAY])
 def test_one_wild_timestamp_does_no_lasting_harm(wild):
     entries = dated(10_000)
-    spoiled = [answer(20, time=wild) if entry[1] == "20" else entry for entry in entries]
+    spoiled = [answer(20, time=wild) if entry.event_id == "20" else entry for entry in entries]
     clean, beliefs = (of_type(Run().events(stream), "belief.updated") for stream in (entries, spoiled))
     assert len(beliefs) == len(clean)
     for number in (20, 21, 22, 9_999):
@@ -114,9 +114,11 @@ def test_backfill_must_not_be_older_than_live_answers(live, backfilled, outcome)
 
 def test_limits_refuse_only_what_passes_them():
     run = Run("beta")
-    run.outcomes([answer(n, skills=[f"{n}.{k}" for k in range(50)]) for n in range(SKILLS_A_STUDENT // 50)])
+    run.outcomes(
+        [answer(n, skills=[f"{n}.{k}" for k in range(50)]) for n in range(MAX_SKILLS_PER_STUDENT // 50)]
+    )
     entries = [answer("new", skills=["one more"]), answer("known", skills=["0.0"])]
     assert run.outcomes(entries) == [Outcome.PAST_A_LIMIT, Outcome.COUNTED]
     assert Run().outcomes([answer(1, skills=map(str, range(65)))]) == [Outcome.PAST_A_LIMIT]
-    courses = Run().outcomes([answer(n, course=f"c{n}") for n in range(COURSES_A_STUDENT + 1)])
+    courses = Run().outcomes([answer(n, course=f"c{n}") for n in range(MAX_COURSES_PER_STUDENT + 1)])
     assert courses[-2:] == [Outcome.COUNTED, Outcome.PAST_A_LIMIT]

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from masterystream.core import pages
 from masterystream.core.batch import Batch
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.names import MODEL_NAMES
 from masterystream.core.results import Want
+from masterystream.core.state import pages
 from tests.core.support import MIXED_CATALOG, Run, answer, mixed_entries
 
 
@@ -53,7 +53,7 @@ def test_a_small_cache_gives_the_same_events(max_bytes):
     entries, run, events = mixed_entries(2, 1_500, students=40), Run(catalog=MIXED_CATALOG), []
     for start in range(0, len(entries), 7):
         chunk = entries[start : start + 7]
-        missing = run.students.missing(entry[0] for entry in chunk)
+        missing = run.students.missing(entry.student_id for entry in chunk)
         pages.load(run.students, {k: v for k, v in run.table.items() if pages.student_of(k) in missing})
         events += run.events(chunk)
         run.store()

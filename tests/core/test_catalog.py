@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.errors import MasteryError
 from tests.core.support import bank
 

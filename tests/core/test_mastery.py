@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from masterystream.core.catalog import Catalog
+from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.names import MODEL_NAMES
-from masterystream.events import views
+from masterystream.events.outputs import views
 from tests.core.support import START, Run, answer, bank, of_type
 
 CHANGES = ("mastery.reached", "mastery.lost")

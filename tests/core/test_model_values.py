@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.special import expit
 
 from masterystream.core.batch import Batch
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
 from masterystream.core.models.model import Model
 from masterystream.core.models.parameters import SETTINGS, SKILL_SETTINGS

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from masterystream.core.catalog import Catalog, Item
-from masterystream.core.entry import BACKFILL, RETRY
+from masterystream.core.catalog.catalog import Catalog, Item
+from masterystream.core.inputs.entry import BACKFILL, RETRY
 from masterystream.core.models.names import MODEL_NAMES
-from masterystream.events import views
+from masterystream.events.outputs import views
 from tests.core.support import DAY, START, Run, answer, bank, of_type
 
 ids = count()

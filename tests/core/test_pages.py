@@ -1,7 +1,7 @@
 import pytest
 
-from masterystream.core import pages
 from masterystream.core.errors import MasteryError
+from masterystream.core.state import pages
 from tests.core.support import START, Run, answer, erasure
 
 

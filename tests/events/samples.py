@@ -2,7 +2,7 @@
 
 import json
 
-from masterystream.events.records import parse_record
+from masterystream.events.inputs.records import parse_record
 
 NINE = 1_798_880_400_000_000  # 2027-01-02T09:00:00Z
 PUBLISHED = NINE + 10**9

@@ -2,9 +2,10 @@ import json
 from base64 import b64encode
 
 import pytest
+from msgspec.structs import replace
 
-from masterystream.core.entry import ERASE, RETRY
-from masterystream.events.records import Rejected, parse_record
+from masterystream.core.inputs.entry import RETRY, Entry, Kind
+from masterystream.events.inputs.records import Rejected, parse_record
 from tests.events.samples import NINE, answer, cloud_event, grade_event, parse, problem_check, statement
 
 ATTEMPT = "http://id.tincanapi.com/extension/attempt-id"
@@ -12,12 +13,12 @@ ITEM, COURSE = "https://lms.example/q/7", "https://lms.example/c/1"
 
 
 def scores(event):
-    return [entry[5] for entry in parse(event)]
+    return [entry.score for entry in parse(event)]
 
 
 def test_an_xapi_statement():
     assert parse(statement()) == [
-        ("https://lms.example|41", statement()["id"], ITEM, COURSE, "", 1.0, NINE, 0)
+        Entry("https://lms.example|41", statement()["id"], ITEM, COURSE, "", 1.0, NINE, 0)
     ]
 
 
@@ -55,7 +56,7 @@ def test_an_impossible_score_is_rejected_and_not_taken_for_right_or_wrong(event,
 def test_one_account_name_on_two_sites_is_two_students():
     elsewhere = statement(actor={"account": {"homePage": "https://other.example", "name": "41"}})
     by_mail = statement(actor={"mbox": "mailto:learner@example.org"})
-    assert len({entry[0] for entry in parse([statement(), elsewhere, by_mail])}) == 3
+    assert len({entry.student_id for entry in parse([statement(), elsewhere, by_mail])}) == 3
 
 
 def test_a_multi_part_problem_counts_its_parts_and_shares_its_attempt():
@@ -63,9 +64,9 @@ def test_a_multi_part_problem_counts_its_parts_and_shares_its_attempt():
     part = statement(
         "evaluated", object={"id": ITEM + "_1"}, context={"contextActivities": {"parent": problem}}
     )
-    assert [(entry[2], entry[7]) for entry in parse([statement("evaluated", object=problem), part])] == [
-        (ITEM + "_1", RETRY)
-    ]
+    assert [
+        (entry.item_id, entry.flags) for entry in parse([statement("evaluated", object=problem), part])
+    ] == [(ITEM + "_1", RETRY)]
 
 
 def test_a_statement_without_an_id_gets_the_same_one_each_time():
@@ -83,7 +84,7 @@ def test_a_caliper_grade_belongs_to_the_assignee():
     assert parse(grade_event()) == [
         ("https://lms.example/u/41", "urn:uuid:1", ITEM, COURSE, "", 0.75, NINE, 0)
     ]
-    assert parse(grade_event(count=2))[0][7] == RETRY
+    assert parse(grade_event(count=2))[0].flags == RETRY
 
 
 def test_entities_described_in_a_caliper_envelope_are_no_fault():
@@ -98,10 +99,10 @@ def test_a_caliper_attempt_that_is_only_an_iri_names_no_student():
 
 def test_open_edx_gives_an_answer_a_part_even_if_no_points_are_at_stake():
     first, second = parse(problem_check("correct", "incorrect", max_grade=0))
-    assert (first[0], *first[2:]) == ("41", "p_2_1", "course-v1:X+1+2027", "", 1.0, NINE, 0)
-    assert (second[2], second[5]) == ("p_3_1", 0.0)
-    assert first[1] != second[1]
-    assert parse(problem_check("correct", attempts=2))[0][7] == RETRY
+    assert replace(first, event_id="") == Entry("41", "", "p_2_1", "course-v1:X+1+2027", "", 1.0, NINE, 0)
+    assert (second.item_id, second.score) == ("p_3_1", 0.0)
+    assert first.event_id != second.event_id
+    assert parse(problem_check("correct", attempts=2))[0].flags == RETRY
 
 
 def test_open_edx_partial_credit():
@@ -151,7 +152,7 @@ def test_a_cloud_event_lends_its_id_time_and_type():
     assert (
         parse(cloud_event(bare, time=time))
         == parse(bare, binary)
-        == [("s1", "/quiz#c1", "q7", "", "", 1.0, NINE, 0)]
+        == [Entry("s1", "/quiz#c1", "q7", "", "", 1.0, NINE, 0)]
     )
-    assert len({entry[1] for entry in parse(cloud_event([bare, bare]))}) == 2
-    assert parse(cloud_event({"student_id": "s1"}, type="student.erase"))[0][7] == ERASE
+    assert len({entry.event_id for entry in parse(cloud_event([bare, bare]))}) == 2
+    assert parse(cloud_event({"student_id": "s1"}, type="student.erase"))[0].kind == Kind.ERASURE

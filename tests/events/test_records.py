@@ -8,11 +8,12 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from masterystream.core.entry import BACKFILL, ERASE, NO_TIME, RETRY
-from masterystream.core.limits import ID_LENGTH, NESTING, RECORD_BYTES, SKILLS_AN_ITEM
-from masterystream.events.native import encode_entry
-from masterystream.events.records import (
+from masterystream.core.inputs.entry import BACKFILL, NO_TIME, RETRY, Entry, Kind
+from masterystream.core.limits import MAX_ID_LENGTH, MAX_NESTING, MAX_RECORD_BYTES, MAX_SKILLS_PER_ITEM
+from masterystream.events.inputs.native import encode_entry
+from masterystream.events.inputs.records import (
     BACKFILL_HEADER,
     Rejected,
     parse_document,
@@ -46,29 +47,29 @@ def test_an_answer_with_every_field():
     event = answer(
         skills=["b", "a", "b"], score=0.9, timestamp="2027-01-02T10:00:00+01:00", course_id=3, other=[]
     )
-    assert parse(event) == [("s1", "e1", "q7", "3", "b\x1fa", 0.9, NINE, 0)]
+    assert parse(event) == [Entry("s1", "e1", "q7", "3", "b\x1fa", 0.9, NINE, 0)]
 
 
 @pytest.mark.parametrize(
-    ("fields", "position", "value"),
+    ("fields", "name", "value"),
     [
-        ({"student_id": 7}, 0, "7"),
-        ({"student_id": "007"}, 0, "007"),
-        ({"student_id": 2**70}, 0, str(2**70)),
-        ({"skills": ["a\u0301rea", "\xe1rea"]}, 4, "\xe1rea"),
-        ({"score": None, "correct": False}, 5, 0.0),
-        ({"score": 0.5, "correct": True}, 5, 0.5),
-        ({"hint_used": True}, 5, 0.0),
-        ({}, 6, NO_TIME),
-        ({"timestamp": NINE // 10**6}, 6, NINE),
-        ({"timestamp": NINE // 10**3 + 1}, 6, NINE + 1000),
-        ({"timestamp": "2027-01-02 09:00:00"}, 6, NINE),
-        ({"attempt": 1}, 7, 0),
-        ({"attempt": 2}, 7, RETRY),
+        ({"student_id": 7}, "student_id", "7"),
+        ({"student_id": "007"}, "student_id", "007"),
+        ({"student_id": 2**70}, "student_id", str(2**70)),
+        ({"skills": ["a\u0301rea", "\xe1rea"]}, "skills", "\xe1rea"),
+        ({"score": None, "correct": False}, "score", 0.0),
+        ({"score": 0.5, "correct": True}, "score", 0.5),
+        ({"hint_used": True}, "score", 0.0),
+        ({}, "time", NO_TIME),
+        ({"timestamp": NINE // 10**6}, "time", NINE),
+        ({"timestamp": NINE // 10**3 + 1}, "time", NINE + 1000),
+        ({"timestamp": "2027-01-02 09:00:00"}, "time", NINE),
+        ({"attempt": 1}, "flags", 0),
+        ({"attempt": 2}, "flags", RETRY),
     ],
 )
-def test_a_fields_value(fields, position, value):
-    assert parse(answer(**fields))[0][position] == value
+def test_a_fields_value(fields, name, value):
+    assert getattr(parse(answer(**fields))[0], name) == value
 
 
 @pytest.mark.parametrize(
@@ -81,10 +82,10 @@ def test_a_fields_value(fields, position, value):
         ("item_id", True),
         ("item_id", 7.5),
         ("item_id", 1e20),
-        ("event_id", "x" * (ID_LENGTH + 1)),
+        ("event_id", "x" * (MAX_ID_LENGTH + 1)),
         ("skills", "fractions"),
         ("skills", ["a\x1fb"]),
-        ("skills", list(range(SKILLS_AN_ITEM + 1))),
+        ("skills", list(range(MAX_SKILLS_PER_ITEM + 1))),
         ("timestamp", "yesterday"),
         ("timestamp", "9999-12-31T23:59:59-01:00"),
         ("attempt", -1),
@@ -106,7 +107,7 @@ def test_a_bad_field_is_named_with_its_student(field, value):
         (7, "not_an_object"),
         (answer(score=None), "missing_field"),
         ({"page": "/home"}, "missing_field"),
-        (answer(padding="x" * RECORD_BYTES), "too_large"),
+        (answer(padding="x" * MAX_RECORD_BYTES), "too_large"),
     ],
     ids=range(8),
 )
@@ -120,8 +121,8 @@ def test_nesting_is_refused_just_past_its_limit():
             json.dumps(answer(x=0)).replace(": 0}", f": {'[' * (depth - 1)}0{']' * (depth - 1)}}}").encode()
         )
 
-    assert parse_record(nested(NESTING), (), 0)
-    assert rejection(nested(NESTING + 1)).cause == "too_large"
+    assert parse_record(nested(MAX_NESTING), (), 0)
+    assert rejection(nested(MAX_NESTING + 1)).cause == "too_large"
 
 
 @pytest.mark.parametrize(
@@ -133,16 +134,16 @@ def test_nesting_is_refused_just_past_its_limit():
     ],
 )
 def test_an_erasure_is_never_later_than_its_publication(fields, time):
-    assert parse(ERASURE | fields) == [("s1", "", "", "", "", 0.0, time, ERASE)]
+    assert parse(ERASURE | fields) == [Entry("s1", time=time, kind=Kind.ERASURE)]
 
 
 def test_an_erasure_with_an_answers_fields_is_still_an_erasure():
-    assert parse(answer() | ERASURE)[0][7] == ERASE
+    assert parse(answer() | ERASURE)[0].kind == Kind.ERASURE
 
 
 def test_the_backfill_header_marks_answers_of_any_format():
     headers = [("traceparent", b"00"), (BACKFILL_HEADER, b"")]
-    assert [parse(event, headers)[0][7] for event in (answer(attempt=2), statement())] == [
+    assert [parse(event, headers)[0].flags for event in (answer(attempt=2), statement())] == [
         BACKFILL | RETRY,
         BACKFILL,
     ]
@@ -162,8 +163,10 @@ def test_python_values():
         pd.Timestamp(nine).tz_convert("Asia/Tokyo"),
         np.datetime64("2027-01-02T09:00", "ns"),
     ):
-        assert parse_fields(fields | {"timestamp": moment}) == ("7", "e1", "q7", "", "a\x1fb", 0.5, NINE, 0)
-    assert parse_fields(answer(timestamp=pd.NaT))[6] == NO_TIME
+        assert parse_fields(fields | {"timestamp": moment}) == Entry(
+            "7", "e1", "q7", "", "a\x1fb", 0.5, NINE, 0
+        )
+    assert parse_fields(answer(timestamp=pd.NaT)).time == NO_TIME
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
@@ -224,7 +227,9 @@ def test_any_bytes_give_sound_entries_or_a_rejection(value, headers):
         assert error.message.encode()  # a dead letter must be able to carry it
         return
     for entry in entries:
-        assert parse_record(encode_entry(entry), (), PUBLISHED) == [(*entry[:7], entry[7] & ~BACKFILL)]
+        assert parse_record(encode_entry(entry), (), PUBLISHED) == [
+            replace(entry, flags=entry.flags & ~BACKFILL)
+        ]
 
 
 def verdict(parser, *arguments):
@@ -270,7 +275,7 @@ def test_python_values_read_alike_whatever_else_is_given(more):
     expected = ("7", str(UUID(int=1)), "q", "", "sums", 1.0, NINE, 0)
     assert parse_fields({**fields, "timestamp": when, **more}) == expected
     odd_zone = when.replace(tzinfo=timezone(timedelta(hours=1, seconds=28)))
-    assert parse_fields({**fields, "timestamp": odd_zone, **more})[6] == NINE - 28_000_000
+    assert parse_fields({**fields, "timestamp": odd_zone, **more}).time == NINE - 28_000_000
     for field, value in {"timestamp": float("inf"), "item_id": when.date()}.items():
         with pytest.raises(Rejected, match=field):
             parse_fields({**fields, field: value, **more})

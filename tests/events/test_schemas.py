@@ -4,7 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from masterystream import Tracer
-from masterystream.events.records import Rejected
+from masterystream.events.inputs.records import Rejected
 from schemas.generate import FOLDER, TOPICS, files
 from tests.events.samples import answer, parse
 

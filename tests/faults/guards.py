@@ -4,6 +4,8 @@ from collections.abc import Callable
 from secrets import token_hex
 from typing import NamedTuple
 
+import msgspec
+
 from masterystream.service import feeder, gaps, lane, partition, pool, redis_table, work
 from masterystream.service.errors import Unavailable
 from masterystream.service.intake import Intake
@@ -161,9 +163,9 @@ def _():
     compute, seen = work.compute, set()
 
     def disguised(entry):
-        repeated = entry[:2] in seen
-        seen.add(entry[:2])
-        return (entry[0], f"{entry[1]}-again", *entry[2:]) if repeated else entry
+        repeated = (entry.student_id, entry.event_id) in seen
+        seen.add((entry.student_id, entry.event_id))
+        return msgspec.structs.replace(entry, event_id=f"{entry.event_id}-again") if repeated else entry
 
     def forgetful(engine, students, intake, wanted):
         intake.entries[:] = map(disguised, intake.entries)

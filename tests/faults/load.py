@@ -8,8 +8,8 @@ from itertools import count
 
 from confluent_kafka import Producer
 
-from masterystream.core.entry import ERASE, RETRY, SKILL_SEPARATOR
-from masterystream.events.native import encode_entry
+from masterystream.core.inputs.entry import RETRY, SKILL_SEPARATOR, Entry, Kind
+from masterystream.events.inputs.native import encode_entry
 from masterystream.service.log import home_of
 
 SKILLS, ITEMS_A_SKILL = 12, 20
@@ -30,10 +30,10 @@ class Answers:
         item = int(draw() * SKILLS * ITEMS_A_SKILL)
         skills = f"skill {item // ITEMS_A_SKILL}" + (f"{SKILL_SEPARATOR}reading" if item % 7 == 0 else "")
         course, score = f"course {int(draw() ** 8 * 3)}", float(draw() < 0.8)
-        return student_id, f"e{number}", f"q{item}", course, skills, score, _time(number), flags
+        return Entry(student_id, f"e{number}", f"q{item}", course, skills, score, _time(number), flags)
 
     def erasure(self, student_id):
-        return student_id, "", "", "", "", 0.0, _time(next(self._numbers)), ERASE
+        return Entry(student_id, time=_time(next(self._numbers)), kind=Kind.ERASURE)
 
 
 def _time(number):
@@ -92,7 +92,7 @@ class Load:
         producer = self._producer if producer is None else producer
         with self._turn:
             for entry in entries:
-                self._produce(producer, entry[0], encode_entry(entry))
+                self._produce(producer, entry.student_id, encode_entry(entry))
             self._flush(producer)
             if counted:
                 self.entries += entries

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from masterystream.core import pages
 from masterystream.core.batch import Batch
 from masterystream.core.errors import MasteryError
-from masterystream.events.emission import Outputs, as_dicts, encode
-from masterystream.events.refusals import refusals
+from masterystream.core.state import pages
+from masterystream.events.inputs.outcomes import refusals
+from masterystream.events.outputs.builders import Outputs, as_dicts, encode
 from masterystream.service.checkpoint import CHECKPOINT_KEY
 
 EVENT_TOPICS = ("beliefs", "mastery", "recommendations")
@@ -83,9 +83,9 @@ def _in_applied_order(entries, mixed, beliefs):
         for student in mixed
         for event in map(orjson.loads, beliefs[student.encode()])
     }
-    unordered = [entry for entry in entries if entry[0] in mixed]
-    unordered.sort(key=lambda entry: sequences.get(entry[:2], len(entries)))
-    return [entry for entry in entries if entry[0] not in mixed] + unordered
+    unordered = [entry for entry in entries if entry.student_id in mixed]
+    unordered.sort(key=lambda entry: sequences.get((entry.student_id, entry.event_id), len(entries)))
+    return [entry for entry in entries if entry.student_id not in mixed] + unordered
 
 
 def _compare_events(verdict, due, committed):

@@ -7,6 +7,7 @@ import pytest
 
 from masterystream.offline.choices import engine_for
 from masterystream.offline.reading import read_log
+from masterystream.offline.reading.entries import entries_of
 from masterystream.offline.simulation import Simulation
 from tests.faults import oracle
 from tests.faults.rig import SESSION_SECONDS, PlainRig
@@ -54,6 +55,6 @@ def test_live_events_equal_a_replay_when_half_way(servers, tmp_path, fault):
 
         rig.command("publish", log)
         rig.catch_up()
-        verdict = oracle.judge(rig, engine_for(catalog=catalog), read_log(log).frame.rows())
+        verdict = oracle.judge(rig, engine_for(catalog=catalog), [*entries_of(read_log(log).frame)])
         verdict.check()
         assert verdict.answers == STUDENTS * ANSWERS

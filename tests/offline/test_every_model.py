@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from masterystream import Model, Tracer, fit
-from masterystream.core import pages
 from masterystream.core.batch import Batch
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
 from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.state import pages
 from tests.core.support import SECOND, START, answer
 from tests.offline.fitted import classroom, fitted
 
@@ -75,7 +76,7 @@ def test_probabilities_are_in_range(model):
 
 def test_a_prediction_depends_on_neither_its_own_answer_nor_later_ones(model):
     entries = stream(120)
-    flipped = [*entries[:60], *((*entry[:5], 1 - entry[5], *entry[6:]) for entry in entries[60:])]
+    flipped = [*entries[:60], *(replace(entry, score=1 - entry.score) for entry in entries[60:])]
     before, after = (run(model, each).answers["p_correct"] for each in (entries, flipped))
     assert (before[:61] == after[:61]).all()
 

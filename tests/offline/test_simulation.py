@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from masterystream.core.errors import MasteryError
-from masterystream.events.records import parse_record
+from masterystream.events.inputs.records import parse_record
 from masterystream.offline.simulation import Simulation
 from masterystream.offline.simulation.cohorts import COHORTS, DAY
 from masterystream.offline.simulation.learners import CurveLearners
@@ -76,8 +76,8 @@ def test_each_json_line_is_a_record_of_the_answers_topic(tmp_path):
     entries = [parse_record(line, (), 0)[0] for line in (tmp_path / "log.jsonl").read_bytes().splitlines()]
     listed = {item.item_id: set(item.skills) for item in simulation.course.catalog().items}
     assert len(entries) == 500
-    assert all(set(entry[4].split("\x1f")) == listed[entry[2]] for entry in entries)
-    assert any("\x1f" in entry[4] for entry in entries)
+    assert all(set(entry.skills.split("\x1f")) == listed[entry.item_id] for entry in entries)
+    assert any("\x1f" in entry.skills for entry in entries)
 
 
 @pytest.mark.parametrize(

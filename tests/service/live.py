@@ -8,10 +8,11 @@ from contextlib import asynccontextmanager
 import orjson
 
 from masterystream.core.batch import Batch
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
+from masterystream.core.inputs.entry import Entry
 from masterystream.core.models.model import Model
-from masterystream.events.emission import Outputs, as_dicts
+from masterystream.events.outputs.builders import Outputs, as_dicts
 from masterystream.service.log import Place
 from masterystream.service.worker import Worker
 
@@ -26,7 +27,7 @@ def engine(name="adaptive"):
 
 def answer(student, number, *, score=1.0, item=0, course="maths", flags=0, time=None):
     when = START + number * 1_000_000 if time is None else time
-    return student, f"e{number}", f"q{item}", course, f"k{item % 6}", score, when, flags
+    return Entry(student, f"e{number}", f"q{item}", course, f"k{item % 6}", score, when, flags)
 
 
 def answers(count, students=9, first=0):

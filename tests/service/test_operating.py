@@ -8,11 +8,11 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from masterystream.core.catalog import Catalog
+from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model
-from masterystream.events.native import encode_entry
+from masterystream.events.inputs.native import encode_entry
 from masterystream.service import feeder, lane, partition
 from masterystream.service.checkpoint import CHECKPOINT_KEY, last_checkpoint
 from masterystream.service.gaps import accept_gaps
@@ -79,7 +79,7 @@ async def test_added_partitions_only_forward(live):
     await live.log.grow(live.settings.topics.answers, 5)
     async with live.worker():
         for entry in entries[60:]:
-            await live.put(home_of(entry[0], 5), encode_entry(entry))
+            await live.put(home_of(entry.student_id, 5), encode_entry(entry))
         await live.expect_replay(entries)
         assert live.store.homes == 3
 

@@ -150,7 +150,7 @@ async def test_a_three_node_cluster_holds_the_tables_and_a_flushed_node_is_rebui
             nodes[1].script_flush()
             await live.count(entries[6000:])
             await live.expect_replay(entries)
-            assert await live.store.courses() == {"maths": len({entry[0] for entry in entries})}
+            assert await live.store.courses() == {"maths": len({entry.student_id for entry in entries})}
 
 
 async def test_doctor_finds_an_evicting_node(cluster, real_settings):

@@ -6,17 +6,17 @@ from copy import deepcopy
 import orjson
 import pytest
 
-from masterystream.core import pages
-from masterystream.core.entry import BACKFILL, ERASE
-from masterystream.events import views
-from masterystream.events.native import encode_entry
+from masterystream.core.inputs.entry import BACKFILL, Entry, Kind
+from masterystream.core.state import pages
+from masterystream.events.inputs.native import encode_entry
+from masterystream.events.outputs import views
 from masterystream.service.errors import Restoring
 from masterystream.service.log import home_of
 from tests.service.live import answer, answers, engine, until
 
 
 def erasure(student):
-    return student, "", "", "", "", 0.0, time.time_ns() // 1000, ERASE
+    return Entry(student, time=time.time_ns() // 1000, kind=Kind.ERASURE)
 
 
 def stored_keys(live, student):

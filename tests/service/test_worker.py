@@ -2,7 +2,7 @@
 
 import orjson
 
-from masterystream.events.native import encode_entry
+from masterystream.events.inputs.native import encode_entry
 from masterystream.service.log import home_of
 from tests.service.live import answer, answers
 
@@ -23,7 +23,7 @@ async def test_records_on_the_wrong_partition_are_forwarded_in_order(live):
     async with live.worker() as worker:
         await live.put(1, *map(encode_entry, entries))
         await live.expect_replay(entries)
-    strays = [entry for entry in entries if home_of(entry[0], 3) != 1]
+    strays = [entry for entry in entries if home_of(entry.student_id, 3) != 1]
     assert worker.tally.sums["forwarded"] == len(strays) > 0
 
 

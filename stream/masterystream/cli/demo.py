@@ -34,6 +34,7 @@ def demo(
     """
     from rich.console import Console
 
+    from masterystream.offline.reading.entries import entries_of
     from masterystream.service.connections import run
     from masterystream.service.demo.classroom import Classroom
     from masterystream.service.demo.course import fractions_course
@@ -46,7 +47,7 @@ def demo(
     source: Source
     if logs:
         frame = reading.read(logs).frame
-        source = RecordedClass(frame.iter_rows(), frame.height)
+        source = RecordedClass(entries_of(frame), frame.height)
     else:
         assert engine.catalog is not None
         source = SimulatedClass(Classroom(engine.catalog, _CLASS_SIZE, seed))

@@ -52,22 +52,22 @@ def dump(
 
 
 def _columns_by_role() -> dict[str, Any]:
-    from masterystream.events import outputs
-    from masterystream.events.dumps import DUMP_COLUMNS
+    from masterystream.events.inputs.dumps import DUMP_COLUMNS
+    from masterystream.events.outputs import schemas
     from masterystream.offline.writing import columns_of
 
     return {
         "answers": columns_of(TypedDict("DumpRow", DUMP_COLUMNS)),  # type: ignore[operator]
-        "beliefs": columns_of(outputs.BeliefUpdated),
-        "mastery": columns_of(outputs.MasteryChanged, outputs.StudentErased),
-        "recommendations": columns_of(outputs.TaskRecommended),
-        "dead-letters": columns_of(outputs.DeadLetter),
+        "beliefs": columns_of(schemas.BeliefUpdated),
+        "mastery": columns_of(schemas.MasteryChanged, schemas.StudentErased),
+        "recommendations": columns_of(schemas.TaskRecommended),
+        "dead-letters": columns_of(schemas.DeadLetter),
     }
 
 
 def _answers(records: list["Record"], counts: Counter[str]) -> Iterator[dict[str, Any]]:
-    from masterystream.events.dumps import dump_row
-    from masterystream.events.records import Fault, Rejected
+    from masterystream.events.inputs.dumps import dump_row
+    from masterystream.events.inputs.records import Fault, Rejected
     from masterystream.service.intake import entries_in
 
     for record in records:

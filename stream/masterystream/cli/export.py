@@ -20,7 +20,7 @@ def export(
     criterion: Criterion = None,
 ) -> None:
     """Print what the state holds of a student, as JSON. Give the workers' model and catalog."""
-    from masterystream.events import views
+    from masterystream.events.outputs import views
     from masterystream.offline.choices import engine_for
     from masterystream.service.connections import connected_store, run
     from masterystream.service.log import home_of

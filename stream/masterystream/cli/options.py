@@ -9,7 +9,7 @@ import typer
 from masterystream.core.models.names import MODEL_NAMES
 
 if TYPE_CHECKING:
-    from masterystream.core.catalog import Catalog
+    from masterystream.core.catalog.catalog import Catalog
     from masterystream.core.engine import Engine
 
 ModelFile = Annotated[

@@ -21,7 +21,8 @@ def publish(
     partitions: Partitions = None,
 ) -> None:
     """Put logs on the answers topic. If it is interrupted, run it again: each answer counts once."""
-    from masterystream.core.entry import BACKFILL
+    from masterystream.core.inputs.entry import BACKFILL
+    from masterystream.offline.reading.entries import entries_of
     from masterystream.service.connections import kafka_log, run
     from masterystream.service.store import append
 
@@ -36,7 +37,7 @@ def publish(
             count = (await log.partitions())[topic]
             with progress("Publishing", frame.height) as advance:
                 for chunk in frame.iter_slices(_ROWS_AT_ONCE):
-                    await append(log, topic, count, chunk.rows())
+                    await append(log, topic, count, entries_of(chunk))
                     advance(chunk.height)
 
     run(send())

@@ -63,7 +63,7 @@ def replay(
 
 def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> Iterator[str]:
     from masterystream.core.results import Outcome
-    from masterystream.events.refusals import REFUSALS
+    from masterystream.events.inputs.outcomes import REFUSALS
     from masterystream.offline.reading.layouts import DUMP
 
     outcomes, fitted = summary.outcomes, bool(engine.model.item_skills)

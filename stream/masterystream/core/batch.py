@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from masterystream.core.entry import FIELD_END, Entry
 from masterystream.core.errors import MasteryError
+from masterystream.core.inputs.entry import FIELD_END, Entry
 from masterystream.core.jit import Array
 
 TEXT_FIELDS = ("student_id", "event_id", "item_id", "course_id", "skills")
-NUMBERS = np.dtype([("score", "<f8"), ("time", "<i8"), ("flags", "<i8")])
-_pack_numbers = struct.Struct("<dqq").pack
+NUMBERS = np.dtype([("score", "<f8"), ("time", "<i8"), ("flags", "<i4"), ("kind", "<i4")])
+_pack_numbers = struct.Struct("<dqii").pack
 
 
 class Batch(NamedTuple):
@@ -22,12 +22,9 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, entries: Sequence[Entry]) -> "Batch":
-        student_ids, texts, numbers = [], [], []
-        for student_id, event_id, item_id, course_id, skills, score, time, flags in entries:
-            student_ids.append(student_id)
-            texts.append(f"{student_id}\0{event_id}\0{item_id}\0{course_id}\0{skills}\0")
-            numbers.append(_pack_numbers(score, time, flags))
-        return cls(student_ids, "".join(texts).encode(), b"".join(numbers))
+        texts = [f"{e.student_id}\0{e.event_id}\0{e.item_id}\0{e.course_id}\0{e.skills}\0" for e in entries]
+        numbers = [_pack_numbers(e.score, e.time, e.flags, e.kind) for e in entries]
+        return cls([e.student_id for e in entries], "".join(texts).encode(), b"".join(numbers))
 
     def check(self) -> None:
         """Compiled code trusts the batch's shape, so a stray zero must stop here."""

@@ -7,20 +7,21 @@ import numpy as np
 
 from masterystream.core import queries, step
 from masterystream.core.batch import NUMBERS, Batch
-from masterystream.core.catalog import Catalog
-from masterystream.core.entry import FIELD_END, NO_TIME, skill_name
+from masterystream.core.buffers import NameBuffer
+from masterystream.core.catalog.catalog import Catalog
+from masterystream.core.catalog.tables import lay_out
 from masterystream.core.errors import MasteryError
+from masterystream.core.inputs.entry import FIELD_END, NO_TIME
+from masterystream.core.inputs.ids import skill_name
 from masterystream.core.jit import Array, with_fixed_types
-from masterystream.core.limits import TASKS_A_REQUEST
+from masterystream.core.limits import MAX_TASKS_PER_REQUEST
 from masterystream.core.models.model import Model
 from masterystream.core.models.parameters import FEATURE_COUNT
-from masterystream.core.output import NameBuffer
+from masterystream.core.policy.rules import Rules
 from masterystream.core.results import ANSWER_RESULT, SKILL_RESULT, TASK, Results, Want
-from masterystream.core.rules import Rules
-from masterystream.core.students import Students
-from masterystream.core.syllabus import lay_out
+from masterystream.core.state.students import Students
+from masterystream.core.state.workspace import NAME_BYTES, workspace_for
 from masterystream.core.text import name_at
-from masterystream.core.workspace import NAME_BYTES, workspace_for
 
 _BYTE = np.dtype(np.uint8)
 _NO_FEATURES = np.empty((0, FEATURE_COUNT), np.float32)
@@ -33,9 +34,9 @@ class Engine:
 
     def __init__(self, model: Model, catalog: Catalog | None = None, rules: Rules | None = None) -> None:
         self.model, self.catalog, self.rules = model, catalog, rules or Rules()
-        self.params, self.syllabus = lay_out(model, catalog, self.rules)
-        work, assess = workspace_for(self.syllabus), self.rules.policy == "assess"
-        self._setup = step.Setup(self.params, self.syllabus, work, model.kind, model.grid_rows, assess)
+        self.params, self.tables = lay_out(model, catalog, self.rules)
+        work, assess = workspace_for(self.tables), self.rules.policy == "assess"
+        self._setup = step.Setup(self.params, self.tables, work, model.kind, model.grid_rows, assess)
         self._names = NameBuffer(8 * NAME_BYTES)
 
     def new_students(self) -> Students:
@@ -86,8 +87,8 @@ class Engine:
         now: int = NO_TIME,
     ) -> tuple[Array, list[str | None]]:
         """Up to `k` TASK rows, best first. With no item to give, one row says why."""
-        if not 1 <= k <= TASKS_A_REQUEST:
-            raise MasteryError(f"k is {k}; ask for 1 to {TASKS_A_REQUEST} tasks.")
+        if not 1 <= k <= MAX_TASKS_PER_REQUEST:
+            raise MasteryError(f"k is {k}; ask for 1 to {MAX_TASKS_PER_REQUEST} tasks.")
         request = FIELD_END.join([student_id, course_id, *map(skill_name, skills), ""]).encode()
         if request.count(0) != len(skills) + 2:
             raise MasteryError("An id holds a NUL character. Remove it and ask again.")
@@ -104,7 +105,7 @@ class Engine:
     @cached_property
     def item_names(self) -> dict[int, str]:
         """The ids of the catalog's and the model's items, by key."""
-        text, items = self.syllabus.names.tobytes(), self.syllabus.items[:-1]
+        text, items = self.tables.names.tobytes(), self.tables.items[:-1]
         return {key: name_at(text, start) for key, start in items[["key", "name_at"]].tolist()}
 
     def _check_kind(self, students: Students) -> None:

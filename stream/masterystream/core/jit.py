@@ -1,7 +1,8 @@
 """How the per-answer loops are compiled."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from enum import EnumType
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -51,6 +52,38 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
+def dispatch(kernels: Mapping[int, Function]) -> Callable[..., Any]:
+    """One kernel for a table of them: `call(code, *arguments)` runs the one filed under `code`.
+
+    The code must be in the table. Compiled code cannot hold functions in a dict, so this chains tests.
+    """
+    codes: dict[Any, int] = {}  # a bit for each code that a kernel serves
+    for code, function in kernels.items():
+        codes[function] = codes.get(function, 0) | 1 << code
+    *others, last = codes
+
+    def last_resort(code: int, *arguments: Any) -> Any:
+        return last(*arguments)
+
+    chain = _named_kernel(last_resort, last)
+    for function in reversed(others):
+        chain = _either(codes[function], function, chain)
+    return chain
+
+
+def _either(codes: int, function: Any, otherwise: Any) -> Any:
+    def either(code: int, *arguments: Any) -> Any:
+        return function(*arguments) if codes >> code & 1 else otherwise(code, *arguments)
+
+    return _named_kernel(either, function)
+
+
+def _named_kernel(link: Any, callee: Any) -> Any:
+    """Machine code is linked by name, so each link of a chain needs a name of its own."""
+    link.__qualname__ = f"{link.__name__}.{callee.__module__}.{callee.__qualname__}"
+    return kernel(link)
+
+
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk. Define it below all that it calls."""
     # numba notices edits to this function's own file only; the name makes it notice its callees' too.
@@ -80,6 +113,8 @@ def _definition(value: Any, seen: set[Any]) -> Any:
     value = getattr(value, "py_func", value)
     if isinstance(value, np.ndarray):
         return value.tobytes()
+    if isinstance(value, EnumType):
+        return [(name, member.value) for name, member in value.__members__.items()]
     if isinstance(value, int | float | tuple | np.dtype | np.generic):
         return value
     if not hasattr(value, "__code__") or value in seen:
@@ -87,6 +122,7 @@ def _definition(value: Any, seen: set[Any]) -> Any:
     seen.add(value)
     code = value.__code__
     named = [value.__globals__.get(name) for name in code.co_names]
+    named += [cell.cell_contents for cell in value.__closure__ or ()]
     modules = [module for module in named if getattr(module, "__package__", None) and _is_ours(module)]
     named += [getattr(module, name, None) for module in modules for name in code.co_names]
     return code.co_code, code.co_consts, code.co_names, [_definition(each, seen) for each in named]

@@ -1,9 +1,9 @@
 """Stated limits, set well above real use. Input past one is refused."""
 
-RECORD_BYTES = 1_000_000
-ID_LENGTH = 1_024
-SKILLS_AN_ITEM = 64
-SKILLS_A_STUDENT = 20_000
-COURSES_A_STUDENT = 1_000
-NESTING = 200  # where pydantic's JSON parser stops
-TASKS_A_REQUEST = 100
+MAX_RECORD_BYTES = 1_000_000
+MAX_ID_LENGTH = 1_024
+MAX_SKILLS_PER_ITEM = 64
+MAX_SKILLS_PER_STUDENT = 20_000
+MAX_COURSES_PER_STUDENT = 1_000
+MAX_NESTING = 200  # where pydantic's JSON parser stops
+MAX_TASKS_PER_REQUEST = 100

@@ -1,16 +1,16 @@
 """Compiled questions about students. None of them changes what is known of a student."""
 
-from masterystream.core.eligibility import course_named, course_of, situation_of
-from masterystream.core.entry import NO_TIME
+from masterystream.core.buffers import Names, describe_skill, put_name
+from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.jit import Array, entry_point, wide
-from masterystream.core.layout import SKILLS
-from masterystream.core.memory import Memory, head_at, student_at
 from masterystream.core.models.interface import outlook
-from masterystream.core.output import Names, describe_skill, put_name
-from masterystream.core.recommendation import recommend
+from masterystream.core.policy.eligibility import course_named, course_of, situation_of
+from masterystream.core.policy.recommendation import recommend
+from masterystream.core.state.arena import Memory, head_at, student_at
+from masterystream.core.state.layout import SKILLS
+from masterystream.core.state.workspace import skill_row
 from masterystream.core.step import Setup, welcome
 from masterystream.core.text import ABSENT, end_of, key_of, mix
-from masterystream.core.workspace import skill_row
 
 
 @entry_point
@@ -34,9 +34,9 @@ def describe_skills(
         when = student.head.clock if now == NO_TIME else now
         for position in range(student.head.counts[SKILLS]):
             skill, described = student.skills[position], skills[count]
-            row = skill_row(setup.syllabus, skill.key)
+            row = skill_row(setup.tables, skill.key)
             view = outlook(setup.params, student, skill, row, when)
-            describe_skill(setup.params, skill, view, setup.syllabus.skills[row].criterion, described)
+            describe_skill(setup.params, skill, view, setup.tables.skills[row].criterion, described)
             described.name, described.answer = put_name(names, student.text[skill.name_at :]), number
             count += 1
 
@@ -53,7 +53,7 @@ def list_tasks(
     names: Names,
 ) -> int:
     """Fill in `tasks`, and give how many. `request` names the student, the course and any skills."""
-    syllabus, scratch, place = setup.syllabus, setup.work.scratch[0], memory.places[slot]
+    tables, scratch, place = setup.tables, setup.work.scratch[0], memory.places[slot]
     if not welcome(setup, memory, place):
         return 0
     student = student_at(memory.blocks, place)
@@ -61,14 +61,14 @@ def list_tasks(
     life_key = mix(key_of(request, wide(0), course_at - 1), student.head.generation)
     end = end_of(request, course_at)
     if end == course_at:
-        course = course_of(syllabus, student)
+        course = course_of(tables, student)
     else:
-        course = course_named(syllabus, key_of(request, course_at, end))
+        course = course_named(tables, key_of(request, course_at, end))
     for number in range(len(asked)):
         start, end = end + 1, end_of(request, end + 1)
         asked[number] = key_of(request, start, end)
 
-    here = situation_of(syllabus, setup.work, student, course)
+    here = situation_of(tables, setup.work, student, course)
     when = student.head.clock if now == NO_TIME else now
     for count in range(len(tasks)):
         scratch.taken_count = count

@@ -4,11 +4,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from masterystream.core.admission import admit, believable_time, remember
-from masterystream.core.eligibility import course_of, situation_of
-from masterystream.core.entry import BACKFILL, ERASE, NO_TIME
+from masterystream.core.buffers import Names, describe_skill, put_name
+from masterystream.core.catalog.tables import ITEM_NAMES, WHOLE_CATALOG, CatalogTables
+from masterystream.core.inputs.entry import BACKFILL, NO_TIME, Kind
 from masterystream.core.jit import Array, Record, entry_point, inlined, kernel, wide
-from masterystream.core.layout import (
+from masterystream.core.limits import MAX_COURSES_PER_STUDENT, MAX_SKILLS_PER_STUDENT
+from masterystream.core.models.interface import learn, outlook, predict
+from masterystream.core.models.question import Question
+from masterystream.core.policy.admission import admit, believable_time, remember
+from masterystream.core.policy.eligibility import course_of, situation_of
+from masterystream.core.policy.mastery import RIGHT_ABOVE, announce, judge, rest_together, rounded
+from masterystream.core.policy.recommendation import recommend
+from masterystream.core.results import FIRST_REFUSAL, NO_TASK, Outcome, Want
+from masterystream.core.state.arena import Memory, fetch, make_room, mark_changed, student_at
+from masterystream.core.state.layout import (
     COURSES,
     GRID,
     IDS,
@@ -20,14 +29,7 @@ from masterystream.core.layout import (
     TRAIL_POINTS,
     Student,
 )
-from masterystream.core.limits import COURSES_A_STUDENT, SKILLS_A_STUDENT
-from masterystream.core.mastery import RIGHT_ABOVE, announce, judge, rest_together, rounded
-from masterystream.core.memory import Memory, fetch, make_room, mark_changed, student_at
-from masterystream.core.models.interface import learn, outlook, predict
-from masterystream.core.models.question import Question
-from masterystream.core.output import Names, describe_skill, put_name
-from masterystream.core.recommendation import recommend
-from masterystream.core.recording import (
+from masterystream.core.state.recording import (
     begin_life,
     enrol,
     erase,
@@ -36,10 +38,7 @@ from masterystream.core.recording import (
     keep_recent,
     keep_skills,
 )
-from masterystream.core.results import FIRST_REFUSAL, NO_TASK, Outcome, Want
-from masterystream.core.syllabus import ITEM_NAMES, WHOLE_CATALOG, Syllabus
-from masterystream.core.text import ABSENT, copy_bytes, end_of, key_of, look_up, mix
-from masterystream.core.workspace import (
+from masterystream.core.state.workspace import (
     NAME_BYTES,
     Workspace,
     find_skill,
@@ -47,6 +46,7 @@ from masterystream.core.workspace import (
     take_item_skills,
     take_listed_skills,
 )
+from masterystream.core.text import ABSENT, copy_bytes, end_of, key_of, look_up, mix
 
 DONE, MEMORY_FULL, SKILLS_FULL, NAMES_FULL = range(4)
 _FETCH_AHEAD = 16
@@ -57,7 +57,7 @@ class Setup(NamedTuple):
     """What stays the same from one batch to the next."""
 
     params: Any
-    syllabus: Syllabus
+    tables: CatalogTables
     work: Workspace
     model_kind: int
     grid_rows: int
@@ -85,19 +85,19 @@ class _Fields(NamedTuple):
 
 
 @kernel
-def _read_fields(syllabus: Syllabus, text: Array, start: int) -> _Fields:
+def _read_fields(tables: CatalogTables, text: Array, start: int) -> _Fields:
     event = end_of(text, start) + 1
     item = end_of(text, event) + 1
     course = end_of(text, item) + 1
     skills = end_of(text, course) + 1
     end = end_of(text, skills)
     item_key = key_of(text, item, course - 1)
-    item_row = look_up(syllabus.keys, ITEM_NAMES, item_key)
+    item_row = look_up(tables.keys, ITEM_NAMES, item_key)
     return _Fields(
         key_of(text, start, event - 1),
         key_of(text, event, item - 1),
         item_key,
-        len(syllabus.items) - 1 if item_row == ABSENT else item_row,
+        len(tables.items) - 1 if item_row == ABSENT else item_row,
         text[item : course - 1],
         text[course:skills],
         text[skills:end],
@@ -120,14 +120,14 @@ def welcome(setup: Setup, memory: Memory, place: Record) -> bool:
 
 
 @inlined
-def _course_name(syllabus: Syllabus, student: Student, fields: _Fields) -> Array:
+def _course_name(tables: CatalogTables, student: Student, fields: _Fields) -> Array:
     """The course to enrol in, with its closing zero, or nothing to stay in the present one."""
     if len(fields.course) > 1:
         return fields.course
-    home = syllabus.items[fields.item_row].course
-    if home != ABSENT and course_of(syllabus, student) == WHOLE_CATALOG:
-        start = syllabus.courses[home].name_at
-        return syllabus.names[start : end_of(syllabus.names, start) + 1]
+    home = tables.items[fields.item_row].course
+    if home != ABSENT and course_of(tables, student) == WHOLE_CATALOG:
+        start = tables.courses[home].name_at
+        return tables.names[start : end_of(tables.names, start) + 1]
     return fields.course[: 1 if student.head.counts[COURSES] == 0 else 0]
 
 
@@ -148,7 +148,7 @@ def _plan_room(work: Workspace, student: Student, course: Array) -> bool:
     if len(course) and find_course(student, key_of(course, wide(0), len(course) - 1)) == ABSENT:
         room[COURSES] += 1
         room[TEXT] += len(course)
-    return room[SKILLS] <= SKILLS_A_STUDENT and room[COURSES] <= COURSES_A_STUDENT
+    return room[SKILLS] <= MAX_SKILLS_PER_STUDENT and room[COURSES] <= MAX_COURSES_PER_STUDENT
 
 
 @kernel
@@ -158,7 +158,7 @@ def _judge_skills(setup: Setup, student: Student, question: Question, output: Ou
     result = output.answers[cursor.entry]
     for place in range(len(question.skills)):
         skill, row = question.skills[place], question.rows[place]
-        entry, described = setup.syllabus.skills[row], output.skills[cursor.skills + place]
+        entry, described = setup.tables.skills[row], output.skills[cursor.skills + place]
         skill.history = (skill.history << 1 | (result.score > RIGHT_ABOVE)) & 0xFFFF
         skill.attempts += 1
         skill.sequence, skill.time = student.head.sequence, question.now
@@ -179,7 +179,7 @@ def _count(setup: Setup, student: Student, fields: _Fields, output: Output, want
     params, work, head, cursor = setup.params, setup.work, student.head, output.names.cursor[0]
     result, features = output.answers[cursor.entry], work.scratch[0].features[:]
     now = believable_time(head, result.time)
-    question = question_for(params, setup.syllabus, work, student, fields.item_key, fields.item_row, now)
+    question = question_for(params, setup.tables, work, student, fields.item_key, fields.item_row, now)
     result.p_correct = rounded(predict(params, student, question, features))
     if want & _FEATURES:
         copy_bytes(features, output.features[cursor.entry])
@@ -195,7 +195,7 @@ def _count(setup: Setup, student: Student, fields: _Fields, output: Output, want
     keep_skills(student, work)
     keep_recent(student, work, fields.item_key, fields.item, result)
     result.skill_count = len(question.skills)
-    result.unknown_item = not setup.syllabus.items[fields.item_row].known
+    result.unknown_item = not setup.tables.items[fields.item_row].known
 
     for place in range(len(question.skills)):
         described = output.skills[cursor.skills + place]
@@ -210,7 +210,7 @@ def _count(setup: Setup, student: Student, fields: _Fields, output: Output, want
 @inlined
 def _answer(setup: Setup, memory: Memory, slot: int, fields: _Fields, output: Output, want: int) -> int:
     """Apply one answer, or change nothing and say what needs more room."""
-    syllabus, work, place, cursor = setup.syllabus, setup.work, memory.places[slot], output.names.cursor[0]
+    tables, work, place, cursor = setup.tables, setup.work, memory.places[slot], output.names.cursor[0]
     student, result = student_at(memory.blocks, place), output.answers[cursor.entry]
     result.outcome = admit(student, fields.answer_key, result.time, wide(result.flags))
     if result.outcome > Outcome.RETRY.value:
@@ -218,8 +218,8 @@ def _answer(setup: Setup, memory: Memory, slot: int, fields: _Fields, output: Ou
 
     within_limits = take_listed_skills(work, fields.skills)
     if work.scratch[0].skill_count == 0:
-        take_item_skills(work, syllabus, fields.item_row)
-    course, skill_count = _course_name(syllabus, student, fields), work.scratch[0].skill_count
+        take_item_skills(work, tables, fields.item_row)
+    course, skill_count = _course_name(tables, student, fields), work.scratch[0].skill_count
     if not (within_limits and _plan_room(work, student, course)):
         result.outcome = Outcome.PAST_A_LIMIT.value
         return DONE
@@ -240,7 +240,7 @@ def _answer(setup: Setup, memory: Memory, slot: int, fields: _Fields, output: Ou
     else:
         student.head.retries += 1
     if want & _TASKS and not result.flags & BACKFILL:
-        here = situation_of(syllabus, work, student, course_of(syllabus, student))
+        here = situation_of(tables, work, student, course_of(tables, student))
         life_key, now = mix(fields.student_key, student.head.generation), student.head.clock
         work.scratch[0].taken_count = 0
         recommend(setup.params, here, life_key, now, setup.assess, student.ids[:0], output.names, result.task)
@@ -264,14 +264,14 @@ def run(
         if cursor.entry % _FETCH_AHEAD == 0:
             fetch(memory, slots[cursor.entry : cursor.entry + _FETCH_AHEAD])
         slot, given, result = slots[cursor.entry], numbers[cursor.entry], output.answers[cursor.entry]
-        place, fields = memory.places[slot], _read_fields(setup.syllabus, text, cursor.text_at)
+        place, fields = memory.places[slot], _read_fields(setup.tables, text, cursor.text_at)
         if not welcome(setup, memory, place):
             return MEMORY_FULL
         place.used = memory.ledger[0].tick
         result.time, result.score, result.flags = given.time, given.score, given.flags
         result.p_correct, result.task.reason, result.skills_start = np.nan, NO_TASK, cursor.skills
         result.skill_count = result.unknown_item = result.unknown_skills = 0
-        if not given.flags & ERASE:
+        if given.kind == Kind.ANSWER.value:
             status = _answer(setup, memory, slot, fields, output, want)
             if status != DONE:
                 return status

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from masterystream.core.entry import FIELD_END
+from masterystream.core.inputs.entry import FIELD_END
 from masterystream.core.jit import Array, entry_point, kernel, wide
 
 INDEX_SLOT = np.dtype([("key", "u8"), ("row", "i8")])

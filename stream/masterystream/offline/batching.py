@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from masterystream.core.batch import NUMBERS, TEXT_FIELDS, Batch
-from masterystream.core.entry import FIELD_END
+from masterystream.core.inputs.entry import FIELD_END
 from masterystream.core.jit import Array
 
 BATCH_ROWS = 32_768

@@ -5,12 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-from masterystream.core import catalog as core_catalog
+from masterystream.core.catalog import catalog as core_catalog
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model
 from masterystream.core.models.names import DEFAULT_MODEL, MODEL_NAMES
-from masterystream.core.rules import Rules
+from masterystream.core.policy.rules import Rules
 
 FilePath: TypeAlias = str | PathLike[str]
 ModelChoice: TypeAlias = Model | FilePath | None

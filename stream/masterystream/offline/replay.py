@@ -11,16 +11,16 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 import polars as pl
 
-from masterystream.core import pages
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.jit import Array
-from masterystream.core.layout import MASTERED, STUCK
 from masterystream.core.results import Outcome, Results, Want
-from masterystream.core.students import Students
-from masterystream.events.emission import Outputs
-from masterystream.events.outputs import Event
-from masterystream.events.views import SkillStanding
+from masterystream.core.state import pages
+from masterystream.core.state.layout import MASTERED, STUCK
+from masterystream.core.state.students import Students
+from masterystream.events.outputs.builders import Outputs
+from masterystream.events.outputs.schemas import Event
+from masterystream.events.outputs.views import SkillStanding
 from masterystream.offline.batching import BATCH_ROWS, batch_of
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
 from masterystream.offline.reading import ReadOptions, read_log

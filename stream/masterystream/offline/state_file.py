@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from masterystream.core import pages
 from masterystream.core.errors import MasteryError
-from masterystream.core.layout import STATE_VERSION
-from masterystream.core.students import Students
+from masterystream.core.state import pages
+from masterystream.core.state.layout import STATE_VERSION
+from masterystream.core.state.students import Students
 from masterystream.offline.files import whole_file
 
 _APPLICATION_ID = int.from_bytes(b"MSTR")

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from pydantic import BaseModel, ValidationError
 
-from masterystream.core.layout import STATE_VERSION
+from masterystream.core.state.layout import STATE_VERSION
 from masterystream.service.errors import NeedsOperator
 from masterystream.service.log import Log, Message, Place, Record
 

@@ -9,7 +9,7 @@ from redis.exceptions import RedisError
 
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
-from masterystream.core.limits import RECORD_BYTES
+from masterystream.core.limits import MAX_RECORD_BYTES
 from masterystream.service.checkpoint import Checkpoint, Mark
 from masterystream.service.connections import kafka_log, redis_table
 from masterystream.service.gaps import Gap, survey
@@ -154,11 +154,11 @@ def _cleanup(settings: Settings, name: str, configs: dict[str, str]) -> Iterator
         )
     elif int(configs["retention.ms"]) < 0:
         yield Finding("warning", f"{name} keeps erased students' records for ever. Set retention.ms.")
-    if name != settings.topics.answers and int(configs["max.message.bytes"]) < RECORD_BYTES:
+    if name != settings.topics.answers and int(configs["max.message.bytes"]) < MAX_RECORD_BYTES:
         yield Finding(
             "warning",
             "A large event would stall a partition. "
-            f"Raise max.message.bytes of {name} to {RECORD_BYTES:,} or more.",
+            f"Raise max.message.bytes of {name} to {MAX_RECORD_BYTES:,} or more.",
         )
 
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import orjson
 
-from masterystream.core.entry import BACKFILL, NO_TIME, Entry
-from masterystream.core.students import Students
-from masterystream.events.native import encode_entry, id_or_none
-from masterystream.events.outputs import DeadLetter
-from masterystream.events.records import BACKFILL_HEADER, Fault, parse_plain_records, parse_record
-from masterystream.events.rejections import Rejected
+from masterystream.core.inputs.entry import BACKFILL, NO_TIME, Entry
+from masterystream.core.state.students import Students
+from masterystream.events.inputs.native import encode_entry, id_or_none
+from masterystream.events.inputs.records import BACKFILL_HEADER, Fault, parse_plain_records, parse_record
+from masterystream.events.inputs.rejections import Rejected
+from masterystream.events.outputs.schemas import DeadLetter
 from masterystream.service.log import Headers, Message, Record, home_of
 from masterystream.service.settings import Topics
 
@@ -53,9 +53,9 @@ class Letter(NamedTuple):
 
 
 def message_of(entry: Entry, headers: Headers = ()) -> Message:
-    if entry[7] & BACKFILL:
+    if entry.flags & BACKFILL:
         headers = (*headers, *_AS_BACKFILL)
-    return entry[0].encode(), encode_entry(entry), headers
+    return entry.student_id.encode(), encode_entry(entry), headers
 
 
 def entries_in(record: Record, faults: list[Fault]) -> list[Entry]:
@@ -110,7 +110,7 @@ class Intake:
 
         Dead letters travel too, since only a student's home knows whether they were erased.
         """
-        named = [entry[0] for entry in self.entries]
+        named = [entry.student_id for entry in self.entries]
         named += [student_id for student_id, _ in self.letters if student_id]
         home = {student_id: home_of(student_id, homes) for student_id in held.missing(named)}
         away = {student_id: number for student_id, number in home.items() if number != partition}
@@ -122,9 +122,9 @@ class Intake:
         entries, sources, letters = self.entries, self._sources, self.letters
         self.entries, self._sources, self.letters = [], [], []
         for entry, record in zip(entries, sources, strict=True):
-            if entry[0] in away:
+            if entry.student_id in away:
                 origin = (_ORIGIN, b"%d:%d" % self._origin(record))
-                self.forwards[away[entry[0]]].append(message_of(entry, [origin]))
+                self.forwards[away[entry.student_id]].append(message_of(entry, [origin]))
             else:
                 self.entries.append(entry)
                 self._sources.append(record)
@@ -153,7 +153,7 @@ class Intake:
         """Dead-letter one entry, without any other student's that shared its record."""
         entry, record = self.entries[number], self._sources[number]
         original = encode_entry(entry) if id(record) in self._shared else record.value or b""
-        self._add_letter(entry[0], record, original, cause, field, message)
+        self._add_letter(entry.student_id, record, original, cause, field, message)
 
     def _add_letter(
         self,

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from masterystream.core.pages import ENROLMENT_TAG, student_of
+from masterystream.core.state.pages import ENROLMENT_TAG, student_of
 from masterystream.service.errors import Mismatch, Unavailable
 from masterystream.service.log import Headers, Message, OnShare, OutOfRange, Place, Record
 

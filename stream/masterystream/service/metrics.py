@@ -12,8 +12,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 
 from masterystream.core.models.model import Model
 from masterystream.core.results import ANSWER_RESULT, Outcome
-from masterystream.events.refusals import REFUSALS
-from masterystream.events.rejections import Cause
+from masterystream.events.inputs.outcomes import REFUSALS
+from masterystream.events.inputs.rejections import Cause
 from masterystream.service.work import Counts
 
 Phase = Literal["opening", "restoring", "serving", "failing", "stopped"]

@@ -15,8 +15,8 @@ from dataclasses import dataclass, field
 from itertools import chain, repeat
 from secrets import token_hex
 
-from masterystream.core import pages
 from masterystream.core.engine import Engine
+from masterystream.core.state import pages
 from masterystream.service.checkpoint import Checkpoint, Fingerprint, Mark, writer_name
 from masterystream.service.errors import Mismatch, Unavailable
 from masterystream.service.gaps import Gap, input_gap, lineage_gap

@@ -9,7 +9,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisClusterException, RedisError
 
-from masterystream.core.pages import ENROLMENT_TAG
+from masterystream.core.state.pages import ENROLMENT_TAG
 from masterystream.service.errors import Mismatch, Unavailable
 from masterystream.service.settings import Settings
 

@@ -6,15 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import cache, partial
 from itertools import islice, starmap
-from operator import itemgetter
+from operator import attrgetter
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from masterystream.core import pages
-from masterystream.core.entry import Entry
-from masterystream.core.layout import HEAD, IDS
-from masterystream.core.students import Students
+from masterystream.core.inputs.entry import Entry
+from masterystream.core.state import pages
+from masterystream.core.state.layout import HEAD, IDS
+from masterystream.core.state.students import Students
 from masterystream.service.checkpoint import Checkpoint, Mark
 from masterystream.service.errors import Restoring, Unavailable
 from masterystream.service.intake import message_of
@@ -40,7 +40,7 @@ def by_home(things: Iterable[_T], homes: int, student_of: Callable[[_T], str]) -
 
 async def append(log: Log, topic: str, homes: int, entries: Iterable[Entry]) -> Ends:
     """Put entries on their students' partitions, in order. Returns once the log has them all."""
-    groups = by_home(entries, homes, itemgetter(0))
+    groups = by_home(entries, homes, attrgetter("student_id"))
     writes = (log.append(Place(topic, home), map(message_of, some)) for home, some in groups.items())
     return dict(zip(groups, await asyncio.gather(*writes), strict=True))
 
@@ -131,10 +131,10 @@ class Store:
         try:
             async with asyncio.timeout(timeout):
                 await self._watch(ends)
-            heads = await self.heads(student_id for student_id, *_ in erasures)
+            heads = await self.heads(erasure.student_id for erasure in erasures)
         except (TimeoutError, Unavailable):
             return False
-        return all(_shows_erasure(heads.get(student_id), time) for student_id, *_, time, _ in erasures)
+        return all(_shows_erasure(heads.get(each.student_id), each.time) for each in erasures)
 
     async def _watch(self, ends: Ends) -> None:
         """Each look is a round trip, so the first is put off until about a third of waits would be over."""

@@ -9,9 +9,9 @@ from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.jit import Array
 from masterystream.core.results import Want
-from masterystream.core.students import Students
-from masterystream.events.emission import Outputs, encode
-from masterystream.events.refusals import refusals
+from masterystream.core.state.students import Students
+from masterystream.events.inputs.outcomes import refusals
+from masterystream.events.outputs.builders import Outputs, encode
 from masterystream.service.intake import Intake
 from masterystream.service.log import Message
 from masterystream.service.settings import Output

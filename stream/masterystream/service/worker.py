@@ -10,10 +10,10 @@ import faust.app
 from aiohttp import web
 from mode import CrashingSupervisor
 
-from masterystream.core import pages
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
-from masterystream.core.entry import NO_TIME
+from masterystream.core.inputs.entry import Entry
+from masterystream.core.state import pages
 from masterystream.service.feeder import Feeder
 from masterystream.service.lane import Job
 from masterystream.service.log import Log, home_of
@@ -102,7 +102,7 @@ class Worker:
 def _compile(engine: Engine) -> None:
     """A first call can take longer than the group waits for a heartbeat, so make each one now."""
     students, copy = engine.new_students(), engine.new_students()
-    engine.step(students, Batch.of([("student", "answer", "item", "course", "skill", 1.0, NO_TIME, 0)]))
+    engine.step(students, Batch.of([Entry("student", "answer", "item", "course", "skill", 1.0)]))
     pages.load(copy, {key: value for key, value in zip(*pages.changes(students), strict=True) if value})
     copy.trim(0)
     home_of("student", 1)

@@ -5,6 +5,7 @@ import xlsxwriter
 
 from masterystream.core.errors import MasteryError
 from masterystream.offline.reading import ReadOptions, read_log
+from masterystream.offline.reading.entries import entries_of
 
 
 def read(source, **options):
@@ -16,7 +17,7 @@ def read(source, **options):
 
 
 def rows(source, **options):
-    return read(source, **options).frame.rows()
+    return [*entries_of(read(source, **options).frame)]
 
 
 def column(source, name, **options):

@@ -1,6 +1,6 @@
 import pytest
 
-from masterystream.core.catalog import Item
+from masterystream.core.catalog.catalog import Item
 from masterystream.core.errors import MasteryError
 from masterystream.offline.reading import read_catalog
 from tests.offline.reading.support import json_lines, workbook

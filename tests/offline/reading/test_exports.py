@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
+from masterystream.offline.reading.entries import entries_of
 from tests.events.samples import NINE
 from tests.offline.reading.support import column, json_lines, read, refusal, rows, workbook
 
@@ -16,7 +17,7 @@ HEADER = "student_id,item_id,skills,correct\n"
 @pytest.mark.parametrize("header", [HEADER, '"student_id","item_id","skills","correct"\n'])
 def test_files_joined_end_to_end_do_not_count_their_headers(saved, header, mark):
     log = read(saved(f"{mark}{header}s,q,a,0\n{mark}{header}t,q,a,0\n"))
-    assert log.frame.rows() == rows(saved(HEADER + "s,q,a,0\nt,q,a,0\n"))
+    assert [*entries_of(log.frame)] == rows(saved(HEADER + "s,q,a,0\nt,q,a,0\n"))
     assert log.report.skipped == {"repeated header": 1}
 
 

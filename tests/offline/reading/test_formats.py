@@ -3,8 +3,9 @@ from typing import TypedDict
 
 import pytest
 
-from masterystream.core.entry import BACKFILL, ERASE, NO_TIME, RETRY
-from masterystream.events.dumps import DUMP_COLUMNS, dump_row
+from masterystream.core.inputs.entry import BACKFILL, NO_TIME, RETRY, Entry, Kind
+from masterystream.events.inputs.dumps import DUMP_COLUMNS, dump_row
+from masterystream.offline.reading.entries import entries_of
 from masterystream.offline.writing import columns_of, writing
 from tests.events.samples import NINE, answer, cloud_event, grade_event, parse, problem_check, statement
 from tests.offline.reading.support import column, json_lines, read, refusal, rows
@@ -91,7 +92,7 @@ def test_events_in_a_file_are_read_as_on_the_topic(saved):
     ]
     for text in (json_lines(events), json.dumps(events), json.dumps({"statements": events}, indent=2)):
         log = read(saved(text))
-        assert log.frame.rows() == parse(events)
+        assert [*entries_of(log.frame)] == parse(events)
         assert log.report.skipped == {"not an answer": 1}
         assert log.report.format == "answer events, xAPI, Caliper, Open edX, CloudEvents"
 
@@ -119,12 +120,12 @@ def test_a_bad_json_line_is_named(saved, line, place):
 
 
 DUMPED = [
-    ("=s1", "e2", " q ", "'-c", "a~~b\x1f[c]", 0.1 + 0.2, NINE + 1, BACKFILL),
-    ("=s1", "NULL", "#N/A", "", "", 1.0, NINE, RETRY),
-    ("=s1", "e2", "'q", "", "+", 0.0, NO_TIME, 0),
-    ("=s1", "", "", "", "", 0.0, NINE + 5, ERASE),
-    ("Zoe\u0308", "-1", 'a,"b"\n', "", "", 1.0, 5, 0),
-    ("\ufffd", "\te", "a\nb", "", "", 1.0, 5, 0),
+    Entry("=s1", "e2", " q ", "'-c", "a~~b\x1f[c]", 0.1 + 0.2, NINE + 1, BACKFILL),
+    Entry("=s1", "NULL", "#N/A", "", "", 1.0, NINE, RETRY),
+    Entry("=s1", "e2", "'q", "", "+", 0.0, NO_TIME, 0),
+    Entry("=s1", time=NINE + 5, kind=Kind.ERASURE),
+    Entry("Zoe\u0308", "-1", 'a,"b"\n', "", "", 1.0, 5, 0),
+    Entry("\ufffd", "\te", "a\nb", "", "", 1.0, 5, 0),
 ]
 
 

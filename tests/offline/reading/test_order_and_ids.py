@@ -2,7 +2,8 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from masterystream.core.entry import ERASE, NO_TIME, RETRY
+from masterystream.core.inputs.entry import RETRY, Entry, Kind
+from masterystream.offline.reading.entries import entries_of
 from tests.events.samples import answer
 from tests.offline.reading.support import column, json_lines, read, rows
 
@@ -37,8 +38,8 @@ def test_overlapping_exports_count_each_answer_once(saved):
     whole, early, late = (saved(HEADER + "".join(part)) for part in (lines, lines[:4], lines[1:]))
     assert len(rows(whole)) == 5
     assert rows([early, late]) == rows(whole)
-    assert [row for row in rows([late, early]) if row[0] == "a"] == [
-        row for row in rows(whole) if row[0] == "a"
+    assert [row for row in rows([late, early]) if row.student_id == "a"] == [
+        row for row in rows(whole) if row.student_id == "a"
     ]
 
 
@@ -70,7 +71,7 @@ def test_an_undated_erasure_follows_the_rows_above_it(saved):
     events = [answer(timestamp=20), erasure, answer(event_id="e2", timestamp=30), erasure]
     for source in (saved(json_lines(events)), pl.DataFrame(events)):
         frame = read(source).frame
-        assert frame["flags"].to_list() == [0, ERASE, 0, ERASE]
+        assert frame["kind"].to_list() == [Kind.ANSWER, Kind.ERASURE] * 2
         assert frame["time"].diff().min() > 0
 
 
@@ -83,14 +84,14 @@ def test_an_undated_erasure_above_the_rows_is_dated_just_before_them(saved):
 def test_a_file_of_erasures_alone_leaves_them_undated(saved):
     erasures = [{"type": "student.erase", "student_id": student} for student in ("s1", "s2")]
     assert rows(saved(json_lines(erasures))) == [
-        (student, "", "", "", "", 0.0, NO_TIME, ERASE) for student in ("s1", "s2")
+        Entry(student, kind=Kind.ERASURE) for student in ("s1", "s2")
     ]
 
 
 def test_rows_with_one_id_are_one_answer_with_all_their_skills(saved, caplog):
     header = "event_id,student_id,item_id,skill,score\n"
     log = read(saved(header + "1,s,q,a,1\n2,s,r,a,0\n1,s,q,b,1\n1,s,q,b,1\n1,t,q,a,1\n"))
-    assert log.frame.rows() == rows(saved(header + "1,s,q,a~~b,1\n2,s,r,a,0\n1,t,q,a,1\n"))
+    assert [*entries_of(log.frame)] == rows(saved(header + "1,s,q,a~~b,1\n2,s,r,a,0\n1,t,q,a,1\n"))
     assert (log.report.duplicates, log.report.skipped) == (1, {"another skill of the same answer": 1})
     assert not caplog.text
 

@@ -39,7 +39,7 @@ def written(**dialect):
 
 
 def test_the_clean_table(saved):
-    assert read(saved(CLEAN)).frame.drop("event_id").rows() == [
+    assert read(saved(CLEAN)).frame.drop("event_id", "kind").rows() == [
         ("007", "q1", "", "área\x1fratio", 1.0, NINE, 0),
         ("7", "q2", "", "a, b", 0.5, NINE + 300 * 10**6, 0),
         ("Zoë", "q1", "", "", 0.0, NINE + 270 * 3600 * 10**6, 0),

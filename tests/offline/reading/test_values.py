@@ -2,9 +2,9 @@
 
 import pytest
 
-from masterystream.core.entry import NO_TIME
-from masterystream.core.limits import ID_LENGTH, SKILLS_AN_ITEM
-from masterystream.events.records import Rejected
+from masterystream.core.inputs.entry import NO_TIME
+from masterystream.core.limits import MAX_ID_LENGTH, MAX_SKILLS_PER_ITEM
+from masterystream.events.inputs.records import Rejected
 from masterystream.offline.reading import delimited
 from tests.events.samples import NINE, answer, parse
 from tests.offline.reading.support import column, refusal, rows
@@ -19,9 +19,9 @@ VALUES = {
         "分数",
         "a+b",
         "=1",
-        "x" * ID_LENGTH,
-        "é" * ID_LENGTH,
-        "x" * (ID_LENGTH + 1),
+        "x" * MAX_ID_LENGTH,
+        "é" * MAX_ID_LENGTH,
+        "x" * (MAX_ID_LENGTH + 1),
         "a\x1fb",
         "a\x00",
         "",
@@ -33,7 +33,7 @@ VALUES = {
         ["a", "a"],
         ["a\u0301"],
         ["a\x1f"],
-        *(list(range(SKILLS_AN_ITEM + n)) for n in (0, 1)),
+        *(list(range(MAX_SKILLS_PER_ITEM + n)) for n in (0, 1)),
     ],
     "timestamp": [
         *(

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from masterystream.core.limits import RECORD_BYTES
-from masterystream.events.records import BACKFILL_HEADER, parse_fields
+from masterystream.core.limits import MAX_RECORD_BYTES
+from masterystream.events.inputs.records import BACKFILL_HEADER, parse_fields
 from masterystream.service.errors import Unavailable
 from masterystream.service.log import home_of
 from masterystream.service.web.outbox import Outbox
@@ -242,7 +242,7 @@ async def test_bodies_have_limits(api, memory):
     async def chunks():
         yield too_long
 
-    too_long = json.dumps(answer()).encode().ljust(RECORD_BYTES + 1)
+    too_long = json.dumps(answer()).encode().ljust(MAX_RECORD_BYTES + 1)
     assert_problem(await api.request("POST", "/v1/answers", data=too_long, headers=JSON), 413)
     assert_problem(await api.request("POST", "/v1/answers", data=chunks(), headers=JSON), 413)
     zipped = JSON | {"Content-Encoding": "gzip"}

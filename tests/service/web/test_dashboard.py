@@ -13,7 +13,7 @@ from pydantic import SecretStr
 from masterystream.core.engine import Engine
 from masterystream.core.models.model import Model
 from masterystream.core.results import REASONS
-from masterystream.events.records import parse_fields
+from masterystream.events.inputs.records import parse_fields
 from tests.service.web.serving import answer, serving
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from masterystream import Tracer
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
-from masterystream.core.limits import ID_LENGTH
+from masterystream.core.limits import MAX_ID_LENGTH
 from masterystream.core.models.model import Model
 from masterystream.core.models.names import MODEL_NAMES
 from masterystream.service.log import home_of
@@ -71,7 +71,7 @@ async def test_a_bad_parameter_is_named(api):
         ("now=soon", "now"),
         ("now=0001-01-01T00:00:00%2B10:00", "now"),
         ("skills=a%00", "skills"),
-        ("exact_id=" + "x" * (ID_LENGTH + 1), "exact_id"),
+        ("exact_id=" + "x" * (MAX_ID_LENGTH + 1), "exact_id"),
     ]:
         assert_problem(await api.get(f"/v1/students/s1/next?{query}"), 400, field)
     assert_problem(await api.get("/v1/courses/maths/students", limit=501), 400, "limit")
@@ -80,7 +80,7 @@ async def test_a_bad_parameter_is_named(api):
 
 
 async def test_any_id_can_be_read_and_erased(live):
-    ids = [*AWKWARD_IDS, "𝑥" * ID_LENGTH]
+    ids = [*AWKWARD_IDS, "𝑥" * MAX_ID_LENGTH]
     paths = {each: path_of(each) for each in ids} | {"..": "/v1/students/-?exact_id=.."}
     async with serving(live) as api:
         await api.results([answer(each) for each in paths])

@@ -3,12 +3,12 @@
 import math
 
 from masterystream.core.jit import Record, kernel
-from masterystream.core.layout import Student
 from masterystream.core.models import beta, bkt
 from masterystream.core.models.maths import clip, logit, sigmoid
 from masterystream.core.models.names import AFM, AFM_ERROR, AFM_RATE, BETA, BKT, EMA, RPFA
 from masterystream.core.models.parameters import Parameters
 from masterystream.core.models.question import Outlook, Question
+from masterystream.core.state.layout import Student
 
 EMA_STEP = 0.1
 SKILL_DECAY, STUDENT_DECAY = 0.7, 0.95  # of rpfa's shares of successes

@@ -3,10 +3,10 @@
 import math
 
 from masterystream.core.jit import Array, Record, kernel
-from masterystream.core.layout import RECENT_ANSWERS
 from masterystream.core.models.maths import BREAK_SECONDS, seconds_between, settled
 from masterystream.core.models.parameters import PAUSE_CLASSES
 from masterystream.core.models.question import Question
+from masterystream.core.state.layout import RECENT_ANSWERS
 
 REPEATS_READ = 6
 NO_PAUSE, BREAK = 0, PAUSE_CLASSES - 1

@@ -3,12 +3,12 @@
 import math
 
 from masterystream.core.jit import Array, Record, kernel
-from masterystream.core.layout import Student
 from masterystream.core.models import adaptive, baselines, belief, beta, traits
 from masterystream.core.models.maths import clip
 from masterystream.core.models.names import ADAPTIVE, BETA
 from masterystream.core.models.parameters import FEATURES, Parameters
 from masterystream.core.models.question import Outlook, Question
+from masterystream.core.state.layout import Student
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import math
 
-from masterystream.core.entry import NO_TIME
+from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.jit import kernel
 
 NEAREST = 1e-6  # no probability comes closer than this to 0 or 1

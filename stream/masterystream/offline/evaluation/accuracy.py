@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from masterystream.core.jit import Array
-from masterystream.core.mastery import RIGHT_ABOVE
+from masterystream.core.policy.mastery import RIGHT_ABOVE
 from masterystream.offline.evaluation.intervals import Jackknife
 
 BINS = 10

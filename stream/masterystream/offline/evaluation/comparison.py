@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from masterystream.core.mastery import RIGHT_ABOVE
+from masterystream.core.policy.mastery import RIGHT_ABOVE
 from masterystream.offline.evaluation.intervals import Jackknife
 
 CRITERIA = (0.7, 0.75, 0.8, 0.85, 0.9, 0.95)

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from masterystream.core.catalog import Catalog
+from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.models.names import ADAPTIVE, BETA, BKT, DEFAULT_MODEL, EMA
 from masterystream.offline.choices import CatalogChoice, catalog_for
 from masterystream.offline.fitting.training import Training, counted_answers

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from masterystream.core.entry import NO_TIME
+from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
 from masterystream.core.models.parameters import FEATURES, Parameters

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from masterystream.core.catalog import Catalog
+from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.engine import Engine
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model

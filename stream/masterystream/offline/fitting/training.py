@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from masterystream.core.batch import TEXT_FIELDS, Batch
-from masterystream.core.catalog import Catalog
+from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.engine import Engine
-from masterystream.core.entry import SKILL_SEPARATOR
 from masterystream.core.errors import MasteryError
+from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
 from masterystream.core.models.parameters import FEATURES, Parameters

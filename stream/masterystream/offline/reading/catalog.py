@@ -6,9 +6,9 @@ from itertools import chain
 from os import PathLike
 from typing import Any
 
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.errors import MasteryError
-from masterystream.events.contract import ID_RULE
+from masterystream.events.inputs.contract import ID_RULE
 from masterystream.offline.reading import cells
 from masterystream.offline.reading.columns import Names, Positions, find_columns, known_names, listing
 from masterystream.offline.reading.doubts import (

@@ -17,10 +17,10 @@ import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
-from masterystream.core.entry import SKILL_SEPARATOR
-from masterystream.core.limits import ID_LENGTH
-from masterystream.events.native import FIELD_TYPES, joined
-from masterystream.events.rejections import shown
+from masterystream.core.inputs.entry import SKILL_SEPARATOR
+from masterystream.core.limits import MAX_ID_LENGTH
+from masterystream.events.inputs.native import FIELD_TYPES, joined
+from masterystream.events.inputs.rejections import shown
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED
 from masterystream.offline.reading.tables import Table, text_column
 from masterystream.offline.writing import FORMULA
@@ -104,7 +104,7 @@ def unguarded(cell: str) -> str:
 
 def ids(text: pl.Series, tidy: Callable[[str], str]) -> pl.Series:
     """Ids, with "" for a blank cell."""
-    is_plain = text.str.contains(_NEEDS_NO_TIDYING) & (text.str.len_bytes() <= ID_LENGTH)
+    is_plain = text.str.contains(_NEEDS_NO_TIDYING) & (text.str.len_bytes() <= MAX_ID_LENGTH)
     others = (~is_plain).arg_true()
     if others.is_empty():
         return text

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from masterystream.core.errors import MasteryError
-from masterystream.events.rejections import shown
+from masterystream.events.inputs.rejections import shown
 from masterystream.offline.reading.tables import plain_name
 
 Names: TypeAlias = Mapping[str, Sequence[str]]

@@ -7,8 +7,8 @@ from unicodedata import normalize
 
 import polars as pl
 
-from masterystream.core.catalog import Catalog
-from masterystream.events.rejections import shown
+from masterystream.core.catalog.catalog import Catalog
+from masterystream.events.inputs.rejections import shown
 from masterystream.offline.reading.cells import BLANKS
 
 _MOST_SHOWN = 5

@@ -1,12 +1,14 @@
-"""The frame that every reader gives: an entry's eight fields as columns."""
+"""The frame that every reader gives: an entry's fields as columns."""
 
+from collections.abc import Iterator
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from masterystream.core.entry import ERASE, RETRY
+from masterystream.core.inputs.entry import RETRY, Entry, Kind
 
 SCHEMA = pl.Schema(
     {
@@ -18,13 +20,18 @@ SCHEMA = pl.Schema(
         "score": pl.Float64(),
         "time": pl.Int64(),
         "flags": pl.UInt8(),
+        "kind": pl.UInt8(),
     }
 )
 ORDER = "order"
-"""A ninth column while reading, in formats that number their answers."""
+"""A further column while reading, in formats that number their answers."""
 
-IS_ERASURE = (pl.col("flags") & ERASE) != 0
+IS_ERASURE = pl.col("kind") == Kind.ERASURE.value
 IS_RETRY = (pl.col("flags") & RETRY) != 0
+
+
+def entries_of(frame: pl.DataFrame) -> Iterator[Entry]:
+    return starmap(Entry, frame.iter_rows())
 
 
 def by_code(distinct: pl.Series, values: NDArray[Any]) -> NDArray[Any]:

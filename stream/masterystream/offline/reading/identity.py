@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from masterystream.core.entry import NO_TIME
+from masterystream.core.inputs.entry import NO_TIME
 from masterystream.offline.reading.entries import IS_ERASURE, by_code
 
 Hashes = NDArray[np.uint64]

@@ -4,13 +4,14 @@ from itertools import chain, islice
 from typing import Any
 
 import polars as pl
+from msgspec.structs import astuple
 
-from masterystream.core.entry import BACKFILL, NO_TIME, Entry
-from masterystream.events.contract import ERASURE_TYPE
-from masterystream.events.documents import translate, translator_for, unwrapped
-from masterystream.events.foreign import cloudevents, xapi
-from masterystream.events.foreign.parts import Event
-from masterystream.events.rejections import NotAnAnswer, Rejected
+from masterystream.core.inputs.entry import BACKFILL, NO_TIME, Entry
+from masterystream.events.inputs.contract import ERASURE_TYPE
+from masterystream.events.inputs.documents import translate, translator_for, unwrapped
+from masterystream.events.inputs.foreign import cloudevents, xapi
+from masterystream.events.inputs.foreign.parts import Event
+from masterystream.events.inputs.rejections import NotAnAnswer, Rejected
 from masterystream.offline.reading.entries import SCHEMA
 from masterystream.offline.reading.files import JsonText
 from masterystream.offline.reading.json_records import (
@@ -86,7 +87,7 @@ class _EventReader:
 
     def _intact(self, entries: list[Entry]) -> list[Entry]:
         for entry in entries if self._is_lossy else ():
-            if UNDECODED in "".join(entry[:5]):
+            if UNDECODED in "".join(astuple(entry)[:5]):
                 raise Rejected("not_json", None, f"an id is not UTF-8. {ENCODING_REMEDY}")
         return entries
 
@@ -116,7 +117,7 @@ class _EventReader:
 
 
 def _frame(entries: list[Entry]) -> pl.DataFrame:
-    columns = zip(*entries, strict=True) if entries else [()] * len(SCHEMA)
+    columns = zip(*map(astuple, entries), strict=True) if entries else [()] * len(SCHEMA)
     return pl.DataFrame(
         [
             pl.Series(name, values, dtype)

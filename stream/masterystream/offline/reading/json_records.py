@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from masterystream.core.errors import MasteryError
-from masterystream.events.documents import decode, events_in, translator_for
-from masterystream.events.foreign import cloudevents
-from masterystream.events.foreign.parts import Event
-from masterystream.events.rejections import Rejected, shown
+from masterystream.events.inputs.documents import decode, events_in, translator_for
+from masterystream.events.inputs.foreign import cloudevents
+from masterystream.events.inputs.foreign.parts import Event
+from masterystream.events.inputs.rejections import Rejected, shown
 from masterystream.offline.reading.files import JsonText
 from masterystream.offline.reading.report import BadRow
 from masterystream.offline.reading.tables import Chunk, Table, text_column

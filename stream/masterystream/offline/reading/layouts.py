@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from masterystream.core.errors import MasteryError
-from masterystream.events.dumps import DUMP_COLUMNS, DUMP_MARKS
+from masterystream.events.inputs.dumps import DUMP_COLUMNS, DUMP_MARKS
 from masterystream.offline.reading.columns import Names, Positions, find_columns, known_names, listing, named
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED
 from masterystream.offline.reading.report import FileReport

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from masterystream.core.entry import NO_TIME, SKILL_SEPARATOR
 from masterystream.core.errors import MasteryError
-from masterystream.events.native import iso_time
+from masterystream.core.inputs.entry import NO_TIME, SKILL_SEPARATOR
+from masterystream.events.inputs.native import iso_time
 from masterystream.offline.reading import doubts
 from masterystream.offline.reading.entries import IS_ERASURE, IS_RETRY, SCHEMA
 from masterystream.offline.reading.files import JsonText, opened

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from masterystream.core.entry import SKILL_SEPARATOR
 from masterystream.core.errors import MasteryError
-from masterystream.core.limits import SKILLS_AN_ITEM
-from masterystream.events.rejections import shown
+from masterystream.core.inputs.entry import SKILL_SEPARATOR
+from masterystream.core.limits import MAX_SKILLS_PER_ITEM
+from masterystream.events.inputs.rejections import shown
 from masterystream.offline.reading import cells
 from masterystream.offline.reading.doubts import announced
 from masterystream.offline.reading.entries import ORDER
@@ -39,7 +39,7 @@ def with_skill_rows_merged(frame: pl.DataFrame, where: str, report: Report) -> p
     skills = cells.by_distinct(repeats["listed"], cells.all_skills, pl.Categorical)
     for item_id in repeats["item_id"].filter(skills.is_null()).head(1):
         raise MasteryError(
-            f"{where}: an answer on {shown(item_id)} has more than {SKILLS_AN_ITEM} skills, the limit."
+            f"{where}: an answer on {shown(item_id)} has more than {MAX_SKILLS_PER_ITEM} skills, the limit."
         )
     kept = np.ones(frame.height, bool)
     kept[rows.filter(repeats["adds_a_skill"]).to_numpy()] = False

@@ -6,9 +6,9 @@ from operator import itemgetter
 
 import polars as pl
 
-from masterystream.core.entry import BACKFILL, ERASE, NO_TIME, RETRY, SKILL_SEPARATOR
-from masterystream.events.contract import ERASURE_TYPE, expected
-from masterystream.events.rejections import UNGRADED
+from masterystream.core.inputs.entry import BACKFILL, NO_TIME, RETRY, SKILL_SEPARATOR, Kind
+from masterystream.events.inputs.contract import ERASURE_TYPE, expected
+from masterystream.events.inputs.rejections import UNGRADED
 from masterystream.offline.reading import cells
 from masterystream.offline.reading.entries import ORDER, SCHEMA
 from masterystream.offline.reading.layouts import ASSISTMENTS, DUMP, TABLE, Layout
@@ -20,7 +20,15 @@ from masterystream.offline.reading.times import DAY_FIRST_TIME, TimeColumn, date
 
 _STEP_SEPARATOR = " / "
 _SWITCHES = {"attempt": cells.is_retry, "hint_used": cells.is_true, "backfill": cells.is_true}
-_ERASURE = {"event_id": "", "item_id": "", "course_id": "", "skills": "", "score": 0.0, "flags": ERASE}
+_ERASURE = {
+    "event_id": "",
+    "item_id": "",
+    "course_id": "",
+    "skills": "",
+    "score": 0.0,
+    "flags": 0,
+    "kind": Kind.ERASURE.value,
+}
 _EXPECTED = {
     "order": "a number",
     "backfill": "true or false",
@@ -141,6 +149,7 @@ class _TableReader:
             "score": pl.when(given("hint_used", False)).then(0.0).otherwise("score"),
             "time": given("timestamp", NO_TIME),
             "flags": flags,
+            "kind": pl.lit(Kind.ANSWER.value),
         }
         if "type" in values.columns and values["type"].any():
             for name, value in _ERASURE.items():

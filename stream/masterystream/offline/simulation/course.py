@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.offline.reading.cells import LIST_SEPARATOR
 
 CATALOG_COLUMNS = {"item_id": pl.String, "skills": pl.String, "difficulty": pl.Float64}

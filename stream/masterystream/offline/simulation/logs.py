@@ -9,10 +9,10 @@ import polars as pl
 from numpy.random import Generator
 from scipy.special import expit
 
-from masterystream.core.entry import SKILL_SEPARATOR
 from masterystream.core.errors import MasteryError
+from masterystream.core.inputs.entry import SKILL_SEPARATOR, Kind
 from masterystream.core.jit import Array
-from masterystream.core.limits import SKILLS_A_STUDENT
+from masterystream.core.limits import MAX_SKILLS_PER_STUDENT
 from masterystream.offline.reading.cells import LIST_SEPARATOR
 from masterystream.offline.simulation.cohorts import COHORTS, DAY
 from masterystream.offline.simulation.course import Course
@@ -74,7 +74,7 @@ class Simulation:
         skills = self.cohort.skills if skills is None else skills
         _check_range("students", students, 1, 10**9)
         _check_range("answers", self.answers, 1, MOST_ANSWERS)
-        _check_range("skills", skills, 1, SKILLS_A_STUDENT)
+        _check_range("skills", skills, 1, MAX_SKILLS_PER_STUDENT)
         _check_range("items", items, 1, MOST_ITEMS // skills)
         _check_range("seed", seed, 0, 2**63)
         self.course = Course(skills, items, self.cohort.varied_course)
@@ -124,6 +124,7 @@ class Simulation:
                 course_id=pl.lit(""),
                 time=pl.col("timestamp").str.to_datetime(_TIME_FORMAT).dt.epoch("us"),
                 flags=pl.lit(0, pl.UInt8),
+                kind=pl.lit(Kind.ANSWER.value, pl.UInt8),
             )
             .drop("timestamp")
         )

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from masterystream.core.batch import Batch
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
-from masterystream.core.entry import NO_TIME
+from masterystream.core.inputs.entry import Entry
 from masterystream.core.jit import Array
 from masterystream.core.models.beta import STEEPNESS
 from masterystream.core.models.model import Model
-from masterystream.core.rules import Rules
-from masterystream.core.students import Students
+from masterystream.core.policy.rules import Rules
+from masterystream.core.state.students import Students
 
 SEQUENCES = {"consistent": [1] * 11, "mixed": [1, 1, 0, 1, 0, 1, 1, 0, 1]}
 TASKS = {"A": 0.2, "B": 0.4, "C": 0.6, "D": 0.8, "E": 0.95}  # the capability that gives even odds
@@ -36,7 +36,7 @@ class Choice(TypedDict):
 
 
 def _observe(engine: Engine, students: Students, scores: Sequence[int]) -> Array:
-    entries = [(_STUDENT, str(n), "probe", "", _SKILL, float(y), NO_TIME, 0) for n, y in enumerate(scores)]
+    entries = [Entry(_STUDENT, str(n), "probe", "", _SKILL, float(y)) for n, y in enumerate(scores)]
     return engine.step(students, Batch.of(entries)).skills
 
 

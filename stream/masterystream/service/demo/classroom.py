@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from time import time_ns
 
-from masterystream.core.catalog import Catalog, Item
-from masterystream.core.entry import Entry
-from masterystream.events.outputs import Task
+from masterystream.core.catalog.catalog import Catalog, Item
+from masterystream.core.inputs.entry import Entry
+from masterystream.events.outputs.schemas import Task
 
 PATIENCE = 250  # answers, after which a student leaves
 
@@ -66,4 +66,4 @@ class Classroom:
         student.practice.update(item.skills)
         student.answered += 1
         event_id = f"answer-{student.answered}"
-        return student_id, event_id, item.item_id, self.course_id, "", score, time_ns() // 1000, 0
+        return Entry(student_id, event_id, item.item_id, self.course_id, "", score, time_ns() // 1000)

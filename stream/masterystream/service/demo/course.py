@@ -2,7 +2,7 @@
 
 from math import gcd
 
-from masterystream.core.catalog import Catalog, Item
+from masterystream.core.catalog.catalog import Catalog, Item
 
 COURSE_ID = "Fractions"
 ITEMS_A_SKILL = 30

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Protocol
 
-from masterystream.core.entry import NO_TIME, Entry
+from masterystream.core.inputs.entry import NO_TIME, Entry
 from masterystream.service.demo.classroom import Classroom
 from masterystream.service.demo.stage import Stage
 from masterystream.service.settings import Output

@@ -8,8 +8,8 @@ from typing import Any
 import orjson
 
 from masterystream.core.engine import Engine
-from masterystream.core.entry import Entry
 from masterystream.core.errors import MasteryError
+from masterystream.core.inputs.entry import Entry
 from masterystream.service.log import Place
 from masterystream.service.memory import MemoryLog, MemoryTable
 from masterystream.service.settings import Output, Settings

@@ -5,9 +5,9 @@ from urllib.parse import unquote_to_bytes
 
 from aiohttp import web
 
-from masterystream.core.entry import Entry
-from masterystream.core.limits import RECORD_BYTES
-from masterystream.events.records import BACKFILL_HEADER, Rejected, parse_record
+from masterystream.core.inputs.entry import Entry
+from masterystream.core.limits import MAX_RECORD_BYTES
+from masterystream.events.inputs.records import BACKFILL_HEADER, Rejected, parse_record
 from masterystream.service.web.problems import Refused
 
 
@@ -26,9 +26,11 @@ async def entries_in(request: web.Request) -> list[Entry]:
 
 async def _body(request: web.Request) -> bytes:
     try:
-        return await request.clone(client_max_size=RECORD_BYTES).read()
+        return await request.clone(client_max_size=MAX_RECORD_BYTES).read()
     except web.HTTPRequestEntityTooLarge:
-        raise Refused(413, f"A body may have {RECORD_BYTES:,} bytes. Send fewer answers at a time.") from None
+        raise Refused(
+            413, f"A body may have {MAX_RECORD_BYTES:,} bytes. Send fewer answers at a time."
+        ) from None
     except (web.RequestPayloadError, ConnectionError):
         raise Refused(400, "The body was cut short, or does not match its Content-Encoding.") from None
 

@@ -7,8 +7,8 @@ import orjson
 from aiohttp import web
 
 from masterystream.core.engine import Engine
-from masterystream.events.contract import ERASURE_TYPE
-from masterystream.events.records import parse_fields
+from masterystream.events.inputs.contract import ERASURE_TYPE
+from masterystream.events.inputs.records import parse_fields
 from masterystream.service.store import Store
 from masterystream.service.web import replies
 from masterystream.service.web.bodies import entries_in

@@ -3,9 +3,9 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
-from operator import itemgetter
+from operator import attrgetter
 
-from masterystream.core.entry import Entry
+from masterystream.core.inputs.entry import Entry
 from masterystream.service.errors import Unavailable
 from masterystream.service.store import Ends, Store, by_home
 
@@ -26,7 +26,7 @@ class Outbox:
     async def append(self, entries: Iterable[Entry]) -> Ends:
         """Returns once the log has them all."""
         writes = []
-        for home, some in by_home(entries, self._store.homes, itemgetter(0)).items():
+        for home, some in by_home(entries, self._store.homes, attrgetter("student_id")).items():
             if home not in self._next:
                 self._next[home] = [], asyncio.create_task(self._write(home))
             gathered, write = self._next[home]

@@ -6,16 +6,17 @@ from typing import Annotated, Any, Self, TypeAlias, get_origin
 from aiohttp import web
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
-from masterystream.core.entry import NO_TIME, skill_name
-from masterystream.core.limits import ID_LENGTH, TASKS_A_REQUEST
-from masterystream.events.contract import ID_PATTERN
-from masterystream.events.native import microseconds
-from masterystream.events.rejections import shown
+from masterystream.core.inputs.entry import NO_TIME
+from masterystream.core.inputs.ids import skill_name
+from masterystream.core.limits import MAX_ID_LENGTH, MAX_TASKS_PER_REQUEST
+from masterystream.events.inputs.contract import ID_PATTERN
+from masterystream.events.inputs.native import microseconds
+from masterystream.events.inputs.rejections import shown
 from masterystream.service.web.problems import Refused
 
 STUDENTS_A_PAGE = 500
 
-_IdOrEmpty: TypeAlias = Annotated[str, Field(max_length=ID_LENGTH, pattern=ID_PATTERN)]
+_IdOrEmpty: TypeAlias = Annotated[str, Field(max_length=MAX_ID_LENGTH, pattern=ID_PATTERN)]
 _Skill: TypeAlias = Annotated[_IdOrEmpty, AfterValidator(skill_name)]
 _Seconds: TypeAlias = Annotated[float, Field(gt=0, le=30, description="How long to wait, in seconds.")]
 
@@ -72,7 +73,7 @@ class AsOf(Named):
 
 
 class TaskQuery(AsOf):
-    k: int = Field(1, ge=1, le=TASKS_A_REQUEST, description="How many different items to give.")
+    k: int = Field(1, ge=1, le=MAX_TASKS_PER_REQUEST, description="How many different items to give.")
     skills: list[_Skill] = Field([], description="Choose among these skills only. Repeat it, or use commas.")
     course_id: _IdOrEmpty = Field("", description="Unset: the course of the student's last answer.")
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
-from masterystream.core.entry import NO_TIME
-from masterystream.core.students import Students
-from masterystream.events import views
-from masterystream.events.outputs import Task
+from masterystream.core.inputs.entry import NO_TIME, Entry
+from masterystream.core.state.students import Students
+from masterystream.events.outputs import views
+from masterystream.events.outputs.schemas import Task
 from masterystream.service.store import Store
 from masterystream.service.web.replies import CoursePage, Row, Student, StudentBelief
 from masterystream.service.web.standings import Standings, with_states
@@ -28,7 +28,7 @@ class Reader:
     def _compile(self) -> None:
         """A first call would stall the agents for seconds, so each is made before they start."""
         students = self.engine.new_students()
-        self.engine.step(students, Batch.of([("student", "answer", "item", "", "skill", 1.0, NO_TIME, 0)]))
+        self.engine.step(students, Batch.of([Entry("student", "answer", "item", "", "skill", 1.0)]))
         self.belief(students, "student")
         views.history(self.engine, students, "student")
         views.next_tasks(self.engine, students, "student")

@@ -4,8 +4,8 @@ from typing import Literal, TypeAlias
 
 from typing_extensions import TypedDict
 
-from masterystream.events.outputs import MasteryChanged, Task
-from masterystream.events.views import Belief, History, SkillStanding
+from masterystream.events.outputs.schemas import MasteryChanged, Task
+from masterystream.events.outputs.views import Belief, History, SkillStanding
 
 State: TypeAlias = Literal["mastered", "learning", "too_little_evidence", "struggling", "stuck"]
 Status: TypeAlias = Literal["counted", "duplicate", "retry", "rejected", "erased"]

@@ -5,8 +5,8 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from masterystream.core.engine import Engine
-from masterystream.core.mastery import FEWEST_ANSWERS
-from masterystream.events import views
+from masterystream.core.policy.mastery import FEWEST_ANSWERS
+from masterystream.events.outputs import views
 from masterystream.service.store import Store
 from masterystream.service.web.replies import Standing, State
 

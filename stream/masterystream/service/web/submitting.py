@@ -7,11 +7,11 @@ from time import monotonic
 
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
-from masterystream.core.entry import ERASE, Entry
+from masterystream.core.inputs.entry import Entry, Kind
 from masterystream.core.results import Outcome, Want
-from masterystream.core.students import Students
-from masterystream.events import views
-from masterystream.events.refusals import REFUSALS
+from masterystream.core.state.students import Students
+from masterystream.events.inputs.outcomes import REFUSALS
+from masterystream.events.outputs import views
 from masterystream.service.errors import Unavailable
 from masterystream.service.web.outbox import Outbox
 from masterystream.service.web.problems import Refused
@@ -34,10 +34,10 @@ async def submit_and_wait(
     """None if the entries are in the log, but what became of them was not known within `timeout` seconds."""
     if len(entries) > ANSWERS_A_WAIT:
         raise Refused(413, f"One request can wait for {ANSWERS_A_WAIT:,} answers. Send fewer.", "wait")
-    deadline, student_ids = monotonic() + timeout, [entry[0] for entry in entries]
+    deadline, student_ids = monotonic() + timeout, [entry.student_id for entry in entries]
     before = await _load_by(deadline, reader, student_ids)
     ends = await outbox.append(entries)
-    erasures = [entry for entry in entries if entry[7] & ERASE]
+    erasures = [entry for entry in entries if entry.kind == Kind.ERASURE]
     if before is None or not await reader.store.wait_for(ends, deadline - monotonic(), erasures):
         return None
     after = await _load_by(deadline + _LAST_READ_SECONDS, reader, student_ids)
@@ -63,9 +63,11 @@ def _results(
     None if it does not: someone else's erasure came between, or the partition is stopped.
     """
     engine, results = reader.engine, []
-    last_erasure = {entry[0]: place for place, entry in enumerate(entries) if entry[7] & ERASE}
+    last_erasure = {
+        entry.student_id: place for place, entry in enumerate(entries) if entry.kind == Kind.ERASURE
+    }
     for place, entry in enumerate(entries):
-        student_id, event_id, *_, time, _ = entry
+        student_id, event_id, time = entry.student_id, entry.event_id, entry.time
         results.append(result := _rehearse(engine, before, entry))
         if result["status"] in _ADMITTED.values():
             # Of an answer that was erased afterwards, only the rehearsal has a trace.
@@ -83,9 +85,9 @@ def _rehearse(engine: Engine, students: Students, entry: Entry) -> Result:
     outcome = engine.step(students, Batch.of([entry]), Want.PREDICTIONS).answers["outcome"].item()
     refusal = REFUSALS.get(outcome)
     return {
-        "student_id": entry[0],
-        "event_id": entry[1] or None,
-        "status": "erased" if entry[7] & ERASE else _ADMITTED.get(outcome, "rejected"),
+        "student_id": entry.student_id,
+        "event_id": entry.event_id or None,
+        "status": "erased" if entry.kind == Kind.ERASURE else _ADMITTED.get(outcome, "rejected"),
         "rejection": refusal and Rejection(cause=refusal.cause, field=refusal.field, message=refusal.message),
         "mastery": [],
         "belief": None,

@@ -1,0 +1,1 @@
+"""What there is to learn, and its tables for compiled code."""

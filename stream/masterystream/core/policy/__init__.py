@@ -1,0 +1,1 @@
+"""The decisions: which answers count, what is mastered, and what comes next."""

@@ -1,0 +1,116 @@
+"""Which of a skill's items to give.
+
+Information about the student peaks where the chance of success is a half, and falls away on both sides.
+A unit's offers are sorted by easiness, so the best is found by bisection, however many there are.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from masterystream.core.jit import Array, Record, inlined, kernel, wide
+from masterystream.core.models.interface import information
+from masterystream.core.policy.eligibility import Situation, may_offer
+from masterystream.core.state.layout import RECENT, RECENT_ANSWERS
+from masterystream.core.state.workspace import SEEN_SLOTS
+from masterystream.core.text import ABSENT
+
+PRACTICE_LOGIT = math.log(0.7 / 0.3)
+NEAR_TIE = 0.1  # logits
+_UNSEEN = RECENT_ANSWERS
+
+
+@kernel
+def _seen_slot(seen: Array, recent: Array, item_key: Any) -> int:
+    slot = wide(item_key & np.uint64(SEEN_SLOTS - 1))
+    while seen[slot] != ABSENT and recent[seen[slot]].item != item_key:
+        slot = (slot + 1) % SEEN_SLOTS
+    return slot
+
+
+@kernel
+def _index_recent(here: Situation) -> None:
+    seen, recent = here.work.scratch[0].seen[:], here.student.recent
+    for slot in range(SEEN_SLOTS):
+        seen[slot] = ABSENT
+    count = wide(here.student.head.counts[RECENT])
+    for answer in range(max(0, count - RECENT_ANSWERS), count):
+        place = answer % RECENT_ANSWERS
+        seen[_seen_slot(seen, recent, recent[place].item)] = place
+
+
+@kernel
+def _answers_since(here: Situation, offer: int) -> int:
+    """How long ago the student saw an item; _UNSEEN if it is not among their recent answers."""
+    seen, item = here.work.scratch[0].seen[:], here.tables.items[here.tables.offers[offer].item]
+    place = seen[_seen_slot(seen, here.student.recent, item.key)]
+    return _UNSEEN if place == ABSENT else (here.student.head.counts[RECENT] - 1 - place) % RECENT_ANSWERS
+
+
+@kernel
+def _first_fresh(here: Situation, start: int, stop: int, step: int) -> int:
+    for offer in range(start, stop, step):
+        if _answers_since(here, offer) == _UNSEEN and may_offer(here, offer):
+            return offer
+    return ABSENT
+
+
+@kernel
+def _longest_unseen(here: Situation, start: int, end: int) -> int:
+    """Retries are not among the recent answers, so each one passes the turn to the next offer."""
+    best, longest = ABSENT, -1
+    for offer in range(start, end):
+        since = _answers_since(here, offer)
+        if since > longest and may_offer(here, offer):
+            best, longest = offer, since
+    best = start + (best - start + here.student.head.retries) % (end - start)
+    while not may_offer(here, best):
+        best = best + 1 if best + 1 < end else start
+    return best
+
+
+@kernel
+def _first_as_easy(offers: Array, start: int, end: int, easiness: float) -> int:
+    while start < end:
+        middle = (start + end) // 2
+        if offers[middle].easiness < easiness:
+            start = middle + 1
+        else:
+            end = middle
+    return start
+
+
+@kernel
+def _tells_more(params: Any, skill: Record, view: Any, first: Record, second: Record, peak: float) -> bool:
+    margin = information(params, skill, view, wide(first.item))
+    margin -= information(params, skill, view, wide(second.item))
+    if abs(margin) > 0:  # not so for a model without uncertainty, where the nearer is the better
+        return margin > 0
+    return abs(first.easiness - peak) < abs(second.easiness - peak)
+
+
+@inlined
+def choose_item(
+    params: Any, here: Situation, unit: int, skill: Record, view: Any, assess: bool, lot: Any
+) -> int:
+    """The row of the item to give from an open unit. `lot` settles near-ties."""
+    offers = here.tables.offers
+    start, end = wide(here.tables.units[unit].start), wide(here.tables.units[unit].end)
+    aim = ((0.0 if assess else PRACTICE_LOGIT) - view.logit) / (view.slope if view.slope > 0 else 1.0)
+    split = _first_as_easy(offers, start, end, aim)
+    _index_recent(here)
+    easier = _first_fresh(here, split, end, wide(1))
+    harder = _first_fresh(here, split - 1, start - 1, wide(-1)) if assess or easier == ABSENT else ABSENT
+    if easier == ABSENT and harder == ABSENT:
+        return offers[_longest_unseen(here, start, end)].item
+
+    if easier == ABSENT or (
+        harder != ABSENT and _tells_more(params, skill, view, offers[harder], offers[easier], aim)
+    ):
+        start, end = _first_as_easy(offers, start, harder, offers[harder].easiness - NEAR_TIE), harder + 1
+    else:
+        start, end = easier, _first_as_easy(offers, easier + 1, end, offers[easier].easiness + NEAR_TIE)
+    drawn = start + wide(lot % np.uint64(end - start))
+    offer = _first_fresh(here, drawn, end, wide(1))
+    return offers[_first_fresh(here, start, drawn, wide(1)) if offer == ABSENT else offer].item

@@ -1,0 +1,1 @@
+"""What is kept of each student, in memory and in storage."""

@@ -1,0 +1,122 @@
+"""The students held in memory: the state that the step changes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse, pairwise
+
+import numpy as np
+
+from masterystream.core.jit import Array
+from masterystream.core.state.arena import LEDGER, NOBODY, PLACE, Memory, count_skills, repack
+from masterystream.core.state.layout import HEAD, ROWS, Student
+
+_BOOKKEEPING_BYTES = PLACE.itemsize + 160  # a student's place, id and dictionary entry
+_SMALLEST_BUFFER = 4096
+_RESERVE_FACTOR = 3  # memory costs nothing until it is first written, and much then
+_SLOT = np.dtype(np.int64)
+
+
+class _Slots(dict[str, int]):
+    """Student id to slot; looking up a new id gives it the next one."""
+
+    def __missing__(self, student_id: str) -> int:
+        slot = self[student_id] = len(self)
+        return slot
+
+
+class Students:
+    def __init__(self, model_kind: int) -> None:
+        self.model_kind = model_kind
+        self._slots = _Slots()
+        self._ids: list[str] = []
+        ledger = np.zeros(1, LEDGER)
+        ledger["first_changed"] = NOBODY
+        self._reserve = np.empty(_SMALLEST_BUFFER, np.uint8)  # the buffer is the start of it
+        self.memory = Memory(self._reserve, np.zeros(4, PLACE), ledger)
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def __contains__(self, student_id: str) -> bool:
+        return student_id in self._slots
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._slots)
+
+    @property
+    def size(self) -> int:
+        """Bytes in use. The buffer holds up to twice as much."""
+        return int(self.memory.ledger["live"][0]) + len(self) * _BOOKKEEPING_BYTES
+
+    def missing(self, student_ids: Iterable[str]) -> list[str]:
+        """Those not held here, each once."""
+        return [*dict.fromkeys(filterfalse(self._slots.__contains__, student_ids))]
+
+    def slots(self, student_ids: Sequence[str]) -> Array:
+        """Each student's slot. One who is not held here gets an empty slot."""
+        slots = np.fromiter(map(self._slots.__getitem__, student_ids), _SLOT, len(student_ids))
+        self._place_newcomers()
+        return slots
+
+    def slot(self, student_id: str) -> int:
+        slot = self._slots[student_id]
+        self._place_newcomers()
+        return slot
+
+    def held_slots(self, student_ids: Sequence[str]) -> Array:
+        if missing := self.missing(student_ids):
+            raise KeyError(missing[0])
+        return self.slots(student_ids)
+
+    def view(self, student_id: str) -> Student | None:
+        """A student's rows, to read before the next step. None if the student is not held."""
+        if student_id not in self._slots:
+            return None
+        place = self.memory.places[self._slots[student_id]]
+        block = self.memory.blocks[place["offset"] :]
+        spans = pairwise([0, HEAD.itemsize, *place["ends"].tolist()])
+        head, *sections = (block[a:b].view(row) for (a, b), row in zip(spans, (HEAD, *ROWS), strict=True))
+        return Student(head[0], *sections)
+
+    def count_skills(self, status: int) -> int:
+        """How many pairs of student and skill have a status."""
+        return count_skills(self.memory, len(self), status)
+
+    def ids_by_slot(self) -> list[str]:
+        newest_first = reversed(self._slots)
+        self._ids += [next(newest_first) for _ in range(len(self._slots) - len(self._ids))][::-1]
+        return self._ids
+
+    def enlarge(self) -> None:
+        """Reclaim abandoned blocks, and leave room for the one that did not fit."""
+        ledger = self.memory.ledger[0]
+        self._repack(int(ledger["live"] + ledger["wanted"]))
+
+    def trim(self, max_bytes: int) -> None:
+        """If over `max_bytes`, forget the longest unused. Take `pages.changes` first."""
+        if self.size <= max_bytes:
+            return
+        if self.memory.ledger["first_changed"][0] != NOBODY:
+            raise RuntimeError("Students with unsaved changes cannot be forgotten.")
+        places = self.memory.places[: len(self)]
+        by_last_use = np.argsort(-places["used"], kind="stable")
+        sizes = np.cumsum(places["size"][by_last_use].astype(np.int64) + _BOOKKEEPING_BYTES)
+        kept = by_last_use[sizes <= max_bytes * 3 // 4]  # slack, so that trimming is rare
+        ids = self.ids_by_slot()
+        self._ids = [ids[slot] for slot in kept.tolist()]
+        self._slots = _Slots(zip(self._ids, range(len(kept)), strict=True))
+        self.memory = self.memory._replace(places=places[kept])
+        self._repack(int(self.memory.places["size"].sum()))
+
+    def _place_newcomers(self) -> None:
+        places = self.memory.places
+        if len(self._slots) > len(places):
+            grown = np.zeros(len(self._slots) * 3 // 2, PLACE)
+            grown[: len(places)] = places
+            self.memory = self.memory._replace(places=grown)
+
+    def _repack(self, needed: int) -> None:
+        size = max(needed * 7 // 4, _SMALLEST_BUFFER)
+        if not len(self.memory.blocks) <= size <= len(self._reserve):  # to shrink, it must give memory back
+            self._reserve = np.empty(_RESERVE_FACTOR * size, np.uint8)
+        repack(self.memory, np.argsort(self.memory.places["offset"][: len(self)]), self._reserve)
+        self.memory = self.memory._replace(blocks=self._reserve[:size])

@@ -1,0 +1,1 @@
+"""What comes in: the contract, its parser, and translators for foreign formats."""

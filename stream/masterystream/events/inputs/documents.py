@@ -1,0 +1,77 @@
+"""JSON documents in any supported format: taking the events out, and translating each."""
+
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from pydantic_core import from_json
+
+from masterystream.core.inputs.entry import Entry
+from masterystream.core.limits import MAX_NESTING
+from masterystream.events.inputs.foreign import caliper, cloudevents, openedx, xapi
+from masterystream.events.inputs.foreign.parts import Event, listed
+from masterystream.events.inputs.native import entry_of, id_or_none
+from masterystream.events.inputs.rejections import Rejected, shown
+
+_TRANSLATORS = (xapi, caliper, openedx)
+
+
+def decode(text: bytes | str) -> Any:
+    try:
+        return from_json(text, cache_strings="keys")
+    except (TypeError, ValueError) as error:
+        if "recursion limit" in str(error):
+            raise Rejected("too_large", None, f"JSON may be nested {MAX_NESTING} deep at most") from None
+        raise Rejected("not_json", None, f"expected JSON in UTF-8: {error}") from None
+
+
+def events_in(document: Any) -> list[Any]:
+    """The events of an array, an xAPI statement result or a Caliper envelope; else the document itself."""
+    return [event for member in _members(document) for event in _members(member)]
+
+
+def _members(document: Any) -> list[Any]:
+    if isinstance(document, list):
+        return document
+    if isinstance(document, dict) and "student_id" not in document:
+        if isinstance(document.get("statements"), list):
+            return document["statements"]
+        if "sensor" in document and "data" in document:
+            return [caliper.in_context(member) for member in listed(document["data"])]
+    return [document]
+
+
+def unwrapped(events: list[Any], attributes: Event | None = None, first: int = 0) -> Iterator[Event]:
+    """The events, out of any CloudEvent. `attributes` are those of a CloudEvent that holds them all."""
+    for position, event in enumerate(events, first):
+        if not isinstance(event, dict):
+            raise Rejected("not_an_object", None, f"expected a JSON object, got {shown(event)}")
+        if attributes is None and "student_id" not in event and cloudevents.recognises(event):
+            data = cloudevents.data(event)
+            yield from unwrapped(events_in(decode(data) if isinstance(data, str | bytes) else data), event)
+        elif attributes and translator_for(event) is None:
+            given = {name: value for name, value in event.items() if value is not None}
+            yield cloudevents.defaults(attributes, position) | given
+        else:
+            yield event
+
+
+def translator_for(event: Event) -> ModuleType | None:
+    """The translator of a foreign event; None for the contract's own."""
+    if "student_id" not in event:
+        for translator in _TRANSLATORS:
+            if translator.recognises(event):
+                return translator
+    return None
+
+
+def translate(event: Event, published: int, flags: int = 0) -> list[Entry]:
+    """The entries in one event. Raises Rejected, or NotAnAnswer."""
+    translator = translator_for(event)
+    if translator is None:
+        return [entry_of(event, published, flags)]
+    try:
+        return [entry_of(fields, published, flags) for fields in translator.answers(event)]
+    except Rejected as error:
+        student_id = id_or_none(translator.student(event))
+        raise Rejected(error.cause, error.field, f"{translator.NAME}: {error}", student_id) from None

@@ -1,0 +1,110 @@
+"""xAPI statements."""
+
+from typing import Any
+
+from masterystream.events.inputs.foreign.parts import (
+    Event,
+    as_object,
+    content_id,
+    first,
+    listed,
+    number,
+    part,
+    share,
+)
+from masterystream.events.inputs.rejections import NOT_AN_ANSWER, UNGRADED, NotAnAnswer, Rejected, shown
+
+NAME = "xAPI"
+
+_ANSWER_VERBS = ("answered", "evaluated")
+_VOIDED = "http://adlnet.gov/expapi/verbs/voided"
+_ATTEMPT = "http://id.tincanapi.com/extension/attempt-id"
+
+
+def recognises(event: Event) -> bool:
+    return isinstance(event.get("verb"), dict)
+
+
+def student(statement: Event) -> Any:
+    actor = part(statement, "actor")
+    account = part(actor, "account")
+    home_page, name = account.get("homePage"), account.get("name")
+    if isinstance(home_page, str) and isinstance(name, str | int) and name != "":
+        return f"{home_page}|{name}"
+    return first(actor.get("mbox"), actor.get("mbox_sha1sum"), actor.get("openid"))
+
+
+def voided_id(statement: Event) -> str | None:
+    """The id of the statement that this one voids, if it voids one."""
+    if part(statement, "verb").get("id") != _VOIDED:
+        return None
+    return str(part(statement, "object").get("id")).lower()
+
+
+def answers(statement: Event) -> list[Event]:
+    if str(part(statement, "verb").get("id")).rpartition("/")[2] not in _ANSWER_VERBS:
+        if (voided := voided_id(statement)) is None:
+            raise NotAnAnswer(NOT_AN_ANSWER)
+        message = f"statement {shown(voided)} is voided, but a live answer cannot be taken back"
+        raise Rejected("voided", "verb", message)
+    item, context = part(statement, "object"), part(statement, "context")
+    if _is_group(item):
+        raise NotAnAnswer("a problem whose parts are counted")
+    score = _score(part(statement, "result"))
+    if score is None:
+        raise NotAnAnswer(UNGRADED)
+    related = part(context, "contextActivities")
+    around = [*map(as_object, listed(related.get("parent")) + listed(related.get("grouping")))]
+    return [
+        {
+            "event_id": _id(statement),
+            "student_id": student(statement),
+            "item_id": item.get("id"),
+            "score": score,
+            "timestamp": first(statement.get("timestamp"), statement.get("stored")),
+            "course_id": first(*[activity.get("id") for activity in around if _is_course(activity)]),
+            "attempt": _attempt(item, around, context),
+        }
+    ]
+
+
+def _id(statement: Event) -> Any:
+    given = statement.get("id")
+    if given is None:
+        return content_id(*map(statement.get, ("actor", "object", "result", "context", "timestamp")))
+    return given.lower() if isinstance(given, str) else given  # a UUID, in either case
+
+
+def _score(result: Event) -> Any:
+    if (success := result.get("success")) is not None:
+        return success
+    score = part(result, "score")
+    if (scaled := score.get("scaled")) is not None:
+        return _scaled(scaled)
+    return share(score.get("raw"), first(score.get("min"), 0), score.get("max"), "result.score")
+
+
+def _scaled(given: Any) -> float:
+    """xAPI bounds it by -1 and 1. Past that it is likely a percentage, and 20 must not count as right."""
+    field = "result.score.scaled"
+    if abs(scaled := number(given, field)) > 1:
+        raise Rejected("invalid_field", field, f"{field}: expected a number from -1 to 1, got {shown(given)}")
+    return max(scaled, 0.0)
+
+
+def _is_group(activity: Event) -> bool:
+    return activity.get("objectType") == "GroupActivity"
+
+
+def _is_course(activity: Event) -> bool:
+    return str(part(activity, "definition").get("type")).endswith("/course")
+
+
+def _attempt(item: Event, around: list[Event], context: Event) -> Any:
+    """The attempt's number. Open edX may put it on the problem that a part belongs to."""
+    definitions = [part(activity, "definition") for activity in (item, *filter(_is_group, around))]
+    for holder in (*definitions, context):
+        if (attempt := part(holder, "extensions").get(_ATTEMPT)) is not None:
+            # Some systems put an opaque id here, which says nothing about order.
+            return None if isinstance(attempt, str) and not attempt.isdigit() else attempt
+    return None

@@ -1,0 +1,1 @@
+"""What goes out: each event's schema, topic and builder, and views of a student."""
