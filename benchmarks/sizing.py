@@ -6,7 +6,8 @@ from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.models.model import Model
 from masterystream.core.state import pages
-from masterystream.events.outputs.builders import Outputs, encode
+from masterystream.events.outputs.builders import Source, encode
+from masterystream.events.outputs.table import events_of
 from masterystream.offline.reading import read_log
 from masterystream.offline.reading.entries import entries_of
 from masterystream.service.connections import redis_table, run
@@ -30,8 +31,8 @@ async def main(redis_url: str) -> None:
             state = events = 0
             for entry in entries[-SAMPLE:]:
                 batch = Batch.of([entry])
-                outputs = Outputs(batch, engine.step(students, batch), engine.model.digest)
-                events += sum(len(encode(event)) for event in outputs.all())
+                source = Source(batch, engine.step(students, batch), engine)
+                events += sum(len(encode(event)) for event in events_of(source))
                 state += sum(len(part or b"") for column in pages.changes(students) for part in column)
             records = pages.everything(students)
             await table.wipe(0, None, b"empty")

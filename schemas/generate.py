@@ -6,21 +6,26 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
+from pydantic.alias_generators import to_snake
 
-from masterystream.events.inputs.contract import Answer, Erasure
+from masterystream.events.inputs.contract import Answer
+from masterystream.events.inputs.kinds import SHAPES
 from masterystream.events.inputs.records import BACKFILL_HEADER
 from masterystream.events.outputs import schemas
+from masterystream.events.outputs.table import BY_TOPIC
 from masterystream.service.web import openapi
 
 FOLDER = Path(__file__).parent
 
 # Each topic, after the app id, with its messages by the name of their schema's file.
+_SHAPES = {
+    "answers": [Answer, *SHAPES],
+    **{topic: [output.shape for output in outputs] for topic, outputs in BY_TOPIC.items()},
+    "dead-letters": [schemas.DeadLetter],
+}
 TOPICS: dict[str, dict[str, Any]] = {
-    "answers": {"answer": Answer, "erasure": Erasure},
-    "beliefs": {"belief-updated": schemas.BeliefUpdated},
-    "mastery": {"mastery-changed": schemas.MasteryChanged, "student-erased": schemas.StudentErased},
-    "recommendations": {"task-recommended": schemas.TaskRecommended},
-    "dead-letters": {"dead-letter": schemas.DeadLetter},
+    topic: {to_snake(shape.__name__).replace("_", "-"): shape for shape in shapes}
+    for topic, shapes in _SHAPES.items()
 }
 INPUT = "answers"
 

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from uuid import UUID
 
 import numpy as np
 import pytest
@@ -105,3 +106,24 @@ def test_threads_can_share_a_tracer():
 def test_mistakes_are_named(call, message):
     with pytest.raises(MasteryError, match=message):
         call(Tracer())
+
+
+@pytest.mark.parametrize("student", [UUID(int=7), np.int64(7), 7.0])
+def test_whatever_names_a_student_in_an_answer_names_them_in_a_question(student):
+    tracer = Tracer()
+    tracer.observe(event_id="e", student_id=student, item_id="q", skills=["a"], score=1)
+    assert tracer.belief(student)["sequence"] == 1
+    assert tracer.next_tasks(student)[0]["skill"] == "a"
+
+
+@pytest.mark.parametrize("student", ["", "a\0b", "x" * 1025, "\ud800", True, 0.5, float("inf"), None])
+def test_what_is_no_id_in_an_answer_is_none_in_a_question_or_a_catalog(student):
+    tracer = Tracer()
+    for call in (
+        lambda: tracer.observe(event_id="e", student_id=student, item_id="q", score=1),
+        lambda: tracer.belief(student),
+        lambda: tracer.next_tasks(student),
+        lambda: Catalog([Item(student, ["a"])]),
+    ):
+        with pytest.raises(MasteryError):
+            call()

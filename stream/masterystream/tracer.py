@@ -6,34 +6,26 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, TypeAlias
 
-import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from masterystream.core.batch import Batch
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import NO_TIME
+from masterystream.core.inputs.ids import checked_id
 from masterystream.core.state import pages
-from masterystream.events.inputs.contract import ERASURE_TYPE, ID_RULE, expected
-from masterystream.events.inputs.native import id_or_none, microseconds
-from masterystream.events.inputs.outcomes import refusals
+from masterystream.events.inputs.contract import ERASURE_TYPE, expected
+from masterystream.events.inputs.outcomes import rejections
 from masterystream.events.inputs.records import parse_fields
+from masterystream.events.inputs.values import microseconds
 from masterystream.events.outputs import views
-from masterystream.events.outputs.builders import Outputs, as_dicts
+from masterystream.events.outputs.builders import Source, as_dicts
 from masterystream.events.outputs.schemas import Event, Task
+from masterystream.events.outputs.table import events_of
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
 from masterystream.offline.state_file import state_file
 
 When: TypeAlias = datetime | str | float | None
 _MOMENT = TypeAdapter(datetime)
-
-
-def _id(value: Any) -> str:
-    """As `observe` reads it, so that 7, 7.0 and "7" are one student."""
-    if type(value) is str:
-        return value
-    if (text := id_or_none(value.item() if isinstance(value, np.generic) else value)) is None:
-        raise MasteryError(f"An id: expected {ID_RULE}, got {value!r}")
-    return text
 
 
 def _microseconds(now: When) -> int:
@@ -67,11 +59,9 @@ class Tracer:
             results = self._engine.step(self._students, batch)
         if results.refused:
             raise MasteryError(
-                f"Answer {entry.event_id!r} was not counted. {next(refusals(results))[1].message}"
+                f"Answer {entry.event_id!r} was not counted. {next(rejections(results))[1].message}"
             )
-        outputs = Outputs(batch, results, self.model.digest)
-        news = outputs.mastery() if results.news else ()
-        return as_dicts([*outputs.beliefs(), *news, *outputs.recommendations()])
+        return as_dicts(events_of(Source(batch, results, self._engine)))
 
     def erase(self, student_id: str | int, timestamp: When = None) -> list[Event]:
         """Forget a student. Only answers dated after `timestamp` (unset: now) bring them back."""
@@ -80,7 +70,7 @@ class Tracer:
     def belief(self, student_id: str | int, *, now: When = None) -> views.Belief | None:
         """What is known of a student as of `now`, or of their last answer. None if nothing is."""
         with self._lock:
-            return views.belief(self._engine, self._students, _id(student_id), _microseconds(now))
+            return views.belief(self._engine, self._students, checked_id(student_id), _microseconds(now))
 
     def next_tasks(
         self,
@@ -92,10 +82,14 @@ class Tracer:
         now: When = None,
     ) -> list[Task]:
         """Up to `k` different items, best first. With none to give, one task with a null item says why."""
-        asked = () if skills is None else [skills] if isinstance(skills, str) else list(map(_id, skills))
-        course, when = "" if course_id is None else _id(course_id), _microseconds(now)
+        asked = (
+            () if skills is None else [skills] if isinstance(skills, str) else list(map(checked_id, skills))
+        )
+        course, when = "" if course_id is None else checked_id(course_id), _microseconds(now)
         with self._lock:
-            return views.next_tasks(self._engine, self._students, _id(student_id), k, asked, course, when)
+            return views.next_tasks(
+                self._engine, self._students, checked_id(student_id), k, asked, course, when
+            )
 
     def save(self, path: FilePath) -> None:
         """Write every student to a state file, which `load` and `replay --state` continue from."""

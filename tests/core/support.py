@@ -10,7 +10,8 @@ from masterystream.core.models.model import Model
 from masterystream.core.policy.rules import Rules
 from masterystream.core.results import Outcome
 from masterystream.core.state import pages
-from masterystream.events.outputs.builders import Outputs, as_dicts
+from masterystream.events.outputs.builders import Source, as_dicts
+from masterystream.events.outputs.table import events_of
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -41,8 +42,7 @@ class Run:
 
     def events(self, entries):
         batch = Batch.of(entries)
-        outputs = Outputs(batch, self.engine.step(self.students, batch), self.engine.model.digest)
-        return as_dicts([*outputs.all()])
+        return as_dicts(events_of(Source(batch, self.engine.step(self.students, batch), self.engine)))
 
     def outcomes(self, entries):
         return [

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from masterystream.core.inputs.entry import BACKFILL, NO_TIME, RETRY, Entry, Kind
 from masterystream.core.limits import MAX_ID_LENGTH, MAX_NESTING, MAX_RECORD_BYTES, MAX_SKILLS_PER_ITEM
-from masterystream.events.inputs.native import encode_entry
+from masterystream.events.inputs.parser import encode_entry
 from masterystream.events.inputs.records import (
     BACKFILL_HEADER,
     Rejected,

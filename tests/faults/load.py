@@ -9,7 +9,7 @@ from itertools import count
 from confluent_kafka import Producer
 
 from masterystream.core.inputs.entry import RETRY, SKILL_SEPARATOR, Entry, Kind
-from masterystream.events.inputs.native import encode_entry
+from masterystream.events.inputs.parser import encode_entry
 from masterystream.service.log import home_of
 
 SKILLS, ITEMS_A_SKILL = 12, 20

@@ -8,8 +8,9 @@ import orjson
 from masterystream.core.batch import Batch
 from masterystream.core.errors import MasteryError
 from masterystream.core.state import pages
-from masterystream.events.inputs.outcomes import refusals
-from masterystream.events.outputs.builders import Outputs, as_dicts, encode
+from masterystream.events.inputs.outcomes import rejections
+from masterystream.events.outputs.builders import Source, as_dicts, encode
+from masterystream.events.outputs.table import BY_TOPIC, events_of
 from masterystream.service.checkpoint import CHECKPOINT_KEY
 
 EVENT_TOPICS = ("beliefs", "mastery", "recommendations")
@@ -42,9 +43,9 @@ def judge(rig, engine, entries, mixed=frozenset(), malformed=()):
     batch = Batch.of(_in_applied_order(entries, mixed, committed["beliefs"]))
     students = engine.new_students()
     results = engine.step(students, batch)
-    outputs = Outputs(batch, results, engine.model.digest)
+    source = Source(batch, results, engine)
     for topic in EVENT_TOPICS:
-        events = as_dicts(getattr(outputs, topic)())
+        events = as_dicts(events_of(source, BY_TOPIC[topic]))
         due = _by_key((event["student_id"].encode(), encode(event)) for event in events)
         if topic == "beliefs":
             verdict.answers = sum(map(len, due.values()))
@@ -53,7 +54,7 @@ def judge(rig, engine, entries, mixed=frozenset(), malformed=()):
                 _compare_events(verdict, due[student], committed[topic][student])
 
     letters = Counter(_letter_name(orjson.loads(value)) for _, value in rig.committed("dead-letters"))
-    _compare_counts(verdict, Counter([*malformed, *(why.cause for _, why in refusals(results))]), letters)
+    _compare_counts(verdict, Counter([*malformed, *(why.cause for _, why in rejections(results))]), letters)
 
     state = pages.everything(students)
     latest = dict(rig.committed("state"))

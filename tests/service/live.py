@@ -12,7 +12,8 @@ from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import Entry
 from masterystream.core.models.model import Model
-from masterystream.events.outputs.builders import Outputs, as_dicts
+from masterystream.events.outputs.builders import Source, as_dicts
+from masterystream.events.outputs.table import events_of
 from masterystream.service.log import Place
 from masterystream.service.worker import Worker
 
@@ -48,8 +49,8 @@ def by_student(events):
 
 def replayed(entries, using=None):
     using, batch = using or engine(), Batch.of(entries)
-    outputs = Outputs(batch, using.step(using.new_students(), batch), using.model.digest)
-    return by_student(map(as_dicts, outputs.all()))
+    source = Source(batch, using.step(using.new_students(), batch), using)
+    return by_student(as_dicts(events_of(source)))
 
 
 async def until(condition, seconds=60):

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from masterystream.cli.main import app
 from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import NO_TIME
-from masterystream.events.inputs.native import encode_entry
+from masterystream.events.inputs.parser import encode_entry
 from masterystream.service.log import home_of
 from tests.service.live import answer, answers, by_student, engine, replayed
 

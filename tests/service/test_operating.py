@@ -12,7 +12,7 @@ from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model
-from masterystream.events.inputs.native import encode_entry
+from masterystream.events.inputs.parser import encode_entry
 from masterystream.service import feeder, lane, partition
 from masterystream.service.checkpoint import CHECKPOINT_KEY, last_checkpoint
 from masterystream.service.gaps import accept_gaps

@@ -8,7 +8,7 @@ import pytest
 
 from masterystream.core.inputs.entry import BACKFILL, Entry, Kind
 from masterystream.core.state import pages
-from masterystream.events.inputs.native import encode_entry
+from masterystream.events.inputs.parser import encode_entry
 from masterystream.events.outputs import views
 from masterystream.service.errors import Restoring
 from masterystream.service.log import home_of

@@ -2,7 +2,7 @@
 
 import orjson
 
-from masterystream.events.inputs.native import encode_entry
+from masterystream.events.inputs.parser import encode_entry
 from masterystream.service.log import home_of
 from tests.service.live import answer, answers
 

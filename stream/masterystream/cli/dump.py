@@ -54,13 +54,12 @@ def dump(
 def _columns_by_role() -> dict[str, Any]:
     from masterystream.events.inputs.dumps import DUMP_COLUMNS
     from masterystream.events.outputs import schemas
+    from masterystream.events.outputs.table import BY_TOPIC
     from masterystream.offline.writing import columns_of
 
     return {
         "answers": columns_of(TypedDict("DumpRow", DUMP_COLUMNS)),  # type: ignore[operator]
-        "beliefs": columns_of(schemas.BeliefUpdated),
-        "mastery": columns_of(schemas.MasteryChanged, schemas.StudentErased),
-        "recommendations": columns_of(schemas.TaskRecommended),
+        **{topic: columns_of(*(output.shape for output in outputs)) for topic, outputs in BY_TOPIC.items()},
         "dead-letters": columns_of(schemas.DeadLetter),
     }
 

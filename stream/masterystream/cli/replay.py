@@ -63,7 +63,7 @@ def replay(
 
 def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> Iterator[str]:
     from masterystream.core.results import Outcome
-    from masterystream.events.inputs.outcomes import REFUSALS
+    from masterystream.events.inputs.outcomes import REJECTIONS
     from masterystream.offline.reading.layouts import DUMP
 
     outcomes, fitted = summary.outcomes, bool(engine.model.item_skills)
@@ -76,9 +76,9 @@ def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> It
     left_out = {"duplicates": dropped + outcomes[Outcome.DUPLICATE], **report.skipped}
     if any(left_out.values()):
         yield f"Not counted: {', '.join(f'{count:,} {why}' for why, count in left_out.items() if count)}."
-    for outcome, refusal in REFUSALS.items():
+    for outcome, rejection in REJECTIONS.items():
         if outcomes[outcome]:
-            yield f"Refused {outcomes[outcome]:,} as {refusal.cause}. {refusal.message}"
+            yield f"Refused {outcomes[outcome]:,} as {rejection.cause}. {rejection.message}"
     if skill_less := outcomes[Outcome.COUNTED] - summary.with_skills:
         yield f"No skill is known for {skill_less:,} answers: give a --catalog, or --column skills=NAME."
     if (fitted or engine.catalog) and (summary.unknown_items or summary.unknown_skills):

@@ -51,8 +51,7 @@ class Servers(Broker):
 
 
 def _checked_id(text: str) -> str:
-    from masterystream.events.inputs.contract import ID_RULE
-    from masterystream.events.inputs.native import id_or_none
+    from masterystream.core.inputs.ids import ID_RULE, id_or_none
 
     if id_or_none(text) is None:
         raise typer.BadParameter(f"expected {ID_RULE}")

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,8 +18,8 @@ from masterystream.core.results import Outcome, Results, Want
 from masterystream.core.state import pages
 from masterystream.core.state.layout import MASTERED, STUCK
 from masterystream.core.state.students import Students
-from masterystream.events.outputs.builders import Outputs
-from masterystream.events.outputs.schemas import Event
+from masterystream.events.outputs.builders import Source
+from masterystream.events.outputs.table import OUTPUTS, events_of
 from masterystream.events.outputs.views import SkillStanding
 from masterystream.offline.batching import BATCH_ROWS, batch_of
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
@@ -28,7 +28,7 @@ from masterystream.offline.reading.entries import by_code
 from masterystream.offline.state_file import StateFile, state_file
 from masterystream.offline.writing import Columns, Writer, columns_of
 
-EVENT_COLUMNS = columns_of(*get_args(Event))
+EVENT_COLUMNS = columns_of(*(output.shape for output in OUTPUTS))
 PREDICTION_COLUMNS = {
     **dict.fromkeys(["event_id", "student_id", "item_id"], pl.String),
     **dict.fromkeys(["score", "p_correct"], pl.Float64),
@@ -124,15 +124,15 @@ def _steps(
             results = engine.step(students, batch, want)
             if written:
                 written.result()
-            written = helper.submit(_write, sinks, chunk, batch, results, engine.model.digest)
+            written = helper.submit(_write, sinks, chunk, batch, results, engine)
             yield chunk, results
         if written:
             written.result()
 
 
-def _write(sinks: Sinks, chunk: pl.DataFrame, batch: Batch, results: Results, model_digest: str) -> None:
+def _write(sinks: Sinks, chunk: pl.DataFrame, batch: Batch, results: Results, engine: Engine) -> None:
     if sinks.events:
-        sinks.events.write_rows(Outputs(batch, results, model_digest).all())
+        sinks.events.write_rows(events_of(Source(batch, results, engine)))
     if sinks.predictions:
         predicted = chunk.with_columns(p_correct=results.answers["p_correct"].copy())
         counted = predicted.filter(results.answers["outcome"] == Outcome.COUNTED)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import orjson
 
 from masterystream.core.inputs.entry import BACKFILL, NO_TIME, Entry
+from masterystream.core.inputs.ids import id_or_none
 from masterystream.core.state.students import Students
-from masterystream.events.inputs.native import encode_entry, id_or_none
+from masterystream.events.inputs.parser import encode_entry
 from masterystream.events.inputs.records import BACKFILL_HEADER, Fault, parse_plain_records, parse_record
 from masterystream.events.inputs.rejections import Rejected
 from masterystream.events.outputs.schemas import DeadLetter

@@ -12,7 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 
 from masterystream.core.models.model import Model
 from masterystream.core.results import ANSWER_RESULT, Outcome
-from masterystream.events.inputs.outcomes import REFUSALS
+from masterystream.events.inputs.outcomes import REJECTIONS
 from masterystream.events.inputs.rejections import Cause
 from masterystream.service.work import Counts
 
@@ -20,7 +20,7 @@ Phase = Literal["opening", "restoring", "serving", "failing", "stopped"]
 
 _LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 _STEPS_SUMMED_TOGETHER = 64
-_CAUSES = (*get_args(Cause), *(refusal.cause for refusal in REFUSALS.values()), "failed")
+_CAUSES = (*get_args(Cause), *(refusal.cause for refusal in REJECTIONS.values()), "failed")
 _SUMS = {
     "forwarded": "Records passed on to their student's home partition.",
     "unknown_items": "Counted answers to an item that neither the model nor the catalog knows.",

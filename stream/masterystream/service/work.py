@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.jit import Array
-from masterystream.core.results import Want
 from masterystream.core.state.students import Students
-from masterystream.events.inputs.outcomes import refusals
-from masterystream.events.outputs.builders import Outputs, encode
+from masterystream.events.inputs.outcomes import rejections
+from masterystream.events.outputs.builders import Source, encode
+from masterystream.events.outputs.table import BY_TOPIC, events_of, needed_for
 from masterystream.service.intake import Intake
 from masterystream.service.log import Message
 from masterystream.service.settings import Output
@@ -36,20 +36,16 @@ class Work(NamedTuple):
 def compute(engine: Engine, students: Students, intake: Intake, wanted: Iterable[Output]) -> Work:
     """Apply the intake's entries to `students`, who must already hold all of them that are stored."""
     wanted = set(wanted)
-    want = Want.BELIEFS if wanted & {"beliefs", "mastery"} else Want.PREDICTIONS
     batch = Batch.of(intake.entries)
-    results = engine.step(students, batch, want | Want.TASKS if "recommendations" in wanted else want)
-    for number, refusal in refusals(results):
-        intake.refuse(number, *refusal)
+    results = engine.step(students, batch, needed_for(wanted))
+    for number, rejection in rejections(results):
+        intake.refuse(number, *rejection)
 
-    events = Outputs(batch, results, engine.model.digest)
+    source = Source(batch, results, engine)
     outputs: dict[Output, Iterable[Message]] = {}
-    if "beliefs" in wanted and (beliefs := events.beliefs()):
-        outputs["beliefs"] = _keyed(map(_student_of, beliefs), beliefs)
-    if "mastery" in wanted and (news := events.mastery()):
-        outputs["mastery"] = _keyed([event["student_id"] for event in news], news)
-    if "recommendations" in wanted and (tasks := events.recommendations()):
-        outputs["recommendations"] = _keyed(map(_student_of, tasks), tasks)
+    for topic in wanted:
+        if events := events_of(source, BY_TOPIC.get(topic, ())):
+            outputs[topic] = _keyed(map(_student_of, events), events)
     if "dead-letters" in wanted and intake.letters:
         outputs["dead-letters"] = [(None, encode(each.for_release(students)), ()) for each in intake.letters]
     causes = [letter.body["cause"] for letter in intake.letters]

@@ -1,42 +1,29 @@
-"""What the answers topic accepts. Each field's description is also what an error says was expected."""
+"""An answer, as the answers topic accepts it. A field's description is what an error says was expected."""
 
-from datetime import datetime
-from typing import Annotated, Any, Literal, TypeAlias
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, StringConstraints, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, with_config
+from typing_extensions import TypedDict
 
-from masterystream.core.limits import MAX_ID_LENGTH, MAX_SKILLS_PER_ITEM
+from masterystream.core.inputs.entry import NO_TIME, RETRY, SKILL_SEPARATOR, Entry
+from masterystream.core.inputs.ids import ID_RULE
+from masterystream.core.limits import MAX_SKILLS_PER_ITEM
+from masterystream.events.inputs.rejections import Rejected
+from masterystream.events.inputs.values import (
+    FIRST_THAT_FITS,
+    SCORE_RULE,
+    TIME_RULE,
+    Id,
+    Score,
+    Time,
+    joined,
+    microseconds,
+)
 
 ERASURE_TYPE = "student.erase"
-ID_PATTERN = r"^[^\x00\x1f]*$"
-ID_RULE = f"text of 1 to {MAX_ID_LENGTH:,} characters, without U+0000 or U+001F, or an integer"
-
-
-def _digits(number: float) -> str:
-    if number != int(number):
-        raise ValueError("not a whole number")
-    return str(int(number))
-
-
-_FIRST_THAT_FITS = Field(union_mode="left_to_right")
-_Text: TypeAlias = Annotated[
-    str, Strict(), StringConstraints(min_length=1, max_length=MAX_ID_LENGTH, pattern=ID_PATTERN)
-]
-_Integer: TypeAlias = Annotated[int, Strict(), Field(gt=-(10**100), lt=10**100), AfterValidator(_digits)]
-# JSON does not tell 7.0 from 7. Past 2**53 a float has lost digits, and two ids could become one.
-_WholeFloat: TypeAlias = Annotated[
-    float,
-    Strict(),
-    Field(gt=-(2**53), lt=2**53),
-    AfterValidator(_digits),
-    WithJsonSchema({"type": "integer"}),
-]
-Id: TypeAlias = Annotated[_Text | _Integer | _WholeFloat, _FIRST_THAT_FITS]
-Score: TypeAlias = Annotated[Annotated[float, Field(ge=0, le=1)] | bool, _FIRST_THAT_FITS]
-Time: TypeAlias = Annotated[
-    datetime, WithJsonSchema({"anyOf": [{"type": "string", "format": "date-time"}, {"type": "number"}]})
-]
-_TIME_RULE = "an ISO 8601 time (UTC unless it has an offset), or epoch seconds or milliseconds"
+FIRST_ATTEMPT = 1  # any later one is a retry
+HINTED_SCORE = 0.0
 
 
 class Answer(BaseModel):
@@ -54,28 +41,64 @@ class Answer(BaseModel):
     event_id: Id = Field(description=ID_RULE)
     student_id: Id = Field(description=ID_RULE)
     item_id: Id = Field(description=ID_RULE)
-    score: Score | None = Field(None, description="a number from 0 to 1, or true or false")
+    score: Score | None = Field(None, description=SCORE_RULE)
     correct: Score | None = Field(None, description="true, false, 1 or 0, standing in for a score")
     skills: Annotated[list[Id], Field(max_length=MAX_SKILLS_PER_ITEM)] | None = Field(
         None, description=f"a list of at most {MAX_SKILLS_PER_ITEM} skills, each {ID_RULE}"
     )
-    timestamp: Time | None = Field(None, description=_TIME_RULE)
-    course_id: Annotated[Id | Literal[""], _FIRST_THAT_FITS] | None = Field(None, description=ID_RULE)
+    timestamp: Time | None = Field(None, description=TIME_RULE)
+    course_id: Annotated[Id | Literal[""], FIRST_THAT_FITS] | None = Field(None, description=ID_RULE)
     hint_used: bool | None = Field(None, description="true (which counts as a score of 0) or false")
     attempt: Annotated[int, Field(ge=0)] | None = Field(
         None, description="a whole number, where above 1 is a retry"
     )
-    type: Any = Field(None, description=f"anything but {ERASURE_TYPE}")
+    type: Any = Field(None, description="anything but the type of another kind of record")
 
 
-class Erasure(BaseModel):
-    """Forget a student. It is dated by its `timestamp`, but never later than it was published."""
+FIELD_TYPES: dict[str, Any] = {
+    name: Annotated[(field.annotation, *field.metadata)] if field.metadata else field.annotation
+    for name, field in Answer.model_fields.items()
+}
 
-    type: Literal["student.erase"]
-    student_id: Id = Field(description=ID_RULE)
-    timestamp: Time | None = Field(None, description=_TIME_RULE)
+# `Answer` as a plain dict, which takes half as long to build as a model instance.
+_AnswerFields = TypedDict(  # type: ignore[misc]
+    "_AnswerFields",
+    {
+        name: kind if Answer.model_fields[name].is_required() else NotRequired[kind]
+        for name, kind in FIELD_TYPES.items()
+    },
+)
+ANSWER = TypeAdapter(with_config(ConfigDict(cache_strings="keys"))(_AnswerFields)).validator
 
 
-def expected(field: str) -> str:
-    """What a field of an answer must hold, in words."""
-    return Answer.model_fields[field].description or ""
+def expected(field: str, shape: type[BaseModel] = Answer) -> str:
+    """What a field of a record must hold, in words."""
+    return shape.model_fields[field].description or ""
+
+
+def answer_entry(answer: Any, flags: int) -> Entry:
+    """The entry for a validated answer, which has the fields of `Answer` as attributes."""
+    score, skills, moment = answer.score, answer.skills, answer.timestamp
+    if score is None and (score := answer.correct) is None:
+        raise Rejected("missing_field", "score", f"score is missing: expected {expected('score')}")
+    return Entry(
+        answer.student_id,
+        answer.event_id,
+        answer.item_id,
+        answer.course_id or "",
+        joined(skills) if skills else "",
+        HINTED_SCORE if answer.hint_used else score + 0.0,
+        NO_TIME if moment is None else microseconds(moment),
+        flags | RETRY if answer.attempt and answer.attempt > FIRST_ATTEMPT else flags,
+    )
+
+
+def answer_fields(entry: Entry) -> Mapping[str, Any]:
+    """An answer's own fields, where None is absent."""
+    return {
+        "item_id": entry.item_id,
+        "score": entry.score,
+        "skills": entry.skills.split(SKILL_SEPARATOR) if entry.skills else None,
+        "course_id": entry.course_id or None,
+        "attempt": FIRST_ATTEMPT + 1 if entry.flags & RETRY else None,
+    }

@@ -7,10 +7,11 @@ from typing import Any
 from pydantic_core import from_json
 
 from masterystream.core.inputs.entry import Entry
+from masterystream.core.inputs.ids import id_or_none
 from masterystream.core.limits import MAX_NESTING
 from masterystream.events.inputs.foreign import caliper, cloudevents, openedx, xapi
 from masterystream.events.inputs.foreign.parts import Event, listed
-from masterystream.events.inputs.native import entry_of, id_or_none
+from masterystream.events.inputs.parser import entry_of
 from masterystream.events.inputs.rejections import Rejected, shown
 
 _TRANSLATORS = (xapi, caliper, openedx)

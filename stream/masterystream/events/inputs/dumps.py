@@ -3,7 +3,7 @@
 from typing import Any
 
 from masterystream.core.inputs.entry import BACKFILL, Entry
-from masterystream.events.inputs.native import fields_of
+from masterystream.events.inputs.parser import fields_of
 
 DUMP_COLUMNS: dict[str, Any] = {
     "topic_partition": int,

@@ -7,7 +7,6 @@ from enum import Enum
 from itertools import repeat
 from time import time_ns
 from typing import Any, TypeAlias
-from uuid import UUID
 
 import numpy as np
 import orjson
@@ -15,11 +14,12 @@ from pydantic_core import to_json
 
 from masterystream.core.inputs.entry import BACKFILL, Entry
 from masterystream.core.limits import MAX_RECORD_BYTES
-from masterystream.events.inputs.contract import ERASURE_TYPE
+from masterystream.events.inputs.contract import ANSWER, ERASURE_TYPE, answer_entry
 from masterystream.events.inputs.documents import decode, events_in, translate, unwrapped
 from masterystream.events.inputs.foreign import cloudevents
 from masterystream.events.inputs.foreign.parts import Event
-from masterystream.events.inputs.native import ANSWER, answer_entry, entry_of
+from masterystream.events.inputs.kinds import shape_for
+from masterystream.events.inputs.parser import entry_of
 from masterystream.events.inputs.plain import PlainAnswer, plain_answers
 from masterystream.events.inputs.rejections import NotAnAnswer, Rejected
 
@@ -63,7 +63,7 @@ def parse_record(
         # A failure here is another format, or a fault: the general path tells which.
         try:
             (answer,) = plain_answers([value]) or [PlainAnswer(**_validate_answer(value))]
-            if answer.type != ERASURE_TYPE:
+            if answer.type is None or shape_for(answer.type) is None:
                 return [answer_entry(answer, flags)]
         except ValueError:
             pass
@@ -78,9 +78,9 @@ def parse_plain_records(values: Sequence[Any], headers: Iterable[Headers]) -> li
     flags = meanings[0][0]
     if meanings.count((flags, None)) < len(meanings) or not (answers := plain_answers(values)):
         return None
-    if ERASURE_TYPE in [answer.type for answer in answers]:
-        return None
     try:
+        if any(map(shape_for, {answer.type for answer in answers})):
+            return None
         return list(map(answer_entry, answers, repeat(flags)))
     except Rejected:
         return None
@@ -129,7 +129,7 @@ def parse_fields(fields: Mapping[str, Any]) -> Entry:
     try:
         value = orjson.dumps(spelled, option=orjson.OPT_PASSTHROUGH_DATETIME)
         # An infinity comes out as null too, and must not pass for absent.
-        if b"null" not in value and (plain := plain_answers([value])) and plain[0].type != ERASURE_TYPE:
+        if b"null" not in value and (plain := plain_answers([value])) and not shape_for(plain[0].type):
             return answer_entry(plain[0], 0)
     except orjson.JSONEncodeError:
         pass
@@ -141,8 +141,6 @@ def _plain(value: Any) -> Any:
         return value
     if type(value) in (list, tuple):
         return [*map(_plain, value)]
-    if isinstance(value, UUID):
-        return str(value)
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, _NUMPY):

@@ -2,7 +2,6 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
 from typing import Any, get_args, get_type_hints
 
 import msgspec
@@ -10,6 +9,7 @@ import numpy as np
 import orjson
 
 from masterystream.core.batch import Batch
+from masterystream.core.engine import Engine
 from masterystream.core.jit import Array
 from masterystream.core.results import ANSWER_RESULT, NO_TASK, REASONS, SKILL_RESULT, Outcome, Results
 from masterystream.core.state.layout import BECAME_STUCK, LOST, REACHED
@@ -57,21 +57,45 @@ _belief_rows = _row_reader(
 _skill_rows = _row_reader(SKILL_RESULT, "p_skill", "low", "high", "signed_error", "attempts", "name")
 _TASK_PATHS = ("task.p_correct", "task.information_gain", "task.item", "task.skill", "task.reason")
 _task_rows = _row_reader(ANSWER_RESULT, "id", "sequence", *_TASK_PATHS)
-_kind_rows = _row_reader(ANSWER_RESULT, "outcome", "task.reason")
 _news_rows = _row_reader(SKILL_RESULT, "criterion", "answer", "news")
 
 
-def _struct_for(shape: type) -> Any:
+def struct_for(shape: type, tag: str | None = None) -> Any:
     """A TypedDict's fields in order, less its `type`. Such a struct is built in half the time of a dict."""
     fields = get_type_hints(shape)
-    tag = get_args(fields.pop("type"))[0] if "type" in fields else None
-    return msgspec.defstruct(shape.__name__, list(fields), tag=tag, gc=False)
+    tags = get_args(fields.pop("type")) if "type" in fields else [None]
+    return msgspec.defstruct(shape.__name__, list(fields), tag=tag or tags[0], gc=False)
 
 
-_Skill, _Belief, _Task = map(_struct_for, (SkillBelief, BeliefUpdated, TaskRecommended))
+_Skill, _Belief, _Task, _Erased = map(
+    struct_for, (SkillBelief, BeliefUpdated, TaskRecommended, StudentErased)
+)
+_VERDICTS = {kind: struct_for(MasteryChanged, name) for kind, name in NOTICE_TYPES.items()}
 
 as_dicts = msgspec.to_builtins
 encode = msgspec.json.Encoder().encode
+
+
+class Source:
+    """What events are built from: a step's results, and its batch's ids and times as Python values."""
+
+    __slots__ = ("answer_ids", "item_ids", "model", "results", "student_ids", "timestamps")
+
+    def __init__(self, batch: Batch, results: Results, engine: Engine) -> None:
+        self.results, self.model = results, engine.model.digest
+        self.student_ids, self.answer_ids, self.item_ids = batch.ids()
+        self.timestamps = timestamps(results.answers["time"])
+
+    def header(self, entry: int, suffix: str) -> Header:
+        result = self.results.answers[entry]
+        return {
+            "id": result["id"].tobytes().hex() + suffix,
+            "student_id": self.student_ids[entry],
+            "answer_id": self.answer_ids[entry] or None,
+            "timestamp": self.timestamps[entry],
+            "sequence": int(result["sequence"]),
+            "model": self.model,
+        }
 
 
 def _skills(skills: Array, names: list[Any]) -> list[Any]:
@@ -85,106 +109,82 @@ def skill_beliefs(skills: Array, names: list[Any]) -> list[SkillBelief]:
     return as_dicts(_skills(skills, names))
 
 
-def mastery_event(header: Header, kind: int, belief: SkillBelief, criterion: float) -> MasteryChanged:
-    """`header` carries the id of the answer's events, without a suffix."""
+def counted(results: Results) -> Array:
+    return np.flatnonzero(results.answers["outcome"] == _COUNTED)
+
+
+def beliefs(source: Source) -> list[Any]:
+    results, model = source.results, source.model
+    skills = _skills(results.skills, results.names)
+    columns = source.student_ids, source.answer_ids, source.item_ids, source.timestamps
+    rows = zip(_belief_rows(results.answers), *columns)  # noqa: B905
+    return [
+        _Belief(stem.hex() + "-b", student, answer, when, sequence, model, item, score, p, skills[start:end])
+        for (stem, score, p, sequence, start, end, outcome), student, answer, item, when in rows
+        if outcome == _COUNTED
+    ]
+
+
+def given_a_task(results: Results) -> Array:
+    return np.flatnonzero(results.answers["task"]["reason"] != NO_TASK)
+
+
+def tasks(source: Source) -> list[Any]:
+    names, model = source.results.names, source.model
+    columns = source.student_ids, source.answer_ids, source.timestamps
+    rows = zip(_task_rows(source.results.answers), *columns)  # noqa: B905
+    return [
+        _Task(
+            stem.hex() + "-t",
+            student,
+            answer,
+            when,
+            sequence,
+            model,
+            names[item],
+            names[skill],
+            p_correct if p_correct == p_correct else None,
+            gain if gain == gain else None,
+            REASONS[reason],
+        )
+        for (stem, sequence, p_correct, gain, item, skill, reason), student, answer, when in rows
+        if reason != NO_TASK
+    ]
+
+
+def announcing(results: Results) -> Array:
+    return np.repeat(results.skills["answer"], np.bitwise_count(results.skills["news"]))
+
+
+def verdicts(source: Source) -> list[Any]:
+    results = source.results
+    if not results.news:
+        return []
+    changed = results.skills[np.flatnonzero(results.skills["news"])]
+    return [
+        verdict(source.header(entry, ""), kind, belief, criterion)
+        for (criterion, entry, news), belief in zip(
+            _news_rows(changed), skill_beliefs(changed, results.names), strict=True
+        )
+        for kind in NOTICE_TYPES
+        if news & 1 << kind
+    ]
+
+
+def verdict(header: Header, kind: int, belief: SkillBelief, criterion: float) -> Any:
+    """A mastery event. `header` carries the id of the answer's events, without a suffix."""
     skill_tag = zlib.crc32(belief["skill"].encode())
-    return {
-        "type": NOTICE_TYPES[kind],
-        **header,
-        "id": f"{header['id']}-m{kind}{skill_tag:08x}",
-        "skill": belief["skill"],
-        "p_skill": belief["p_skill"],
-        "low": belief["low"],
-        "high": belief["high"],
-        "attempts": belief["attempts"],
-        "criterion": criterion,
-    }
+    figures = {name: belief[name] for name in ("skill", "p_skill", "low", "high", "attempts")}  # type: ignore[literal-required]
+    return _VERDICTS[kind](
+        **header | {"id": f"{header['id']}-m{kind}{skill_tag:08x}"}, **figures, criterion=criterion
+    )
 
 
-class Outputs:
-    """The events of one step, for `encode` or `as_dicts`. Each kind comes in the batch's order."""
+def erased(results: Results) -> Array:
+    return np.flatnonzero(results.answers["outcome"] == _ERASURE)
 
-    __slots__ = ("_answer_ids", "_item_ids", "_model", "_results", "_student_ids", "_timestamps")
 
-    def __init__(self, batch: Batch, results: Results, model_digest: str) -> None:
-        self._results, self._model = results, model_digest
-        self._student_ids, self._answer_ids, self._item_ids = batch.ids()
-        self._timestamps = timestamps(results.answers["time"])
-
-    def beliefs(self) -> list[Any]:
-        results, model = self._results, self._model
-        skills = _skills(results.skills, results.names)
-        columns = self._student_ids, self._answer_ids, self._item_ids, self._timestamps
-        rows = zip(_belief_rows(results.answers), *columns)  # noqa: B905
-        return [
-            _Belief(
-                stem.hex() + "-b", student, answer, when, sequence, model, item, score, p, skills[start:end]
-            )
-            for (stem, score, p, sequence, start, end, outcome), student, answer, item, when in rows
-            if outcome == _COUNTED
-        ]
-
-    def recommendations(self) -> list[Any]:
-        names, model = self._results.names, self._model
-        columns = self._student_ids, self._answer_ids, self._timestamps
-        rows = zip(_task_rows(self._results.answers), *columns)  # noqa: B905
-        return [
-            _Task(
-                stem.hex() + "-t",
-                student,
-                answer,
-                when,
-                sequence,
-                model,
-                names[item],
-                names[skill],
-                p_correct if p_correct == p_correct else None,
-                gain if gain == gain else None,
-                REASONS[reason],
-            )
-            for (stem, sequence, p_correct, gain, item, skill, reason), student, answer, when in rows
-            if reason != NO_TASK
-        ]
-
-    def mastery(self) -> list[MasteryChanged | StudentErased]:
-        return [event for _, events in sorted(self._news().items()) for event in events]
-
-    def all(self) -> Iterator[Any]:
-        """Every event; for each answer its belief, then its mastery events, then its next task."""
-        beliefs, tasks, news = iter(self.beliefs()), iter(self.recommendations()), self._news()
-        for entry, (outcome, reason) in enumerate(_kind_rows(self._results.answers)):
-            if outcome == _COUNTED:
-                yield next(beliefs)
-            if entry in news:
-                yield from news[entry]
-            if reason != NO_TASK:
-                yield next(tasks)
-
-    def _news(self) -> dict[int, list[MasteryChanged | StudentErased]]:
-        results = self._results
-        news: dict[int, list[MasteryChanged | StudentErased]] = {}
-        if not results.news:
-            return news
-        for entry in np.flatnonzero(results.answers["outcome"] == _ERASURE).tolist():
-            header = self._header(entry)
-            news[entry] = [{"type": "student.erased", **header, "id": header["id"] + "-e", "answer_id": None}]
-        changed = results.skills[np.flatnonzero(results.skills["news"])]
-        rows = zip(_news_rows(changed), skill_beliefs(changed, results.names), strict=True)
-        for (criterion, entry, bits), belief in rows:
-            news.setdefault(entry, []).extend(
-                mastery_event(self._header(entry), kind, belief, criterion)
-                for kind in NOTICE_TYPES
-                if bits & 1 << kind
-            )
-        return news
-
-    def _header(self, entry: int) -> Header:
-        result = self._results.answers[entry]
-        return {
-            "id": result["id"].tobytes().hex(),
-            "student_id": self._student_ids[entry],
-            "answer_id": self._answer_ids[entry],
-            "timestamp": self._timestamps[entry],
-            "sequence": int(result["sequence"]),
-            "model": self._model,
-        }
+def erasures(source: Source) -> list[Any]:
+    if not source.results.news:
+        return []
+    return [_Erased(**source.header(entry, "-e")) for entry in erased(source.results).tolist()]

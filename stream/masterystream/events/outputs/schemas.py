@@ -1,6 +1,6 @@
 """The events that go out. Each is a plain dict, equal to its JSON on the topic."""
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
@@ -80,7 +80,7 @@ class TaskRecommended(Header, Task):
     type: Literal["task.recommended"]
 
 
-Event: TypeAlias = BeliefUpdated | MasteryChanged | StudentErased | TaskRecommended
+Event: TypeAlias = dict[str, Any]
 
 
 class DeadLetter(TypedDict):

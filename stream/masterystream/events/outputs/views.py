@@ -14,8 +14,8 @@ from masterystream.core.state import layout
 from masterystream.core.state.layout import Student
 from masterystream.core.state.students import Students
 from masterystream.core.text import id_stem, key_for, name_at
-from masterystream.events.inputs.native import iso_time
-from masterystream.events.outputs.builders import mastery_event, skill_beliefs, timestamps
+from masterystream.events.inputs.values import iso_time
+from masterystream.events.outputs.builders import as_dicts, skill_beliefs, timestamps, verdict
 from masterystream.events.outputs.schemas import Header, MasteryChanged, SkillBelief, Task
 
 # Most of a student's pages are in these sections, so a caller who can spare them saves most of the reading.
@@ -192,8 +192,8 @@ def recall(
             "low": _number(low),
             "high": _number(high),
         }
-        events.append(mastery_event(header, kind, skills[position] | then, skills[position]["criterion"]))
-    return events
+        events.append(verdict(header, kind, skills[position] | then, skills[position]["criterion"]))
+    return as_dicts(events)
 
 
 def _number(value: float) -> float | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.errors import MasteryError
-from masterystream.events.inputs.contract import ID_RULE
+from masterystream.core.inputs.ids import ID_RULE
 from masterystream.offline.reading import cells
 from masterystream.offline.reading.columns import Names, Positions, find_columns, known_names, listing
 from masterystream.offline.reading.doubts import (

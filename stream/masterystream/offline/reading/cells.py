@@ -19,8 +19,9 @@ from pydantic import TypeAdapter
 
 from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.limits import MAX_ID_LENGTH
-from masterystream.events.inputs.native import FIELD_TYPES, joined
+from masterystream.events.inputs.contract import FIELD_TYPES
 from masterystream.events.inputs.rejections import shown
+from masterystream.events.inputs.values import joined
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED
 from masterystream.offline.reading.tables import Table, text_column
 from masterystream.offline.writing import FORMULA

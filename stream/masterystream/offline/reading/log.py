@@ -10,7 +10,7 @@ import polars as pl
 
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import NO_TIME, SKILL_SEPARATOR
-from masterystream.events.inputs.native import iso_time
+from masterystream.events.inputs.values import iso_time
 from masterystream.offline.reading import doubts
 from masterystream.offline.reading.entries import IS_ERASURE, IS_RETRY, SCHEMA
 from masterystream.offline.reading.files import JsonText, opened

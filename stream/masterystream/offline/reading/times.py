@@ -10,7 +10,7 @@ import polars as pl
 
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import NO_TIME
-from masterystream.events.inputs.native import EARLIEST, LAST_IN_SECONDS, LATEST, microseconds
+from masterystream.events.inputs.values import EARLIEST, LAST_IN_SECONDS, LATEST, microseconds
 from masterystream.offline.reading import cells
 from masterystream.offline.reading.options import TIME_UNITS, ReadOptions
 from masterystream.offline.reading.tables import plain_name

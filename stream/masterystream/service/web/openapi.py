@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter
 
 from masterystream.core.limits import MAX_RECORD_BYTES
-from masterystream.events.inputs.contract import Answer, Erasure
+from masterystream.events.inputs.contract import Answer
+from masterystream.events.inputs.kinds import Erasure
 from masterystream.events.inputs.records import BACKFILL_HEADER
 from masterystream.service.web.operations import OPERATIONS, Operation
 from masterystream.service.web.problems import MEDIA_TYPE, Problem

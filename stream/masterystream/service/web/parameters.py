@@ -9,9 +9,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.inputs.ids import skill_name
 from masterystream.core.limits import MAX_ID_LENGTH, MAX_TASKS_PER_REQUEST
-from masterystream.events.inputs.contract import ID_PATTERN
-from masterystream.events.inputs.native import microseconds
 from masterystream.events.inputs.rejections import shown
+from masterystream.events.inputs.values import ID_PATTERN, microseconds
 from masterystream.service.web.problems import Refused
 
 STUDENTS_A_PAGE = 500

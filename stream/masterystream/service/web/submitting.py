@@ -10,7 +10,7 @@ from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import Entry, Kind
 from masterystream.core.results import Outcome, Want
 from masterystream.core.state.students import Students
-from masterystream.events.inputs.outcomes import REFUSALS
+from masterystream.events.inputs.outcomes import REJECTIONS
 from masterystream.events.outputs import views
 from masterystream.service.errors import Unavailable
 from masterystream.service.web.outbox import Outbox
@@ -83,7 +83,7 @@ def _results(
 
 def _rehearse(engine: Engine, students: Students, entry: Entry) -> Result:
     outcome = engine.step(students, Batch.of([entry]), Want.PREDICTIONS).answers["outcome"].item()
-    refusal = REFUSALS.get(outcome)
+    refusal = REJECTIONS.get(outcome)
     return {
         "student_id": entry.student_id,
         "event_id": entry.event_id or None,
