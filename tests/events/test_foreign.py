@@ -71,7 +71,7 @@ def test_a_multi_part_problem_counts_its_parts_and_shares_its_attempt():
 
 def test_a_statement_without_an_id_gets_the_same_one_each_time():
     first, again, later = parse([statement(id=None), statement(id=None), statement(id=None, timestamp=5)])
-    assert first[1] == again[1] != later[1]
+    assert first.event_id == again.event_id != later.event_id
 
 
 def test_a_live_void_is_rejected():
@@ -82,7 +82,7 @@ def test_a_live_void_is_rejected():
 
 def test_a_caliper_grade_belongs_to_the_assignee():
     assert parse(grade_event()) == [
-        ("https://lms.example/u/41", "urn:uuid:1", ITEM, COURSE, "", 0.75, NINE, 0)
+        Entry("https://lms.example/u/41", "urn:uuid:1", ITEM, COURSE, "", 0.75, NINE, 0)
     ]
     assert parse(grade_event(count=2))[0].flags == RETRY
 
