@@ -25,8 +25,9 @@ def fit(
     """Fit a model on logs. The same answers always give the same file."""
     started = time.monotonic()
     from masterystream.offline.choices import catalog_for, model_for
+    from masterystream.offline.evaluation import fit_report
     from masterystream.offline.files import check_outputs
-    from masterystream.offline.fitting import fit_training, report
+    from masterystream.offline.fitting import fit_training
     from masterystream.offline.fitting.training import Training, counted_answers
 
     check_outputs([output], [*logs, catalog])
@@ -35,6 +36,6 @@ def fit(
     with progress("Fitting", 1.0) as advance:
         fitted = fit_training(training, name, advance)
     fitted.save(output)
-    for line in report.lines(training, fitted):
+    for line in fit_report.lines(training, fitted):
         say(line)
     say(f"Wrote {output} in {time.monotonic() - started:.1f} s.")

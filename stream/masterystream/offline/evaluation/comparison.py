@@ -14,9 +14,10 @@ from masterystream.core.models.names import MODEL_NAMES
 from masterystream.core.results import Want
 from masterystream.offline.evaluation.accuracy import Accuracy, signed_error_summary, signed_errors
 from masterystream.offline.evaluation.decisions import CRITERIA, IN_USE, THREE_IN_A_ROW, Decisions, meets
+from masterystream.offline.evaluation.findings import table_of
 from masterystream.offline.evaluation.following import follow
 from masterystream.offline.evaluation.intervals import FEWEST_STUDENTS
-from masterystream.offline.evaluation.results import Evaluation, table_of
+from masterystream.offline.evaluation.results import Evaluation
 from masterystream.offline.fitting import fit_training
 from masterystream.offline.fitting.training import Training, counted_answers
 from masterystream.offline.reading import Log

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from masterystream.core.jit import Array
 from masterystream.offline.drawing import BLUE, GREEN, MUTED, ORANGE, panels
 from masterystream.offline.evaluation.accuracy import FEWEST_ANSWERS
-from masterystream.offline.evaluation.results import Evaluation
+from masterystream.offline.evaluation.findings import Findings
 
 
 def _reach(table: pl.DataFrame, figure: str) -> Array:
@@ -19,7 +19,7 @@ def _reach(table: pl.DataFrame, figure: str) -> Array:
     return np.abs(ends - table[figure].to_numpy())
 
 
-def predictions(found: Evaluation) -> Figure:
+def predictions(found: Findings) -> Figure:
     figure, (ranking, calibration) = panels(1, 2, 10, 3.8)
     names = found.models["model"].to_list()
     for place, name in enumerate(names):
@@ -41,7 +41,7 @@ def predictions(found: Evaluation) -> Figure:
     return figure
 
 
-def signed_errors(found: Evaluation) -> Figure:
+def signed_errors(found: Findings) -> Figure:
     figure, (plot,) = panels(1, 1, 10, 3)
     students = found.by_student.filter(pl.col("answers") >= FEWEST_ANSWERS)
     widest = max(0.05, np.abs(students.select("uncorrected", "corrected").to_numpy()).max())
@@ -58,7 +58,7 @@ def signed_errors(found: Evaluation) -> Figure:
     return figure
 
 
-def mastery(found: Evaluation) -> Figure:
+def mastery(found: Findings) -> Figure:
     figure, axes = panels(1, 2, 10, 3.8, sharey=True)
     tested = found.mastery.filter(pl.col("next_answers") >= FEWEST_ANSWERS)
     colours = {"bkt": ORANGE, "three in a row": GREEN, found.model: BLUE}

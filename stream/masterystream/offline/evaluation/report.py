@@ -9,7 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from masterystream.offline.evaluation import plots, tables
-from masterystream.offline.evaluation.results import Evaluation
+from masterystream.offline.evaluation.findings import Findings
 from masterystream.offline.files import whole_file
 
 
@@ -20,7 +20,7 @@ def _data_url(figure: Figure) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
 
 
-def save_report(found: Evaluation, path: str | PathLike[str], title: str) -> None:
+def save_report(found: Findings, path: str | PathLike[str], title: str) -> None:
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )

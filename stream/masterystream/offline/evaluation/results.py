@@ -1,62 +1,12 @@
-"""What an evaluation finds."""
+"""An evaluation as its user gets it: the findings, as text or as a page."""
 
-from dataclasses import dataclass
 from os import PathLike
-from typing import Any
 
-import polars as pl
-
-
-def table_of(rows: list[dict[str, Any]]) -> pl.DataFrame:
-    return pl.DataFrame(rows).fill_nan(None)
+from masterystream.offline.evaluation.findings import Findings
+from masterystream.offline.evaluation.tables import as_text
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
-    """A figure that cannot be known is None. Columns that end in `_low` and `_high` bound a 95% interval."""
-
-    model: str
-    digest: str
-    population_model: str  # what "uncorrected" means in the signed errors
-    method: str
-    criterion: float
-    answers: int  # these two count what was scored
-    students: int
-    models: pl.DataFrame
-    calibration: pl.DataFrame
-    signed_error: pl.DataFrame
-    mastery: pl.DataFrame
-    by_skill: pl.DataFrame
-    by_student: pl.DataFrame
-
-    @property
-    def figures(self) -> dict[str, Any]:
-        """The evaluated model's row of `models`."""
-        return self.models.row(by_predicate=pl.col("model") == self.model, named=True)
-
-    @property
-    def auc(self) -> float | None:
-        return self.figures["auc"]
-
-    @property
-    def rmse(self) -> float:
-        return self.figures["rmse"]
-
-    @property
-    def log_loss(self) -> float:
-        return self.figures["log_loss"]
-
-    @property
-    def calibration_error(self) -> float:
-        return self.figures["calibration_error"]
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `evaluate --json` prints."""
-        return self.figures | {
-            name: part.to_dicts() if isinstance(part, pl.DataFrame) else part
-            for name, part in vars(self).items()
-        }
-
+class Evaluation(Findings):
     def save_html(self, path: str | PathLike[str], title: str = "a log") -> None:
         """Write the report, one file that needs nothing else."""
         from masterystream.offline.evaluation.report import save_report  # matplotlib is slow to import
@@ -64,6 +14,4 @@ class Evaluation:
         save_report(self, path, title)
 
     def __repr__(self) -> str:
-        from masterystream.offline.evaluation.tables import as_text
-
         return as_text(self)

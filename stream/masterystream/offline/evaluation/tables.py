@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from masterystream.offline.evaluation.accuracy import FEWEST_ANSWERS
-from masterystream.offline.evaluation.results import Evaluation
+from masterystream.offline.evaluation.findings import Findings
 
 FEW_STUDENTS = 30
 MOST_SKILLS, MOST_STUDENTS = 100, 10
@@ -55,13 +55,13 @@ def _table(frame: pl.DataFrame, *columns: Column, marked: pl.Expr | bool = False
     return Table([column.heading for column in columns], cells, [row["marked"] for row in rows])
 
 
-def models(found: Evaluation) -> Table:
+def models(found: Findings) -> Table:
     return _table(
         found.models, Column("model", "model"), *ACCURACY_COLUMNS, marked=pl.col("model") == found.model
     )
 
 
-def signed_error(found: Evaluation) -> Table:
+def signed_error(found: Findings) -> Table:
     labels = [f"uncorrected ({found.population_model})", found.model]
     return _table(
         found.signed_error.with_columns(label=pl.Series(labels)),
@@ -73,13 +73,13 @@ def signed_error(found: Evaluation) -> Table:
     )
 
 
-def mastery(found: Evaluation) -> Table:
+def mastery(found: Findings) -> Table:
     rule = [Column("rule", "rule"), Column("criterion", "criterion", "g")]
     tested = Column("next answers", "next_answers", ",")
     return _table(found.mastery, *rule, *_MASTERY_COLUMNS, tested, marked=pl.col("in_use"))
 
 
-def skills(found: Evaluation) -> Table:
+def skills(found: Findings) -> Table:
     return _table(
         found.by_skill.head(MOST_SKILLS),
         Column("skill", "skill"),
@@ -91,7 +91,7 @@ def skills(found: Evaluation) -> Table:
     )
 
 
-def students(found: Evaluation) -> Table:
+def students(found: Findings) -> Table:
     """Those whom the population model misjudges by the most standard errors."""
     misjudged = (pl.col("uncorrected") / pl.col("uncorrected_by_luck")).abs()
     return _table(
@@ -103,11 +103,11 @@ def students(found: Evaluation) -> Table:
     )
 
 
-def scope(found: Evaluation) -> str:
+def scope(found: Findings) -> str:
     return f"Answers scored: {found.answers:,}. Students scored: {found.students:,}."
 
 
-def cautions(found: Evaluation) -> Iterator[str]:
+def cautions(found: Findings) -> Iterator[str]:
     if found.students < FEW_STUDENTS:
         yield f"Fewer than {FEW_STUDENTS} students were scored, so take these figures as rough."
     if found.auc is None:
@@ -118,7 +118,7 @@ def cautions(found: Evaluation) -> Iterator[str]:
         yield "No scored answer names a skill, so mastery is not judged. A catalog can give the skills."
 
 
-def as_text(found: Evaluation) -> str:
+def as_text(found: Findings) -> str:
     lines = [scope(found), found.method, *cautions(found)]
     for title, table in {
         "Predictions, with 95% intervals by student": models(found),
