@@ -10,7 +10,7 @@ from masterystream.events.outputs.builders import Source, encode
 from masterystream.events.outputs.table import events_of
 from masterystream.offline.reading import read_log
 from masterystream.offline.reading.entries import entries_of
-from masterystream.service.connections import redis_table, run
+from masterystream.service.backends.connections import redis_table, run
 from masterystream.service.settings import Settings
 
 STUDENTS = 100

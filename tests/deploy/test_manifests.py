@@ -10,9 +10,9 @@ from prometheus_client import generate_latest
 
 from masterystream import Model
 from masterystream.cli import options
-from masterystream.service.metrics import Metrics, Status, Tally
-from masterystream.service.server import operator_routes
+from masterystream.service.ops.metrics import Counters, Metrics, PartitionStatus
 from masterystream.service.settings import Settings
+from masterystream.service.web.server import operator_routes
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,12 +39,12 @@ def test_variables_are_real_settings(file):
 
 
 def test_probes_ask_real_routes():
-    routes = {route.path for route in operator_routes(feeder=None, table=None, registry=None)}
+    routes = {route.path for route in operator_routes(consumer=None, table=None, registry=None)}
     assert found(r"/health/\w+", "deploy/Dockerfile", "deploy/kubernetes.yaml") <= routes
 
 
 def test_alerts_read_real_metrics_and_labels():
-    metrics = Metrics(Model.prior(), Tally(), lambda: {0: Status(lag=0)})
+    metrics = Metrics(Model.prior(), Counters(), lambda: {0: PartitionStatus(lag=0)})
     scraped = generate_latest(metrics.registry).decode()
     for name, label in found(r"(masterystream_\w+)(?:\{(.*?)\})?", "deploy/alerts.yml"):
         assert re.search(rf"^{name}\b.*{label}", scraped, re.MULTILINE), (name, label)

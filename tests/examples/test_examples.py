@@ -16,7 +16,7 @@ from aiokafka import AIOKafkaProducer
 
 from masterystream import Catalog, replay
 from masterystream.offline.choices import engine_for
-from masterystream.service.connections import kafka_log, redis_table
+from masterystream.service.backends.connections import kafka_log, redis_table
 from masterystream.service.settings import Settings
 from tests.service.live import Live
 

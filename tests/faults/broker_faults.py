@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import count
 
-from masterystream.service.kafka.clients import DEADLINE
+from masterystream.service.backends.kafka.clients import DEADLINE
 from tests.faults.proxy import is_commit, is_send, writer_of
 from tests.faults.rig import SESSION_SECONDS
 

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from masterystream.service import feeder, gaps, lane, partition, pool, redis_table, work
+from masterystream.service.backends import redis_table
+from masterystream.service.backends.kafka import clients, producer
+from masterystream.service.commit import gaps, protocol, shared_producer
+from masterystream.service.commit.protocol import OwnedPartition
+from masterystream.service.commit.restore import Restore
 from masterystream.service.errors import Unavailable
-from masterystream.service.intake import Intake
-from masterystream.service.kafka import clients, writer
-from masterystream.service.partition import Partition
-from masterystream.service.restore import Restore
+from masterystream.service.processing import consumer, runner, work
+from masterystream.service.processing.decoding import Decoder
 
 
 class Guard(NamedTuple):
@@ -40,53 +42,53 @@ async def _nothing(*_):
 
 @guard("fencing", fault="worker frozen in a large batch")
 def _():
-    replace(partition, "writer_name", lambda *_: token_hex(8))
+    replace(protocol, "transactional_id", lambda *_: token_hex(8))
 
 
 @guard("fencing the pool", fault="worker frozen in a shared batch")
 def _():
-    replace(pool, "fence_pool", _nothing)
+    replace(shared_producer, "fence_shared_producer", _nothing)
 
 
 @guard("only a pool that is named", fault="worker frozen before naming its pool")
 def _():
-    replace(Partition, "may_share", lambda self: self._pool.name and not self.is_in_a_batch)
+    replace(OwnedPartition, "may_share", lambda self: self._shared_producer.name and not self.is_in_a_batch)
 
 
 @guard("one transaction", fault="worker killed before the commit")
 def _():
-    transact, commit = pool.transact, writer.KafkaWriter.commit
+    transact, commit = shared_producer.transact, producer.KafkaProducer.commit
 
     async def outputs_first(holder, shares):
         for share in shares:
-            for place in [place for place in share.messages if not place.topic.endswith(".state")]:
-                holder.add(place, share.messages.pop(place))
+            for tp in [tp for tp in share.messages if not tp.topic.endswith(".state")]:
+                holder.add(tp, share.messages.pop(tp))
         await holder.flush()
         await commit(holder)
         return await transact(holder, shares)
 
-    pool.transact = partition.transact = outputs_first
+    shared_producer.transact = protocol.transact = outputs_first
 
 
 @guard("awaiting sends", fault="send rejected for its time")
 def _():
-    send_batches = writer.send_batches
+    send_batches = producer.send_batches
 
     async def heedless(producer, batches):
         ends = {}
-        for place, batch in batches.items():
+        for tp, batch in batches.items():
             try:
-                ends |= await send_batches(producer, {place: batch})
+                ends |= await send_batches(producer, {tp: batch})
             except Unavailable as error:
                 print(error, flush=True)  # the fault waits for this
         return ends
 
-    writer.send_batches = heedless
+    producer.send_batches = heedless
 
 
 @guard("a new epoch after a repeated commit", fault="commit's request arrives in the next transaction")
 def _():
-    replace(writer.KafkaWriter, "refuse_after_repeat", lambda self: None)
+    replace(producer.KafkaProducer, "refuse_after_repeat", lambda self: None)
 
 
 @guard("read_committed", fault="input aborted")
@@ -103,13 +105,13 @@ def _():
 
 @guard("checked reads", fault="Redis flushed before the read")
 def _():
-    read = partition.read_students
-    partition.read_students = lambda table, number, ids, _: read(table, number, ids, lambda mark: None)
+    read = protocol.read_students
+    protocol.read_students = lambda table, number, ids, _: read(table, number, ids, lambda position: None)
 
 
 @guard("idle check", fault="Redis flushed while idle")
 def _():
-    replace(Partition, "check", _nothing)
+    replace(OwnedPartition, "check", _nothing)
 
 
 @guard("copying the tail", fault="worker killed after the commit")
@@ -120,9 +122,9 @@ def _():
     replace(Restore, "run", mark_only)
 
 
-@guard("the restoring mark", fault="worker killed in the middle of a restore")
+@guard("the restoring position", fault="worker killed in the middle of a restore")
 def _():
-    replace(Restore, "_progress_mark", lambda self, offset: self._goal.encode())
+    replace(Restore, "_progress_position", lambda self, offset: self._goal.encode())
 
 
 @guard("missed tombstones", fault="Redis rolled back past expired tombstones")
@@ -132,7 +134,7 @@ def _():
 
 @guard("lineage", fault="Redis replaced by another app's")
 def _():
-    replace(partition, "lineage_gap", lambda *_: None)
+    replace(protocol, "lineage_gap", lambda *_: None)
 
 
 @guard("fingerprints", fault="topic recreated and refilled")
@@ -142,19 +144,19 @@ def _():
 
 @guard("checking inputs after a pause", fault="topic recreated under frozen workers")
 def _():
-    replace(lane, "_AWAY_SECONDS", float("inf"))
+    replace(runner, "_AWAY_SECONDS", float("inf"))
 
 
-@guard("pieces", fault="workers too slow for a backlog")
+@guard("chunks", fault="workers too slow for a backlog")
 def _():
-    for module in (lane, feeder):
-        replace(module, "PIECE_RECORDS", 50_000)
+    for module in (runner, consumer):
+        replace(module, "CHUNK_RECORDS", 50_000)
 
 
 @guard("forwarding", fault="input keyed by librdkafka")
 def _():
-    route = Intake.route
-    Intake.route = lambda self, number, homes, held: route(self, 0, 1, held)  # as if all were at home
+    route = Decoder.route
+    Decoder.route = lambda self, number, homes, held: route(self, 0, 1, held)  # as if all were at home
 
 
 @guard("duplicate ids", fault="input duplicated")
@@ -167,8 +169,8 @@ def _():
         seen.add((entry.student_id, entry.event_id))
         return msgspec.structs.replace(entry, event_id=f"{entry.event_id}-again") if repeated else entry
 
-    def forgetful(engine, students, intake, wanted):
-        intake.entries[:] = map(disguised, intake.entries)
-        return compute(engine, students, intake, wanted)
+    def forgetful(engine, students, decoder, wanted):
+        decoder.entries[:] = map(disguised, decoder.entries)
+        return compute(engine, students, decoder, wanted)
 
-    replace(partition, "compute", forgetful)
+    replace(protocol, "compute", forgetful)

@@ -14,10 +14,11 @@ from pathlib import Path
 
 from masterystream.cli.main import app
 from masterystream.offline.choices import engine_for
-from masterystream.service import partition, process, restore, worker  # noqa: F401
-from masterystream.service.kafka import reader, writer
-from masterystream.service.partition import Partition
-from masterystream.service.restore import Restore
+from masterystream.service import worker
+from masterystream.service.backends.kafka import producer, reader
+from masterystream.service.commit import protocol, restore
+from masterystream.service.commit.protocol import OwnedPartition
+from masterystream.service.commit.restore import Restore
 from masterystream.service.web.reading import Reader
 from tests.faults.guards import GUARDS, replace
 
@@ -25,23 +26,25 @@ SLOW = "slow"  # while this file is among the traps, it holds the seconds that e
 
 # Each step is the moment just before or just after one of the service's functions.
 COMMIT_STEPS = {
-    "before the read": (Partition, "load", "before"),
-    "before the sends": (Partition, "commit", "before"),
-    "after the sends": (writer, "send_batches", "after"),
-    "before the commit": (writer.KafkaWriter, "commit", "before"),
-    "after the commit": (Partition, "commit", "after"),
-    "after the write to Redis": (Partition, "store", "after"),
+    "before the read": (OwnedPartition, "load", "before"),
+    "before the sends": (OwnedPartition, "commit", "before"),
+    "after the sends": (producer, "send_batches", "after"),
+    "before the commit": (producer.KafkaProducer, "commit", "before"),
+    "after the commit": (OwnedPartition, "commit", "after"),
+    "after the write to Redis": (OwnedPartition, "store", "after"),
 }
 # These are steps only while their condition holds.
 IN_A_LARGE_BATCH, IN_A_SHARED_BATCH = "in a large batch", "in a shared batch"
 BEFORE_NAMING_ITS_POOL = "before naming its pool"
 CONDITIONS = {
     IN_A_LARGE_BATCH: lambda self: self.is_in_a_batch,
-    IN_A_SHARED_BATCH: Partition.may_share,
-    BEFORE_NAMING_ITS_POOL: lambda self: self._pool.name not in ("", self.mark.checkpoint.pool),
+    IN_A_SHARED_BATCH: OwnedPartition.may_share,
+    BEFORE_NAMING_ITS_POOL: lambda self: (
+        self._shared_producer.name not in ("", self.position.checkpoint.pool)
+    ),
 }
 RESTORE_STEPS = {
-    "after fencing": (Partition, "fence", "after"),
+    "after fencing": (OwnedPartition, "fence", "after"),
     "after the restore's wipe": (Restore, "wipe", "after"),
     "in the middle of a restore": (Restore, "copy", "after"),
 }
@@ -63,22 +66,22 @@ def launch(arguments, settings, log: Path, traps: Path | None, guard_off):
         os.execv(sys.executable, [sys.executable, "-m", "masterystream", *arguments])
     threading.Thread(target=_end_with_the_suite, daemon=True).start()
     replace(reader, "_RUN_RECORDS", 1000)  # so that even a small restore has a middle
-    replace(restore, "_KEYS_A_WRITE", 1)
+    replace(restore, "_KEYS_PER_WRITE", 1)
     if guard_off:
         GUARDS[guard_off].switch_off()
     for step, (owner, name, when) in (COMMIT_STEPS | RESTORE_STEPS).items():
         setattr(owner, name, _trapped(getattr(owner, name), traps / step, when))
     for step, condition in CONDITIONS.items():
-        Partition.commit = _trapped(Partition.commit, traps / step, "before", condition)
-    replace(partition, "compute", _slowed(partition.compute, traps / SLOW))
+        OwnedPartition.commit = _trapped(OwnedPartition.commit, traps / step, "before", condition)
+    replace(protocol, "compute", _slowed(protocol.compute, traps / SLOW))
     app(arguments)
 
 
 def _slowed(compute, flag):
-    def slowed(engine, students, intake, wanted):
+    def slowed(engine, students, decoder, wanted):
         if flag.exists():
-            time.sleep(len(intake.entries) * float(flag.read_text()))
-        return compute(engine, students, intake, wanted)
+            time.sleep(len(decoder.entries) * float(flag.read_text()))
+        return compute(engine, students, decoder, wanted)
 
     return slowed
 

@@ -10,7 +10,7 @@ from confluent_kafka import Producer
 
 from masterystream.core.inputs.entry import RETRY, SKILL_SEPARATOR, Entry, Kind
 from masterystream.events.inputs.parser import encode_entry
-from masterystream.service.log import home_of
+from masterystream.service.backends.log import home_of
 
 SKILLS, ITEMS_A_SKILL = 12, 20
 PULSE_SECONDS = 0.25

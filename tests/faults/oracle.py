@@ -11,7 +11,7 @@ from masterystream.core.state import pages
 from masterystream.events.inputs.outcomes import rejections
 from masterystream.events.outputs.builders import Source, as_dicts, encode
 from masterystream.events.outputs.table import BY_TOPIC, events_of
-from masterystream.service.checkpoint import CHECKPOINT_KEY
+from masterystream.service.commit.checkpoint import CHECKPOINT_KEY
 
 EVENT_TOPICS = ("beliefs", "mastery", "recommendations")
 

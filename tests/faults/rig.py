@@ -17,7 +17,7 @@ from confluent_kafka import ConsumerGroupState, KafkaException
 from confluent_kafka.admin import NewTopic
 
 from masterystream.offline.choices import engine_for
-from masterystream.service.checkpoint import CHECKPOINT_KEY, Mark
+from masterystream.service.commit.checkpoint import CHECKPOINT_KEY, TablePosition
 from tests.faults import launcher, oracle
 from tests.faults.load import Load
 from tests.faults.servers import PATIENCE, done
@@ -160,7 +160,7 @@ class Rig:
         return f"{self.app_id}:{{{self.app_id}:{partition}}}:{kind}"
 
     def mark(self, partition):
-        return Mark.decode(self.servers.table.hget(self.key(partition, "state"), CHECKPOINT_KEY))
+        return TablePosition.decode(self.servers.table.hget(self.key(partition, "state"), CHECKPOINT_KEY))
 
     def ends(self, role):
         return self.until(f"{role} had an end", lambda: self.servers.ends(self.topic(role)))

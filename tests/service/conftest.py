@@ -2,8 +2,8 @@ import uuid
 
 import pytest
 
-from masterystream.service.connections import kafka_log, redis_table
-from masterystream.service.memory import MemoryLog, MemoryTable
+from masterystream.service.backends.connections import kafka_log, redis_table
+from masterystream.service.backends.memory import MemoryLog, MemoryTable
 from masterystream.service.settings import Settings
 from tests.service.live import Live
 

@@ -14,7 +14,7 @@ from masterystream.core.inputs.entry import Entry
 from masterystream.core.models.model import Model
 from masterystream.events.outputs.builders import Source, as_dicts
 from masterystream.events.outputs.table import events_of
-from masterystream.service.log import Place
+from masterystream.service.backends.log import TopicPartition
 from masterystream.service.worker import Worker
 
 START = 1_700_000_000_000_000
@@ -75,16 +75,16 @@ class Live:
 
     async def put(self, partition, *values, key=None, headers=()):
         await self.log.append(
-            Place(self.settings.topic("answers"), partition), [(key, v, headers) for v in values]
+            TopicPartition(self.settings.topic("answers"), partition), [(key, v, headers) for v in values]
         )
 
     async def read(self, role):
         topic = self.settings.topic(role)
-        places = [Place(topic, n) for n in range((await self.log.partitions())[topic])]
+        tps = [TopicPartition(topic, n) for n in range((await self.log.partitions())[topic])]
         return [
             orjson.loads(record.value)
-            for place in places
-            async for run in self.log.read(place, *await self.log.bounds(place))
+            for tp in tps
+            async for run in self.log.read(tp, *await self.log.bounds(tp))
             for record in run
         ]
 

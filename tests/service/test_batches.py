@@ -4,25 +4,27 @@ import asyncio
 
 import pytest
 
-from masterystream.service import lane, partition, pool, store
-from masterystream.service.checkpoint import Checkpoint, last_checkpoint
+from masterystream.service import store
+from masterystream.service.backends.kafka import producer
+from masterystream.service.backends.log import TopicPartition
+from masterystream.service.commit import protocol, shared_producer
+from masterystream.service.commit.checkpoint import Checkpoint, last_checkpoint
+from masterystream.service.commit.topics import ensure_topics
 from masterystream.service.errors import Unavailable
-from masterystream.service.kafka import writer
-from masterystream.service.log import Place
-from masterystream.service.topics import ensure_topics
+from masterystream.service.processing import runner
 from tests.service.live import answers, until
 
 
 @pytest.fixture
 def transactions(monkeypatch):
     """How many partitions each transaction was for."""
-    sizes, transact = [], pool.transact
+    sizes, transact = [], shared_producer.transact
 
-    async def counted(writer, shares):
+    async def counted(producer, shares):
         sizes.append(len(shares))
-        return await transact(writer, shares)
+        return await transact(producer, shares)
 
-    for module in (pool, partition):
+    for module in (shared_producer, protocol):
         monkeypatch.setattr(module, "transact", counted)
     return sizes
 
@@ -41,7 +43,7 @@ async def test_partitions_with_a_few_answers_each_share_a_transaction(live, tran
 
 
 async def test_a_backlog_of_many_pieces_is_one_transaction(memory, transactions):
-    entries = answers(6 * lane.PIECE_RECORDS)
+    entries = answers(6 * runner.CHUNK_RECORDS)
     async with memory.worker(partitions=1):
         await memory.count(entries)
     assert transactions == [1]
@@ -50,9 +52,9 @@ async def test_a_backlog_of_many_pieces_is_one_transaction(memory, transactions)
 
 async def test_a_worker_that_is_stopped_commits_the_pieces_in_hand(memory, monkeypatch):
     entries, begun = answers(500), asyncio.Event()
-    compute = partition.compute
-    monkeypatch.setattr(lane.Lane, "_is_behind", lambda self: True)
-    monkeypatch.setattr(partition, "compute", lambda *what: begun.set() or compute(*what))
+    compute = protocol.compute
+    monkeypatch.setattr(runner.PartitionRunner, "_is_behind", lambda self: True)
+    monkeypatch.setattr(protocol, "compute", lambda *what: begun.set() or compute(*what))
     async with memory.worker(partitions=1):
         await memory.store.append(entries[:100])
         await begun.wait()
@@ -64,20 +66,25 @@ async def test_a_pool_that_a_checkpoint_names_is_fenced_and_then_takes_a_new_nam
     log, topics = live.log, live.settings.topics
     await log.create(topics.answers, 1)
     await ensure_topics(log, topics, 1)
-    state, shared = Place(topics.state, 0), pool.Pool(log, live.settings.app_id, topics)
+    state, shared = (
+        TopicPartition(topics.state, 0),
+        shared_producer.SharedProducer(log, live.settings.app_id, topics),
+    )
 
     async def started():
         return shared.name
 
     def share(homes):
         checkpoint = Checkpoint(lineage="a", homes=homes, model="beta", pool=shared.name)
-        return pool.Share({state: [checkpoint.message()]}, lambda ends: None)
+        return shared_producer.TransactionPart({state: [checkpoint.message()]}, lambda ends: None)
 
     await until(started)
     first_name = shared.name
     await shared.transact(share(1))
     await until(lambda: last_checkpoint(log, state))
-    final = await pool.final_checkpoint(log, state, lambda name: pool.fence_pool(log, topics, name))
+    final = await shared_producer.final_checkpoint(
+        log, state, lambda name: shared_producer.fence_shared_producer(log, topics, name)
+    )
     with pytest.raises(Unavailable):
         await shared.transact(share(2))
     assert await last_checkpoint(log, state) == final
@@ -90,7 +97,10 @@ async def test_a_pool_that_fails_leaves_no_transaction_open(real):
     log, topics = real.log, real.settings.topics
     await log.create(topics.answers, 1)
     await ensure_topics(log, topics, 1)
-    place, shared = Place(topics.forwarded, 0), pool.Pool(log, real.settings.app_id, topics)
+    tp, shared = (
+        TopicPartition(topics.forwarded, 0),
+        shared_producer.SharedProducer(log, real.settings.app_id, topics),
+    )
 
     def refuse(ends):
         raise Unavailable("refused")
@@ -99,11 +109,11 @@ async def test_a_pool_that_fails_leaves_no_transaction_open(real):
         return shared.name
 
     async def readers_go_on():
-        return (await log.bounds(place))[1] > 0
+        return (await log.bounds(tp))[1] > 0
 
     await until(started)
     with pytest.raises(Unavailable, match="refused"):
-        await shared.transact(pool.Share({place: [(b"key", b"value", ())]}, refuse))
+        await shared.transact(shared_producer.TransactionPart({tp: [(b"key", b"value", ())]}, refuse))
     await until(readers_go_on, seconds=30)  # half of the broker's own time limit
     await shared.close()
 
@@ -111,25 +121,25 @@ async def test_a_pool_that_fails_leaves_no_transaction_open(real):
 async def test_a_broker_that_takes_nothing_stops_the_reading_and_a_rebalance_then_crashes_nothing(
     real, monkeypatch
 ):
-    entries, pieces, stuck = answers(40_000), [], asyncio.Event()
-    send, compute = writer.send_batches, partition.compute
+    entries, chunks, stuck = answers(40_000), [], asyncio.Event()
+    send, compute = producer.send_batches, protocol.compute
 
     async def held(producer, batches):
-        if pieces and not stuck.is_set():
+        if chunks and not stuck.is_set():
             stuck.set()
             await asyncio.Event().wait()
         return await send(producer, batches)
 
     await real.log.create(real.settings.topics.answers, 1)
     await store.append(real.log, real.settings.topics.answers, 1, entries)
-    monkeypatch.setattr(writer, "send_batches", held)
-    monkeypatch.setattr(writer, "_BATCHES_QUEUED", 1)
-    monkeypatch.setattr(lane, "_FINISH_SECONDS", 0.1)
-    monkeypatch.setattr(partition, "compute", lambda *what: pieces.append(1) or compute(*what))
+    monkeypatch.setattr(producer, "send_batches", held)
+    monkeypatch.setattr(producer, "_BATCHES_QUEUED", 1)
+    monkeypatch.setattr(runner, "_FINISH_SECONDS", 0.1)
+    monkeypatch.setattr(protocol, "compute", lambda *what: chunks.append(1) or compute(*what))
     async with real.worker() as first:
         await stuck.wait()
         await asyncio.sleep(1)
-        assert len(pieces) < 12
+        assert len(chunks) < 12
         async with real.worker():
             await real.count(answers(1, first=40_000))
         assert not first.app.crashed

@@ -16,7 +16,7 @@ from masterystream.cli.main import app
 from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.events.inputs.parser import encode_entry
-from masterystream.service.log import home_of
+from masterystream.service.backends.log import home_of
 from tests.service.live import answer, answers, by_student, engine, replayed
 
 

@@ -13,12 +13,13 @@ from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model
 from masterystream.events.inputs.parser import encode_entry
-from masterystream.service import feeder, lane, partition
-from masterystream.service.checkpoint import CHECKPOINT_KEY, last_checkpoint
-from masterystream.service.gaps import accept_gaps
-from masterystream.service.log import Place, home_of
-from masterystream.service.memory import MemoryTable
-from masterystream.service.redis_table import RedisTable
+from masterystream.service.backends.log import TopicPartition, home_of
+from masterystream.service.backends.memory import MemoryTable
+from masterystream.service.backends.redis_table import RedisTable
+from masterystream.service.commit import protocol
+from masterystream.service.commit.checkpoint import CHECKPOINT_KEY, last_checkpoint
+from masterystream.service.commit.gaps import accept_gaps
+from masterystream.service.processing import consumer, runner
 from tests.service.live import CATALOG, Live, answer, answers, engine, replayed, until
 
 
@@ -29,7 +30,7 @@ async def get(worker, path):
 
 async def stop_message(worker):
     async def stopped():
-        return any("is stopped" in problem for problem in worker.feeder.problems())
+        return any("is stopped" in problem for problem in worker.consumer.problems())
 
     await until(stopped)
     status, text = await get(worker, "/health/ready")
@@ -51,7 +52,7 @@ async def test_outputs_that_are_off_have_no_topic_and_change_no_state(memory):
     assert beliefs == [expected[event["id"]] for event in beliefs]
 
 
-@pytest.mark.parametrize("before", [70, 4000], ids=["in a small batch", "in a later piece of a large one"])
+@pytest.mark.parametrize("before", [70, 4000], ids=["in a small batch", "in a later chunk of a large one"])
 async def test_a_record_that_breaks_the_step_is_found_by_halving(memory, monkeypatch, caplog, before):
     entries, using = answers(before + 80), engine()
     step = using.step
@@ -85,7 +86,7 @@ async def test_added_partitions_only_forward(live):
 
 
 async def test_answers_that_expired_unread_stop_the_partition_until_that_is_accepted(memory):
-    entries, source = [answer("s1", n) for n in range(9)], Place(memory.settings.topics.answers, 0)
+    entries, source = [answer("s1", n) for n in range(9)], TopicPartition(memory.settings.topics.answers, 0)
     async with memory.worker(partitions=1):
         await memory.count(entries[:3])
     await memory.store.append(entries[3:])
@@ -134,11 +135,15 @@ async def test_a_state_topic_that_expires_is_refused(memory):
 
 
 async def test_a_stored_checkpoint_opens_and_a_later_format_is_refused(memory):
-    sample, state = (Path(__file__).parent / "checkpoint-1.json").read_bytes(), Place("state", 0)
+    sample, state = (Path(__file__).parent / "checkpoint-1.json").read_bytes(), TopicPartition("state", 0)
     await memory.log.create("state", 1)
     await memory.log.append(state, [(CHECKPOINT_KEY, sample, ()), *[(b"H...a", b"", ())] * 100])
-    mark = await last_checkpoint(memory.log, state)
-    assert (mark.offset, mark.checkpoint.homes, mark.checkpoint.offsets["app.answers"]) == (1, 12, 42)
+    position = await last_checkpoint(memory.log, state)
+    assert (position.offset, position.checkpoint.homes, position.checkpoint.offsets["app.answers"]) == (
+        1,
+        12,
+        42,
+    )
     await memory.log.append(state, [(CHECKPOINT_KEY, sample.replace(b'"version":1', b'"version":2'), ())])
     with pytest.raises(MasteryError, match="release that wrote it"):
         await last_checkpoint(memory.log, state)
@@ -222,8 +227,8 @@ async def test_a_batch_of_heavy_students_is_halved_until_its_state_fits(memory, 
     async with memory.worker(partitions=1):
         await memory.count(entries[:300])
     await memory.store.append(entries[300:])
-    monkeypatch.setattr(partition, "STUDENTS_A_READ", 10)
-    monkeypatch.setattr(partition, "_BATCH_STATE_BYTES", 0)
+    monkeypatch.setattr(protocol, "STUDENTS_PER_READ", 10)
+    monkeypatch.setattr(protocol, "_BATCH_STATE_BYTES", 0)
     using = engine()
     step = using.step
     monkeypatch.setattr(
@@ -235,37 +240,37 @@ async def test_a_batch_of_heavy_students_is_halved_until_its_state_fits(memory, 
 
 
 async def test_a_worker_with_its_hands_full_is_not_taken_for_cut_off(memory, monkeypatch):
-    monkeypatch.setattr(lane, "PIECE_RECORDS", 2)
-    monkeypatch.setattr(feeder, "_SILENT_SECONDS", 0.5)
-    slow, commit = asyncio.Event(), partition.Partition.commit
+    monkeypatch.setattr(runner, "CHUNK_RECORDS", 2)
+    monkeypatch.setattr(consumer, "_SILENT_SECONDS", 0.5)
+    slow, commit = asyncio.Event(), protocol.OwnedPartition.commit
 
     async def slow_commit(self, *what):
         await slow.wait()
         return await commit(self, *what)
 
     async def not_ready():
-        return worker.feeder.problems()
+        return worker.consumer.problems()
 
     async with memory.worker(partitions=1) as worker:
         await worker.ready()
-        monkeypatch.setattr(partition.Partition, "commit", slow_commit)
-        monkeypatch.setattr("masterystream.service.memory._Subscription.heard", lambda self, place: 0)
+        monkeypatch.setattr(protocol.OwnedPartition, "commit", slow_commit)
+        monkeypatch.setattr("masterystream.service.backends.memory._Subscription.heard", lambda self, tp: 0)
         await memory.store.append(answers(20))
         await asyncio.sleep(1)
-        assert worker.feeder.problems() == []
+        assert worker.consumer.problems() == []
         slow.set()
         await until(not_ready)
-        assert "has not answered" in worker.feeder.problems()[0]
+        assert "has not answered" in worker.consumer.problems()[0]
 
 
 async def test_large_records_make_small_batches(memory, monkeypatch):
-    entries, sizes, process = answers(20_000), [], partition.Partition.process
+    entries, sizes, process = answers(20_000), [], protocol.OwnedPartition.process
 
     async def measured(self, runs, more):
         sizes.append(sum(len(run.records) for run in runs))
         await process(self, runs, more)
 
-    monkeypatch.setattr(partition.Partition, "process", measured)
+    monkeypatch.setattr(protocol.OwnedPartition, "process", measured)
     arrays = [
         b"[%s]" % b",".join(map(encode_entry, entries[at : at + 1000])) for at in range(0, 20_000, 1000)
     ]

@@ -11,8 +11,8 @@ from redis import Redis as RedisClient
 
 from deploy.local import Kafka, Redis, free_port
 from masterystream.core.errors import MasteryError
-from masterystream.service.connections import kafka_log, redis_table
-from masterystream.service.diagnosis import examine_servers
+from masterystream.service.backends.connections import kafka_log, redis_table
+from masterystream.service.ops.doctor import examine_servers
 from masterystream.service.settings import Settings
 from tests.service.live import Live, answers, until
 

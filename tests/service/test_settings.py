@@ -3,8 +3,8 @@ import socket
 import pytest
 
 from masterystream.core.errors import MasteryError
-from masterystream.service import server
 from masterystream.service.settings import Settings
+from masterystream.service.web import server
 
 
 def test_flags_win_over_variables_and_unset_flags_do_not(monkeypatch):

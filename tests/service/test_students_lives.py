@@ -10,8 +10,8 @@ from masterystream.core.inputs.entry import BACKFILL, Entry, Kind
 from masterystream.core.state import pages
 from masterystream.events.inputs.parser import encode_entry
 from masterystream.events.outputs import views
+from masterystream.service.backends.log import home_of
 from masterystream.service.errors import Restoring
-from masterystream.service.log import home_of
 from tests.service.live import answer, answers, engine, until
 
 
@@ -132,7 +132,7 @@ async def test_a_wiped_table_reads_as_restoring_and_an_idle_worker_rebuilds_it(m
             await memory.store.courses()
 
         async def rebuilt():
-            return all([await memory.table.mark(n) for n in range(3)]) and not worker.feeder.problems()
+            return all([await memory.table.position(n) for n in range(3)]) and not worker.consumer.problems()
 
         await until(rebuilt)
         assert pages.everything(await memory.store.load(engine().new_students(), ["s1"])) == before

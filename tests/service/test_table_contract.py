@@ -2,7 +2,7 @@
 
 import pytest
 
-from masterystream.service.connections import redis_table
+from masterystream.service.backends.connections import redis_table
 from masterystream.service.errors import Mismatch, Unavailable
 
 
@@ -16,7 +16,7 @@ async def test_reads_give_the_mark_with_the_values(table):
     await table.write(0, b"1", b"2", [b"H...a", b"H...b"], [b"\0\xff", b""])
     await table.write(0, b"2", b"3", [b"H...a", b"H...c"], [None, b"c"])
     assert await table.read(0, [b"H...a", b"H...b", b"H...c"]) == (b"3", [None, b"", b"c"])
-    assert (await table.mark(0), await table.mark(1)) == (b"3", None)
+    assert (await table.position(0), await table.position(1)) == (b"3", None)
 
 
 @pytest.mark.parametrize("count", [1, 3000])
@@ -33,7 +33,7 @@ async def test_a_write_from_another_mark_changes_nothing_and_a_repeat_is_success
     assert await table.read(0, keys) == (b"2", kept)
     with pytest.raises(Mismatch):
         await table.write(1, b"1", b"2", keys, stale)
-    assert await table.mark(1) is None
+    assert await table.position(1) is None
 
 
 async def test_a_large_write_keeps_earlier_records_and_indexes_every_enrolment(table):
@@ -86,7 +86,7 @@ async def test_evicting_either_key_of_a_partition_voids_its_mark(real_settings, 
         await table.wipe(0, None, b"1")
         (key,) = await table.client.keys(f"{real_settings.app_id}:*:{evicted}")
         await table.client.delete(key)
-        assert await table.mark(0) is None
+        assert await table.position(0) is None
         assert (await table.courses(0))[0] is None
         with pytest.raises(Mismatch):
             await table.write(0, b"1", b"2", [], [])
@@ -96,14 +96,14 @@ async def test_a_large_write_that_a_wipe_overtakes_is_dropped(real_settings, mon
     keys = [b"H...%d" % n for n in range(3000)]
     async with redis_table(real_settings) as table, redis_table(real_settings) as other:
         await table.wipe(0, None, b"1")
-        read_mark = table._mark
+        read_mark = table._position
 
         async def overtaken(names):
             found = await read_mark(names)
             await other.wipe(0, b"1", b"other's")
             return found
 
-        monkeypatch.setattr(table, "_mark", overtaken)
+        monkeypatch.setattr(table, "_position", overtaken)
         with pytest.raises(Unavailable):
             await table.write(0, b"1", b"2", keys, keys)
         assert await other.read(0, keys[:1]) == (b"other's", [None])

@@ -3,7 +3,7 @@
 import orjson
 
 from masterystream.events.inputs.parser import encode_entry
-from masterystream.service.log import home_of
+from masterystream.service.backends.log import home_of
 from tests.service.live import answer, answers
 
 
@@ -24,7 +24,7 @@ async def test_records_on_the_wrong_partition_are_forwarded_in_order(live):
         await live.put(1, *map(encode_entry, entries))
         await live.expect_replay(entries)
     strays = [entry for entry in entries if home_of(entry.student_id, 3) != 1]
-    assert worker.tally.sums["forwarded"] == len(strays) > 0
+    assert worker.counters.sums["forwarded"] == len(strays) > 0
 
 
 async def test_a_bad_record_is_dead_lettered_and_holds_nothing_up(live):

@@ -12,8 +12,8 @@ def accept_gap(
     partitions: Annotated[list[int], typer.Argument(metavar="PARTITION...", min=0)], servers: Servers
 ) -> None:
     """Let stopped partitions go on without what they have lost. `doctor` says what that is."""
-    from masterystream.service.connections import kafka_log, redis_table, run
-    from masterystream.service.gaps import accept_gaps
+    from masterystream.service.backends.connections import kafka_log, redis_table, run
+    from masterystream.service.commit.gaps import accept_gaps
 
     settings = servers.settings()
 

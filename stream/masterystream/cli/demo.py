@@ -35,7 +35,7 @@ def demo(
     from rich.console import Console
 
     from masterystream.offline.reading.entries import entries_of
-    from masterystream.service.connections import run
+    from masterystream.service.backends.connections import run
     from masterystream.service.demo.classroom import Classroom
     from masterystream.service.demo.course import fractions_course
     from masterystream.service.demo.show import run_through, stay_up

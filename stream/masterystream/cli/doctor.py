@@ -9,8 +9,8 @@ from masterystream.core.errors import MasteryError
 
 def doctor(choices: Choices, servers: Servers) -> None:
     """Check the servers, topics, model and catalog, and say how to fix what is wrong."""
-    from masterystream.service.connections import run
-    from masterystream.service.diagnosis import Finding, examine_engine, examine_servers
+    from masterystream.service.backends.connections import run
+    from masterystream.service.ops.doctor import Finding, examine_engine, examine_servers
 
     settings = servers.settings()
     levels = set()

@@ -12,7 +12,7 @@ from masterystream.cli.service_options import Broker
 from masterystream.core.errors import MasteryError
 
 if TYPE_CHECKING:
-    from masterystream.service.log import Record
+    from masterystream.service.backends.log import Record
 
 _NAMES = "answers, beliefs, mastery, recommendations or dead-letters"
 
@@ -26,8 +26,8 @@ def dump(
 ) -> None:
     """Save a topic's committed events so far. A dump of answers replays to the live events."""
     from masterystream.offline.writing import writing
-    from masterystream.service.connections import kafka_log, run
-    from masterystream.service.dumping import extent, merged
+    from masterystream.service.backends.connections import kafka_log, run
+    from masterystream.service.ops.dump import extent, merged
 
     settings = broker.settings()
     tables = _columns_by_role()
@@ -67,7 +67,7 @@ def _columns_by_role() -> dict[str, Any]:
 def _answers(records: list["Record"], counts: Counter[str]) -> Iterator[dict[str, Any]]:
     from masterystream.events.inputs.dumps import dump_row
     from masterystream.events.inputs.records import Fault, Rejected
-    from masterystream.service.intake import entries_in
+    from masterystream.service.processing.decoding import entries_in
 
     for record in records:
         faults: list[Fault] = []

@@ -21,7 +21,7 @@ def erase(
     """Erase a student for good. Answers from before now can never bring them back."""
     from masterystream.events.inputs.contract import ERASURE_TYPE
     from masterystream.events.inputs.records import parse_fields
-    from masterystream.service.connections import connected_store, run
+    from masterystream.service.backends.connections import connected_store, run
     from masterystream.service.errors import Unavailable
     from masterystream.service.settings import Settings
 

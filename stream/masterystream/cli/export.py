@@ -22,8 +22,8 @@ def export(
     """Print what the state holds of a student, as JSON. Give the workers' model and catalog."""
     from masterystream.events.outputs import views
     from masterystream.offline.choices import engine_for
-    from masterystream.service.connections import connected_store, run
-    from masterystream.service.log import home_of
+    from masterystream.service.backends.connections import connected_store, run
+    from masterystream.service.backends.log import home_of
 
     settings = servers.settings()
 

@@ -23,7 +23,7 @@ def publish(
     """Put logs on the answers topic. If it is interrupted, run it again: each answer counts once."""
     from masterystream.core.inputs.entry import BACKFILL
     from masterystream.offline.reading.entries import entries_of
-    from masterystream.service.connections import kafka_log, run
+    from masterystream.service.backends.connections import kafka_log, run
     from masterystream.service.store import append
 
     settings = broker.settings(partitions=partitions)

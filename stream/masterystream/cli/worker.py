@@ -25,7 +25,7 @@ def worker(
     http_port: HttpPort = None,
 ) -> None:
     """Run the live service. Start more workers to scale."""
-    from masterystream.service.connections import run
+    from masterystream.service.backends.connections import run
     from masterystream.service.process import serve
 
     settings = servers.settings(

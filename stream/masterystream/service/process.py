@@ -12,9 +12,9 @@ import orjson
 from aiokafka.errors import GroupCoordinatorNotAvailableError, KafkaError
 
 from masterystream.core.engine import Engine
-from masterystream.service.connections import kafka_log, redis_table
+from masterystream.service.backends.connections import kafka_log, redis_table
 from masterystream.service.settings import Settings
-from masterystream.service.web import mount
+from masterystream.service.web.routes import mount
 from masterystream.service.worker import Worker
 
 logger = logging.getLogger(__name__)

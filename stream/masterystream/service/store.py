@@ -15,14 +15,14 @@ from masterystream.core.inputs.entry import Entry
 from masterystream.core.state import pages
 from masterystream.core.state.layout import HEAD, IDS
 from masterystream.core.state.students import Students
-from masterystream.service.checkpoint import Checkpoint, Mark
+from masterystream.service.backends.log import Log, TopicPartition, home_of
+from masterystream.service.backends.table import Table
+from masterystream.service.commit.checkpoint import Checkpoint, TablePosition
 from masterystream.service.errors import Restoring, Unavailable
-from masterystream.service.intake import message_of
-from masterystream.service.log import Log, Place, home_of
+from masterystream.service.processing.decoding import message_of
 from masterystream.service.settings import Topics
-from masterystream.service.table import Table
 
-STUDENTS_A_READ = 500
+STUDENTS_PER_READ = 500
 _SHORTEST_PAUSE, _LONGEST_FIRST_PAUSE, _LONGEST_PAUSE = 0.004, 0.05, 0.25  # seconds
 _T = TypeVar("_T")
 
@@ -41,15 +41,15 @@ def by_home(things: Iterable[_T], homes: int, student_of: Callable[[_T], str]) -
 async def append(log: Log, topic: str, homes: int, entries: Iterable[Entry]) -> Ends:
     """Put entries on their students' partitions, in order. Returns once the log has them all."""
     groups = by_home(entries, homes, attrgetter("student_id"))
-    writes = (log.append(Place(topic, home), map(message_of, some)) for home, some in groups.items())
+    writes = (log.append(TopicPartition(topic, home), map(message_of, some)) for home, some in groups.items())
     return dict(zip(groups, await asyncio.gather(*writes), strict=True))
 
 
-def complete(partition: int, stored: bytes | None) -> Mark:
-    mark = Mark.decode(stored)
-    if mark is None or mark.restoring:
+def complete(partition: int, stored: bytes | None) -> TablePosition:
+    position = TablePosition.decode(stored)
+    if position is None or position.restoring:
         raise Restoring(partition)
-    return mark
+    return position
 
 
 async def read_students(
@@ -59,7 +59,7 @@ async def read_students(
     check: Callable[[bytes | None], object],
     without: Iterable[int] = (),
 ) -> dict[bytes, bytes]:
-    """The records of those who are stored, each student's from one instant. `check` sees every mark.
+    """The records of those who are stored, each student's from one instant. `check` sees every position.
 
     The pages of the sections in `without` are given blank, and not fetched.
     """
@@ -68,15 +68,15 @@ async def read_students(
     async def read(keys: list[bytes]) -> tuple[bytes | None, dict[bytes, bytes]]:
         found = {key: blanks[key[0]] for key in keys if key[0] in blanks} if blanks else {}
         asked = [key for key in keys if key not in found] if found else keys
-        mark, values = await table.read(partition, asked)
-        check(mark)
+        position, values = await table.read(partition, asked)
+        check(position)
         found |= {key: value for key, value in zip(asked, values, strict=True) if value is not None}
-        return mark, found
+        return position, found
 
     records: dict[bytes, bytes] = {}
     head_keys = [pages.head_key(student_id) for student_id in student_ids]
-    for first in range(0, len(head_keys), STUDENTS_A_READ):
-        records |= await _read_whole(read, head_keys[first : first + STUDENTS_A_READ])
+    for first in range(0, len(head_keys), STUDENTS_PER_READ):
+        records |= await _read_whole(read, head_keys[first : first + STUDENTS_PER_READ])
     return records
 
 
@@ -86,11 +86,11 @@ async def _read_whole(
     def named_in(records: dict[bytes, bytes]) -> list[bytes]:
         return [page for key in head_keys if key in records for page in pages.page_keys(key, records[key])]
 
-    mark, heads = await read(head_keys)
+    position, heads = await read(head_keys)
     if not (page_keys := named_in(heads)):
         return heads
-    later_mark, found = await read(page_keys)
-    if later_mark == mark:
+    later_position, found = await read(page_keys)
+    if later_position == position:
         return heads | found
     while True:  # the owner wrote in between, so take the heads again in the same read as their pages
         _, found = await read(head_keys + page_keys)
@@ -120,7 +120,7 @@ class Store:
         return await append(self.log, self.topics.answers, self.homes, entries)
 
     async def checkpoint(self, partition: int) -> Checkpoint:
-        return complete(partition, await self.table.mark(partition)).checkpoint
+        return complete(partition, await self.table.position(partition)).checkpoint
 
     async def wait_for(self, ends: Ends, timeout: float, erasures: Sequence[Entry] = ()) -> bool:
         """Whether the table came to show these records within `timeout` seconds.
@@ -156,8 +156,8 @@ class Store:
         """The head records of those who are stored. Every answer and erasure changes its student's."""
 
         async def read(home: int, ids: list[str]) -> dict[str, bytes]:
-            mark, heads = await self.table.read(home, [pages.head_key(each) for each in ids])
-            complete(home, mark)
+            position, heads = await self.table.read(home, [pages.head_key(each) for each in ids])
+            complete(home, position)
             return {each: head for each, head in zip(ids, heads, strict=True) if head}
 
         return await self._from_their_homes(student_ids, read)
@@ -193,6 +193,6 @@ class Store:
 
     async def _from_every_home(self, ask: Callable[[int], Awaitable[tuple[bytes | None, _T]]]) -> list[_T]:
         replies = await asyncio.gather(*map(ask, range(self.homes)))
-        for home, (mark, _) in enumerate(replies):
-            complete(home, mark)
+        for home, (position, _) in enumerate(replies):
+            complete(home, position)
         return [reply for _, reply in replies]

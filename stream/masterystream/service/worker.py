@@ -1,4 +1,4 @@
-"""The Faust app: agents that take whole fetches from a channel, the feeder, and the web server."""
+"""The Faust app: agents that take whole fetches from a channel, the consumer, and the web server."""
 
 import asyncio
 import logging
@@ -14,16 +14,16 @@ from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import Entry
 from masterystream.core.state import pages
-from masterystream.service.feeder import Feeder
-from masterystream.service.lane import Job
-from masterystream.service.log import Log, home_of
-from masterystream.service.metrics import Metrics, Tally
-from masterystream.service.partition import Context
-from masterystream.service.server import WebServer, listen, operator_routes, url_of
+from masterystream.service.backends.log import Log, home_of
+from masterystream.service.backends.table import Table
+from masterystream.service.commit.protocol import WorkerContext
+from masterystream.service.commit.topics import count_homes, ensure_topics, first_partitions_checkpoint
+from masterystream.service.ops.metrics import Counters, Metrics
+from masterystream.service.processing.consumer import ConsumerLoop
+from masterystream.service.processing.runner import Job
 from masterystream.service.settings import Settings
 from masterystream.service.store import Store
-from masterystream.service.table import Table
-from masterystream.service.topics import count_homes, ensure_topics, first_partitions_checkpoint
+from masterystream.service.web.server import WebServer, listen, operator_routes, url_of
 
 _AGENTS = 64  # each waits on Kafka for most of a batch, so there are enough to keep partitions apart
 _REQUEST_LINE_BYTES = 1 << 16  # the longest id, percent-encoded, passes aiohttp's own limit
@@ -33,7 +33,7 @@ class _App(faust.App):
     logger = logging.getLogger("faust.app")
 
     class BootStrategy(faust.app.BootStrategy):
-        # Faust's consumer and tables acknowledge work that failed, so the feeder takes their place.
+        # Faust's consumer and tables acknowledge work that failed, so ConsumerLoop replaces them.
         enable_kafka = False
         enable_sensors = False
 
@@ -50,8 +50,8 @@ async def trace(jobs: faust.StreamT[Job]) -> None:
 class Worker:
     """`prepare` one, add any routes to `web_app`, and run it with `async with`."""
 
-    def __init__(self, context: Context, listener: socket.socket) -> None:
-        self.settings, self.engine, self.tally = context.settings, context.engine, context.tally
+    def __init__(self, context: WorkerContext, listener: socket.socket) -> None:
+        self.settings, self.engine, self.counters = context.settings, context.engine, context.counters
         self.store = Store(context.log, context.table, self.settings.topics, context.homes)
         self.url = url_of(listener)
 
@@ -60,12 +60,12 @@ class Worker:
         )
         jobs: Any = self.app.channel()
         self.app.agent(jobs, concurrency=_AGENTS)(trace)
-        self.feeder = Feeder(context, jobs.put)
-        self.app.service(self.feeder)  # type: ignore[arg-type]
+        self.consumer = ConsumerLoop(context, jobs.put)
+        self.app.service(self.consumer)  # type: ignore[arg-type]
 
-        metrics = Metrics(self.engine.model, self.tally, self.feeder.statuses)
+        metrics = Metrics(self.engine.model, self.counters, self.consumer.statuses)
         self.web_app = web.Application(handler_args={"max_line_size": _REQUEST_LINE_BYTES})
-        self.web_app.add_routes(operator_routes(self.feeder, context.table, metrics.registry))
+        self.web_app.add_routes(operator_routes(self.consumer, context.table, metrics.registry))
         self.app.web_server(WebServer(self.web_app, listener))
 
     @classmethod
@@ -83,7 +83,7 @@ class Worker:
         except BaseException:
             listener.close()
             raise
-        return cls(Context(settings, engine, log, table, homes, Tally()), listener)
+        return cls(WorkerContext(settings, engine, log, table, homes, Counters()), listener)
 
     async def __aenter__(self) -> Self:
         self.app.flow_control.resume()
@@ -95,7 +95,7 @@ class Worker:
 
     async def ready(self) -> None:
         """Wait until every partition of this worker is being served."""
-        while self.feeder.problems():
+        while self.consumer.problems():
             await asyncio.sleep(0.01)
 
 

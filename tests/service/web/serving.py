@@ -7,7 +7,7 @@ from urllib.parse import quote
 import aiohttp
 from yarl import URL
 
-from masterystream.service.web import mount
+from masterystream.service.web.routes import mount
 from masterystream.service.worker import Worker
 from tests.service.live import engine
 

@@ -10,10 +10,10 @@ import pytest
 
 from masterystream.core.limits import MAX_RECORD_BYTES
 from masterystream.events.inputs.records import BACKFILL_HEADER, parse_fields
+from masterystream.service.backends.log import home_of
 from masterystream.service.errors import Unavailable
-from masterystream.service.log import home_of
 from masterystream.service.web.outbox import Outbox
-from masterystream.service.web.submitting import ANSWERS_A_WAIT
+from masterystream.service.web.submitting import MAX_ANSWERS_PER_WAIT
 from tests.service.live import replayed, until
 from tests.service.web.serving import answer, assert_problem, serving
 
@@ -90,10 +90,10 @@ async def test_without_wait_the_reply_comes_once_the_log_has_the_answers(live):
 
 
 async def test_a_burst_of_requests_shares_a_few_writes(api, memory, monkeypatch):
-    async def slow_append(place, messages):
-        writes.append(place)
+    async def slow_append(tp, messages):
+        writes.append(tp)
         await all_in.wait()
-        return await append(place, messages)
+        return await append(tp, messages)
 
     async def counting(self, entries):
         arrived.append(entries)
@@ -198,7 +198,7 @@ async def test_without_redis_the_pods_stay_in_service_and_take_answers(api, memo
 
     manifest = (Path(__file__).parents[3] / "deploy/kubernetes.yaml").read_text()
     (probed,) = re.findall(r"readinessProbe:\s+httpGet: {path: (\S+),", manifest)
-    for call in "mark", "read", "write":
+    for call in "position", "read", "write":
         monkeypatch.setattr(memory.table, call, refuse)
     await until(partitions_fail)
     assert (await api.get(probed)).status == 200
@@ -249,7 +249,7 @@ async def test_bodies_have_limits(api, memory):
     assert_problem(
         await api.request("POST", "/v1/answers", data=gzip.compress(too_long), headers=zipped), 413
     )
-    many = [answer(number=n) for n in range(ANSWERS_A_WAIT + 1)]
+    many = [answer(number=n) for n in range(MAX_ANSWERS_PER_WAIT + 1)]
     assert_problem(await api.post(many, wait="true"), 413, "wait")
     assert await memory.read("answers") == []
 

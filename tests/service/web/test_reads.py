@@ -10,7 +10,7 @@ from masterystream.core.engine import Engine
 from masterystream.core.limits import MAX_ID_LENGTH
 from masterystream.core.models.model import Model
 from masterystream.core.models.names import MODEL_NAMES
-from masterystream.service.log import home_of
+from masterystream.service.backends.log import home_of
 from masterystream.service.web.standings import state_of
 from tests.service.live import CATALOG, answers, engine, until
 from tests.service.web.serving import answer, assert_problem, path_of, serving
@@ -176,8 +176,8 @@ async def test_any_worker_answers_for_any_student(real):
     assert {home_of(each, 3) for each in ids} == {0, 1, 2}
 
     async def shared():
-        counts = sorted(len(api.worker.feeder.statuses()) for api in (one, other))
-        return counts == [1, 2] and not one.worker.feeder.problems() + other.worker.feeder.problems()
+        counts = sorted(len(api.worker.consumer.statuses()) for api in (one, other))
+        return counts == [1, 2] and not one.worker.consumer.problems() + other.worker.consumer.problems()
 
     async with serving(real) as one, serving(real) as other:
         await until(shared)
@@ -203,7 +203,7 @@ async def test_while_redis_is_rebuilt_reads_say_503_and_never_unknown(real, monk
             assert reply.headers["Retry-After"]
 
     async def restoring():
-        return await real.table.mark(home_of("s1", 3)) is not None
+        return await real.table.position(home_of("s1", 3)) is not None
 
     async def restored():
         replies = [await api.get(path) for path in READS]

@@ -10,12 +10,12 @@ import orjson
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import Entry
-from masterystream.service.log import Place
-from masterystream.service.memory import MemoryLog, MemoryTable
+from masterystream.service.backends.log import TopicPartition
+from masterystream.service.backends.memory import MemoryLog, MemoryTable
 from masterystream.service.settings import Output, Settings
-from masterystream.service.web import mount
 from masterystream.service.web.reading import Reader
 from masterystream.service.web.replies import CoursePage
+from masterystream.service.web.routes import mount
 from masterystream.service.worker import Worker
 
 _PARTITIONS = 2
@@ -39,7 +39,7 @@ class Stage:
         if not await store.wait_for(ends, _LONGEST_BATCH):
             raise MasteryError(f"The agents did not take a batch of answers within {_LONGEST_BATCH} seconds.")
         for partition, end in ends.items():
-            self._log.expire(Place(store.topics.answers, partition), end)
+            self._log.expire(TopicPartition(store.topics.answers, partition), end)
         self.answers += len(entries)
         news = await self.take("mastery")
         self.news.extend(event for event in news if "skill" in event)
@@ -50,11 +50,11 @@ class Stage:
         """An output topic's new events. They are then dropped, so that a long log fits in memory."""
         events: list[Any] = []
         for partition in range(_PARTITIONS):
-            place = Place(self.reader.store.topics.outputs[output], partition)
-            start, end = await self._log.bounds(place)
-            async for records in self._log.read(place, start, end):
+            tp = TopicPartition(self.reader.store.topics.outputs[output], partition)
+            start, end = await self._log.bounds(tp)
+            async for records in self._log.read(tp, start, end):
                 events += [orjson.loads(record.value or b"") for record in records]
-            self._log.expire(place, end)
+            self._log.expire(tp, end)
         return events
 
     async def largest_course(self, most_students: int) -> tuple[CoursePage, int]:

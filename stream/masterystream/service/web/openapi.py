@@ -14,7 +14,7 @@ from masterystream.events.inputs.kinds import Erasure
 from masterystream.events.inputs.records import BACKFILL_HEADER
 from masterystream.service.web.operations import OPERATIONS, Operation
 from masterystream.service.web.problems import MEDIA_TYPE, Problem
-from masterystream.service.web.submitting import ANSWERS_A_WAIT
+from masterystream.service.web.submitting import MAX_ANSWERS_PER_WAIT
 
 _ANY_OPERATION = (400, 401, 403, 503)
 _ERRORS = {
@@ -22,7 +22,7 @@ _ERRORS = {
     401: "The token is missing or wrong.",
     403: "The request came from a page on another site or, with no token set, to a name beyond loopback.",
     404: "The student is unknown or erased.",
-    413: f"The body passes {MAX_RECORD_BYTES:,} bytes, or {ANSWERS_A_WAIT:,} answers with `wait`.",
+    413: f"The body passes {MAX_RECORD_BYTES:,} bytes, or {MAX_ANSWERS_PER_WAIT:,} answers with `wait`.",
     415: "The body is not declared as JSON.",
     503: "Kafka or Redis is unavailable, or a partition is being rebuilt. Trying again is safe.",
 }

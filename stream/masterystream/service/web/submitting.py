@@ -18,7 +18,7 @@ from masterystream.service.web.problems import Refused
 from masterystream.service.web.reading import Reader
 from masterystream.service.web.replies import Rejection, Result, Status
 
-ANSWERS_A_WAIT = 1_000  # well inside a student's memory of ids, which confirms the results
+MAX_ANSWERS_PER_WAIT = 1_000  # well inside a student's memory of ids, which confirms the results
 
 _LAST_READ_SECONDS = 1
 _ADMITTED: dict[Outcome, Status] = {
@@ -32,8 +32,8 @@ async def submit_and_wait(
     outbox: Outbox, reader: Reader, entries: Sequence[Entry], timeout: float
 ) -> list[Result] | None:
     """None if the entries are in the log, but what became of them was not known within `timeout` seconds."""
-    if len(entries) > ANSWERS_A_WAIT:
-        raise Refused(413, f"One request can wait for {ANSWERS_A_WAIT:,} answers. Send fewer.", "wait")
+    if len(entries) > MAX_ANSWERS_PER_WAIT:
+        raise Refused(413, f"One request can wait for {MAX_ANSWERS_PER_WAIT:,} answers. Send fewer.", "wait")
     deadline, student_ids = monotonic() + timeout, [entry.student_id for entry in entries]
     before = await _load_by(deadline, reader, student_ids)
     ends = await outbox.append(entries)

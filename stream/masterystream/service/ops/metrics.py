@@ -14,7 +14,7 @@ from masterystream.core.models.model import Model
 from masterystream.core.results import ANSWER_RESULT, Outcome
 from masterystream.events.inputs.outcomes import REJECTIONS
 from masterystream.events.inputs.rejections import Cause
-from masterystream.service.work import Counts
+from masterystream.service.processing.work import Counts
 
 Phase = Literal["opening", "restoring", "serving", "failing", "stopped"]
 
@@ -33,7 +33,7 @@ _SUMS = {
 
 
 @dataclass
-class Status:
+class PartitionStatus:
     """Of one partition."""
 
     phase: Phase = "opening"
@@ -46,7 +46,7 @@ class Status:
         self.phase, self.to_restore = "restoring", remaining
 
 
-class Tally:
+class Counters:
     def __init__(self) -> None:
         self.outcomes = np.zeros(len(Outcome), np.int64)
         self._unsummed: list[bytes] = []
@@ -59,9 +59,9 @@ class Tally:
             registry=None,
         )
 
-    def add(self, pieces: Sequence[Counts], published: float | None) -> None:
+    def add(self, chunks: Sequence[Counts], published: float | None) -> None:
         """A committed batch, whose first record was published at this time."""
-        for answers, causes, forwarded in pieces:
+        for answers, causes, forwarded in chunks:
             self._unsummed.append(answers.tobytes())
             self.causes.update(causes)
             self.sums["forwarded"] += forwarded
@@ -86,33 +86,35 @@ class Tally:
 
 
 class Metrics:
-    def __init__(self, model: Model, tally: Tally, statuses: Callable[[], Mapping[int, Status]]) -> None:
-        self._model, self._tally, self._statuses = model, tally, statuses
+    def __init__(
+        self, model: Model, counters: Counters, statuses: Callable[[], Mapping[int, PartitionStatus]]
+    ) -> None:
+        self._model, self._counters, self._statuses = model, counters, statuses
         self.registry = CollectorRegistry()
         self.registry.register(self)
-        self.registry.register(tally.latency)
+        self.registry.register(counters.latency)
         ProcessCollector(registry=self.registry)
 
     def collect(self) -> Iterator[Metric]:
         model = {"name": self._model.name, "digest": self._model.digest}
         yield InfoMetricFamily("masterystream_model", "The model in force.", model)
-        yield from self._counters()
-        yield from self._gauges()
+        yield from self._counter_families()
+        yield from self._gauge_families()
 
-    def _counters(self) -> Iterator[Metric]:
-        self._tally.settle()
+    def _counter_families(self) -> Iterator[Metric]:
+        self._counters.settle()
         answers = CounterMetricFamily("masterystream_answers", "Well-formed answers.", labels=["outcome"])
         for outcome in Outcome:
-            answers.add_metric([outcome.name.lower()], self._tally.outcomes[outcome])
+            answers.add_metric([outcome.name.lower()], self._counters.outcomes[outcome])
         letters = CounterMetricFamily("masterystream_dead_letters", "Records not counted.", labels=["cause"])
         # A counter that first appears above zero shows no increase, and an alert would miss it.
-        for cause in dict.fromkeys([*_CAUSES, *self._tally.causes]):
-            letters.add_metric([cause], self._tally.causes[cause])
+        for cause in dict.fromkeys([*_CAUSES, *self._counters.causes]):
+            letters.add_metric([cause], self._counters.causes[cause])
         yield from (answers, letters)
         for name, meaning in _SUMS.items():
-            yield CounterMetricFamily(f"masterystream_{name}", meaning, self._tally.sums[name])
+            yield CounterMetricFamily(f"masterystream_{name}", meaning, self._counters.sums[name])
 
-    def _gauges(self) -> Iterator[Metric]:
+    def _gauge_families(self) -> Iterator[Metric]:
         statuses = self._statuses()
         lag = GaugeMetricFamily("masterystream_lag_records", "Offsets yet to commit.", labels=["partition"])
         restore = GaugeMetricFamily(

@@ -5,12 +5,18 @@ from contextlib import aclosing, suppress
 from functools import partial
 from typing import NamedTuple
 
-from masterystream.service.checkpoint import Checkpoint, Fingerprint, Mark, last_checkpoint, writer_name
+from masterystream.service.backends.log import Log, TopicPartition
+from masterystream.service.backends.table import Table
+from masterystream.service.commit.checkpoint import (
+    Checkpoint,
+    Fingerprint,
+    TablePosition,
+    last_checkpoint,
+    transactional_id,
+)
+from masterystream.service.commit.shared_producer import fence_shared_producer, final_checkpoint
 from masterystream.service.errors import NeedsOperator, Unavailable
-from masterystream.service.log import Log, Place
-from masterystream.service.pool import fence_pool, final_checkpoint
 from masterystream.service.settings import Settings, Topics
-from masterystream.service.table import Table
 
 _ATTEMPTS = 5
 _SETTLE_SECONDS = 1.1  # the list of topics can be a second old
@@ -25,7 +31,7 @@ class Gap(NeedsOperator):
         )
 
 
-def lineage_gap(state: Place, copy: Mark | None, last: Mark | None) -> str | None:
+def lineage_gap(state: TopicPartition, copy: TablePosition | None, last: TablePosition | None) -> str | None:
     """Redis may hold the only state that is left, so it is not overwritten without leave."""
     if copy is None or (last and last.checkpoint.lineage == copy.checkpoint.lineage):
         return None
@@ -36,7 +42,7 @@ def lineage_gap(state: Place, copy: Mark | None, last: Mark | None) -> str | Non
     )
 
 
-async def input_gap(log: Log, source: Place, checkpoint: Checkpoint) -> str | None:
+async def input_gap(log: Log, source: TopicPartition, checkpoint: Checkpoint) -> str | None:
     if (offset := checkpoint.offsets.get(source.topic)) is None:
         return None
     start, end = await log.bounds(source)
@@ -52,7 +58,7 @@ async def input_gap(log: Log, source: Place, checkpoint: Checkpoint) -> str | No
     return f"{name} {sign}: it was recreated or truncated. Going on reads it again from offset {start}."
 
 
-async def _was_replaced(log: Log, source: Place, start: int, last_read: Fingerprint | None) -> bool:
+async def _was_replaced(log: Log, source: TopicPartition, start: int, last_read: Fingerprint | None) -> bool:
     if last_read is None or last_read.offset < start:
         return False
     async with aclosing(log.read(source, last_read.offset, last_read.offset + 1)) as runs:
@@ -65,8 +71,8 @@ class Survey(NamedTuple):
     """A partition as the table and the log have it now."""
 
     held: bytes | None
-    last: Mark | None
-    gaps: dict[Place, str]
+    last: TablePosition | None
+    gaps: dict[TopicPartition, str]
 
 
 async def survey(log: Log, table: Table, topics: Topics, partition: int) -> Survey:
@@ -79,13 +85,15 @@ async def survey(log: Log, table: Table, topics: Topics, partition: int) -> Surv
 
 
 async def _survey(log: Log, table: Table, topics: Topics, partition: int) -> Survey:
-    state, counts = Place(topics.state, partition), await log.partitions()
-    held = await table.mark(partition)
+    state, counts = TopicPartition(topics.state, partition), await log.partitions()
+    held = await table.position(partition)
     last = await last_checkpoint(log, state) if partition < counts.get(topics.state, 0) else None
-    found = {state: lineage_gap(state, Mark.decode(held), last)}
-    for source in (Place(topic, partition) for topic in topics.inputs if partition < counts.get(topic, 0)):
+    found = {state: lineage_gap(state, TablePosition.decode(held), last)}
+    for source in (
+        TopicPartition(topic, partition) for topic in topics.inputs if partition < counts.get(topic, 0)
+    ):
         found[source] = await input_gap(log, source, last.checkpoint) if last else None
-    return Survey(held, last, {place: gap for place, gap in found.items() if gap})
+    return Survey(held, last, {tp: gap for tp, gap in found.items() if gap})
 
 
 async def accept_gaps(log: Log, table: Table, settings: Settings, partition: int) -> list[str]:
@@ -95,7 +103,7 @@ async def accept_gaps(log: Log, table: Table, settings: Settings, partition: int
         raise NeedsOperator(f"{settings.topics.answers} has {count} partitions, so none is {partition}.")
     gaps = (await survey(log, table, settings.topics, partition)).gaps
     if gaps:
-        for _ in range(_ATTEMPTS - 1):  # a stopped worker's next try at the partition fences this writer
+        for _ in range(_ATTEMPTS - 1):  # a stopped worker's next try at the partition fences this producer
             with suppress(Unavailable):
                 await _accept(log, table, settings, partition)
                 break
@@ -105,22 +113,22 @@ async def accept_gaps(log: Log, table: Table, settings: Settings, partition: int
 
 
 async def _accept(log: Log, table: Table, settings: Settings, partition: int) -> None:
-    state = Place(settings.topics.state, partition)
+    state = TopicPartition(settings.topics.state, partition)
     held, last, gaps = await _survey(log, table, settings.topics, partition)
     if state in gaps:
         await table.wipe(partition, held, b"discarded")
     if last is None or not gaps.keys() - {state}:
         return
-    writer = await log.writer(writer_name(settings.app_id, partition), [state.topic])
+    producer = await log.producer(transactional_id(settings.app_id, partition), [state.topic])
     try:
-        if await final_checkpoint(log, state, partial(fence_pool, log, settings.topics)) != last:
+        if await final_checkpoint(log, state, partial(fence_shared_producer, log, settings.topics)) != last:
             raise Unavailable(f"Partition {partition} moved on meanwhile.")
         before = last.checkpoint
         starts = {source.topic: (await log.bounds(source))[0] for source in gaps.keys() - {state}}
         kept = {topic: each for topic, each in before.fingerprints.items() if topic not in starts}
         after = before.model_copy(update={"offsets": before.offsets | starts, "fingerprints": kept})
-        writer.add(state, [after.message()])
-        await writer.flush()
-        await writer.commit()
+        producer.add(state, [after.message()])
+        await producer.flush()
+        await producer.commit()
     finally:
-        await writer.close()
+        await producer.close()

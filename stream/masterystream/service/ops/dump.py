@@ -6,29 +6,28 @@ from contextlib import AsyncExitStack, aclosing
 from itertools import takewhile
 
 from masterystream.core.errors import MasteryError
-from masterystream.service.log import Log, Place, Record
+from masterystream.service.backends.log import Log, Record, TopicPartition
 
 
-async def extent(log: Log, topic: str) -> dict[Place, tuple[int, int]]:
+async def extent(log: Log, topic: str) -> dict[TopicPartition, tuple[int, int]]:
     if not (partitions := (await log.partitions()).get(topic)):
         raise MasteryError(
             f"Kafka has no topic {topic}. Check --app-id, and that a worker has written to it."
         )
-    return {place: await log.bounds(place) for place in (Place(topic, n) for n in range(partitions))}
+    return {tp: await log.bounds(tp) for tp in (TopicPartition(topic, n) for n in range(partitions))}
 
 
-async def merged(log: Log, bounds: Mapping[Place, tuple[int, int]]) -> AsyncIterator[list[Record]]:
+async def merged(log: Log, bounds: Mapping[TopicPartition, tuple[int, int]]) -> AsyncIterator[list[Record]]:
     """Each partition in its own order, interleaved by Kafka time, for students who are on more than one."""
     async with AsyncExitStack() as stack:
         readers = {
-            place: await stack.enter_async_context(aclosing(log.read(place, *ends)))
-            for place, ends in bounds.items()
+            tp: await stack.enter_async_context(aclosing(log.read(tp, *ends))) for tp, ends in bounds.items()
         }
-        held: dict[Place, list[Record]] = {place: [] for place in readers}
+        held: dict[TopicPartition, list[Record]] = {tp: [] for tp in readers}
         while True:
-            for place in held:
-                held[place] = held[place] or await anext(readers[place], [])
-            if not (held := {place: records for place, records in held.items() if records}):
+            for tp in held:
+                held[tp] = held[tp] or await anext(readers[tp], [])
+            if not (held := {tp: records for tp, records in held.items() if records}):
                 return
             yield _take_earliest(held)
 
@@ -37,7 +36,7 @@ def _time(record: Record) -> int:
     return record.timestamp or 0
 
 
-def _take_earliest(held: dict[Place, list[Record]]) -> list[Record]:
+def _take_earliest(held: dict[TopicPartition, list[Record]]) -> list[Record]:
     """All that can go before some partition has to be read further."""
     limit = min(max(map(_time, records)) for records in held.values())
     taken = [list(takewhile(lambda record: _time(record) <= limit, records)) for records in held.values()]

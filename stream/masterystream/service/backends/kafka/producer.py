@@ -9,16 +9,16 @@ from typing import Any, Self
 from aiokafka import AIOKafkaProducer
 from aiokafka.producer.message_accumulator import BatchBuilder
 
+from masterystream.service.backends.kafka import clients
+from masterystream.service.backends.log import Message, TopicPartition
 from masterystream.service.errors import Unavailable
-from masterystream.service.kafka import clients
-from masterystream.service.log import Message, Place
 
 BATCH_BYTES = 1_000_000  # under a broker's default limit, even where compression gains nothing
 _BATCHES_QUEUED = 8
 _NO_HEADERS: list[Any] = []
 
 
-def producer(options: dict[str, Any], batch_bytes: int, **more: Any) -> AIOKafkaProducer:
+def new_producer(options: dict[str, Any], batch_bytes: int, **more: Any) -> AIOKafkaProducer:
     return AIOKafkaProducer(
         **options,
         **more,
@@ -36,21 +36,21 @@ class BatchQueue:
         self, producer: AIOKafkaProducer, begin: Callable[[], Awaitable[None]] | None = None
     ) -> None:
         self._producer, self._begin = producer, begin
-        self._filling: dict[Place, BatchBuilder] = {}
-        self._full: defaultdict[Place, deque[BatchBuilder]] = defaultdict(deque)
-        self._ends: dict[Place, int] = {}
+        self._filling: dict[TopicPartition, BatchBuilder] = {}
+        self._full: defaultdict[TopicPartition, deque[BatchBuilder]] = defaultdict(deque)
+        self._ends: dict[TopicPartition, int] = {}
         self._sending: asyncio.Task[None] | None = None
 
-    def add(self, place: Place, messages: Iterable[Message]) -> None:
-        batch, now = self._filling.get(place) or self._producer.create_batch(), time.time_ns() // 1_000_000
+    def add(self, tp: TopicPartition, messages: Iterable[Message]) -> None:
+        batch, now = self._filling.get(tp) or self._producer.create_batch(), time.time_ns() // 1_000_000
         for key, value, headers in messages:
             listed = [*headers] if headers else _NO_HEADERS
             # An empty batch takes a message of any size.
             while batch.append(timestamp=now, key=key, value=value, headers=listed) is None:
-                self._full[place].append(batch)
+                self._full[tp].append(batch)
                 batch = self._producer.create_batch()
         if batch.record_count():
-            self._filling[place] = batch
+            self._filling[tp] = batch
         if self._full and (self._sending is None or self._sending.done()):
             if self._sending:
                 self._sending.result()
@@ -60,11 +60,11 @@ class BatchQueue:
         if self._sending and sum(map(len, self._full.values())) > _BATCHES_QUEUED:
             await self._sending
 
-    async def flush(self) -> dict[Place, int]:
-        """Gives the offset after the last message at each place."""
-        for place, batch in self._filling.items():
+    async def flush(self) -> dict[TopicPartition, int]:
+        """Gives the offset after the last message in each partition."""
+        for tp, batch in self._filling.items():
             batch.close()
-            self._full[place].append(batch)
+            self._full[tp].append(batch)
         self._filling = {}
         if self._sending:
             await self._sending
@@ -81,14 +81,16 @@ class BatchQueue:
             self._begin = None
             await begin()
         while self._full:
-            batches = {place: queue.popleft() for place, queue in self._full.items()}
-            self._full = defaultdict(deque, {place: queue for place, queue in self._full.items() if queue})
+            batches = {tp: queue.popleft() for tp, queue in self._full.items()}
+            self._full = defaultdict(deque, {tp: queue for tp, queue in self._full.items() if queue})
             self._ends |= await send_batches(self._producer, batches)
 
 
-async def send_batches(producer: AIOKafkaProducer, batches: Mapping[Place, BatchBuilder]) -> dict[Place, int]:
+async def send_batches(
+    producer: AIOKafkaProducer, batches: Mapping[TopicPartition, BatchBuilder]
+) -> dict[TopicPartition, int]:
     """Wait for every acknowledgement: aiokafka would commit after a rejected send."""
-    topics = sorted({place.topic for place in batches})
+    topics = sorted({tp.topic for tp in batches})
     async with clients.deadline(f"writing to {', '.join(topics)}"):
         known = {topic: await producer.partitions_for(topic) for topic in topics}
         if any(partition not in known[topic] for topic, partition in batches):
@@ -98,15 +100,15 @@ async def send_batches(producer: AIOKafkaProducer, batches: Mapping[Place, Batch
         ]
         receipts = await asyncio.gather(*deliveries, return_exceptions=True)
     ends = {}
-    for (place, batch), receipt in zip(batches.items(), receipts, strict=True):
+    for (tp, batch), receipt in zip(batches.items(), receipts, strict=True):
         if isinstance(receipt, BaseException):
-            doing = f"writing to {place.topic} partition {place.partition}"
+            doing = f"writing to {tp.topic} partition {tp.partition}"
             raise Unavailable(f"Kafka failed while {doing}: {receipt}") from receipt
-        ends[place] = receipt.offset + batch.record_count()
+        ends[tp] = receipt.offset + batch.record_count()
     return ends
 
 
-class KafkaWriter:
+class KafkaProducer:
     def __init__(self, producer: AIOKafkaProducer) -> None:
         self._producer = producer
         self._queue = BatchQueue(producer, producer.begin_transaction)
@@ -124,7 +126,7 @@ class KafkaWriter:
     @classmethod
     async def fence(cls, options: dict[str, Any], batch_bytes: int, name: str, topics: Sequence[str]) -> Self:
         """Starting returns once the broker has committed or aborted what the name's last holder left open."""
-        transactional = producer(options, batch_bytes, transactional_id=name)
+        transactional = new_producer(options, batch_bytes, transactional_id=name)
         await clients.start(transactional, f"taking over the transactional id {name}")
         try:
             # With its topics known, a transaction adds all of its partitions in one request.
@@ -135,13 +137,13 @@ class KafkaWriter:
             raise
         return cls(transactional)
 
-    def add(self, place: Place, messages: Iterable[Message]) -> None:
-        self._queue.add(place, messages)
+    def add(self, tp: TopicPartition, messages: Iterable[Message]) -> None:
+        self._queue.add(tp, messages)
 
     async def keep_pace(self) -> None:
         await self._queue.keep_pace()
 
-    async def flush(self) -> dict[Place, int]:
+    async def flush(self) -> dict[TopicPartition, int]:
         return await self._queue.flush()
 
     async def commit(self) -> None:
@@ -154,7 +156,7 @@ class KafkaWriter:
     def refuse_after_repeat(self) -> None:
         """A first try may still reach the broker and commit half of the next transaction (KIP-890).
 
-        Only a new epoch voids it, so this writer must not be used again.
+        Only a new epoch voids it, so this producer must not be used again.
         """
         if self._unanswered:
             raise Unavailable("A commit had to be sent to Kafka twice, so its producer is being replaced.")

@@ -12,51 +12,53 @@ from itertools import cycle
 from secrets import token_hex
 from typing import NamedTuple, TypeAlias
 
-from masterystream.service.checkpoint import Mark, last_checkpoint
+from masterystream.service.backends.log import Log, Message, Producer, TopicPartition
+from masterystream.service.commit.checkpoint import TablePosition, last_checkpoint
 from masterystream.service.errors import Unavailable
-from masterystream.service.log import Log, Message, Place, Writer
 from masterystream.service.settings import Topics
 
 logger = logging.getLogger(__name__)
 
-# The broker is still closing a writer's transaction just after its commit, so the writers take turns.
-_WRITERS = 3
+# The broker is still closing a producer's transaction just after its commit, so the producers take turns.
+_PRODUCERS = 3
 _PAUSE_SECONDS = 1
 
-Ends: TypeAlias = Mapping[Place, int]
+Ends: TypeAlias = Mapping[TopicPartition, int]
 
 
-class Share(NamedTuple):
+class TransactionPart(NamedTuple):
     """A partition's part of a transaction. `check` sees where the messages end, and can stop the commit."""
 
-    messages: Mapping[Place, Iterable[Message]]
+    messages: Mapping[TopicPartition, Iterable[Message]]
     check: Callable[[Ends], None]
 
 
-async def transact(writer: Writer, shares: Sequence[Share]) -> Ends:
+async def transact(producer: Producer, shares: Sequence[TransactionPart]) -> Ends:
     for share in shares:
-        for place, messages in share.messages.items():
-            writer.add(place, messages)
-    ends = await writer.flush()
+        for tp, messages in share.messages.items():
+            producer.add(tp, messages)
+    ends = await producer.flush()
     for share in shares:
         share.check(ends)
-    await writer.commit()
+    await producer.commit()
     return ends
 
 
-def _writer_names(pool: str) -> list[str]:
-    return [f"{pool}-{number}" for number in range(_WRITERS)]
+def _transactional_ids(pool: str) -> list[str]:
+    return [f"{pool}-{number}" for number in range(_PRODUCERS)]
 
 
-async def fence_pool(log: Log, topics: Topics, pool: str) -> None:
+async def fence_shared_producer(log: Log, topics: Topics, pool: str) -> None:
     async def fence(name: str) -> None:
-        await (await log.writer(name, [topics.state])).close()
+        await (await log.producer(name, [topics.state])).close()
 
-    await asyncio.gather(*map(fence, _writer_names(pool)))
+    await asyncio.gather(*map(fence, _transactional_ids(pool)))
 
 
-async def final_checkpoint(log: Log, state: Place, fence: Callable[[str], Awaitable[None]]) -> Mark | None:
-    """The last checkpoint, once no pool can add another. The partition's own writer must be fenced first."""
+async def final_checkpoint(
+    log: Log, state: TopicPartition, fence: Callable[[str], Awaitable[None]]
+) -> TablePosition | None:
+    """The last checkpoint, once no shared producer can add another. Fence the partition's own first."""
     fenced = {""}
     while (last := await last_checkpoint(log, state)) and (pool := last.checkpoint.pool) not in fenced:
         await fence(pool)
@@ -64,13 +66,15 @@ async def final_checkpoint(log: Log, state: Place, fence: Callable[[str], Awaita
     return last
 
 
-class Pool:
+class SharedProducer:
     """It commits together whatever came during the last commit. After any error it takes a new name."""
 
     def __init__(self, log: Log, app_id: str, topics: Topics) -> None:
-        self.name = ""  # empty while it has no writers
+        self.name = ""  # empty while it has no producers
         self._log, self._app_id, self._topics = log, app_id, topics
-        self._waiting: list[tuple[Share, asyncio.Future[Ends]]] = []  # the first may be on their way
+        self._waiting: list[
+            tuple[TransactionPart, asyncio.Future[Ends]]
+        ] = []  # the first may be on their way
         self._wake = asyncio.Event()
         self._fencings: dict[str, asyncio.Task[None]] = {}
         self._closed = False
@@ -79,7 +83,7 @@ class Pool:
     def is_named(self, name: str) -> bool:
         return name != "" and name == self.name
 
-    async def transact(self, share: Share) -> Ends:
+    async def transact(self, share: TransactionPart) -> Ends:
         outcome = asyncio.get_running_loop().create_future()
         self._waiting.append((share, outcome))
         self._wake.set()
@@ -90,7 +94,7 @@ class Pool:
         if self.is_named(name):
             self._retire()
         if name not in self._fencings:
-            self._fencings[name] = asyncio.create_task(fence_pool(self._log, self._topics, name))
+            self._fencings[name] = asyncio.create_task(fence_shared_producer(self._log, self._topics, name))
         try:
             await asyncio.shield(self._fencings[name])
         except Unavailable:
@@ -113,8 +117,8 @@ class Pool:
         while not self._closed:
             try:
                 async with AsyncExitStack() as stack:
-                    writers, name = await self._start(stack), self.name
-                    await self._serve(writers)
+                    producers, name = await self._start(stack), self.name
+                    await self._serve(producers)
                     if not self._closed:  # what it left open would hold up readers, even of a recreated topic
                         await self.fence(name)
             except Unavailable as error:
@@ -122,17 +126,17 @@ class Pool:
             if not self._closed:
                 await asyncio.sleep(_PAUSE_SECONDS)
 
-    async def _start(self, stack: AsyncExitStack) -> list[Writer]:
-        name, writers = f"{self._app_id}-shared-{token_hex(8)}", []
-        for writer_name in _writer_names(name):
-            writers.append(await self._log.writer(writer_name, self._topics.written))
-            stack.push_async_callback(writers[-1].close)
+    async def _start(self, stack: AsyncExitStack) -> list[Producer]:
+        name, producers = f"{self._app_id}-shared-{token_hex(8)}", []
+        for transactional_id in _transactional_ids(name):
+            producers.append(await self._log.producer(transactional_id, self._topics.written))
+            stack.push_async_callback(producers[-1].close)
         self.name = "" if self._closed else name
-        return writers
+        return producers
 
-    async def _serve(self, writers: list[Writer]) -> None:
-        failure: Exception = Unavailable("The writers that it shares with other partitions were replaced.")
-        turns = cycle(writers)
+    async def _serve(self, producers: list[Producer]) -> None:
+        failure: Exception = Unavailable("The producers that it shares with other partitions were replaced.")
+        turns = cycle(producers)
         try:
             while self.name:
                 if self._waiting:
@@ -148,9 +152,9 @@ class Pool:
                 with suppress(asyncio.InvalidStateError):  # its agent was cancelled
                     outcome.set_exception(failure)
 
-    async def _commit(self, writer: Writer) -> None:
+    async def _commit(self, producer: Producer) -> None:
         shares, outcomes = zip(*self._waiting, strict=True)
-        ends = await transact(writer, shares)
+        ends = await transact(producer, shares)
         del self._waiting[: len(shares)]
         for outcome in outcomes:
             with suppress(asyncio.InvalidStateError):

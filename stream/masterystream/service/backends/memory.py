@@ -10,8 +10,15 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from masterystream.core.state.pages import ENROLMENT_TAG, student_of
+from masterystream.service.backends.log import (
+    Headers,
+    Message,
+    OnAssignment,
+    OutOfRange,
+    Record,
+    TopicPartition,
+)
 from masterystream.service.errors import Mismatch, Unavailable
-from masterystream.service.log import Headers, Message, OnShare, OutOfRange, Place, Record
 
 _COMPACT_ABOVE = 1024
 
@@ -45,20 +52,20 @@ class _Partition:
 
 
 class MemoryLog:
-    """A group has one member at a time, and a place has one open transaction."""
+    """A group has one member at a time, and a partition has one open transaction."""
 
     def __init__(self) -> None:
         self.topics: dict[str, list[_Partition]] = {}
-        self.writers: dict[str, _Writer] = {}
+        self.producers: dict[str, _Producer] = {}
         self.grown = asyncio.Event()
         self._compacted: set[str] = set()
 
-    def at(self, place: Place) -> _Partition:
-        return self.topics[place.topic][place.partition]
+    def at(self, tp: TopicPartition) -> _Partition:
+        return self.topics[tp.topic][tp.partition]
 
-    def expire(self, place: Place, before: int) -> None:
+    def expire(self, tp: TopicPartition, before: int) -> None:
         """Delete old records, as retention would."""
-        partition = self.at(place)
+        partition = self.at(tp)
         partition.records, partition.start = partition.between(before, partition.end), before
 
     async def partitions(self) -> dict[str, int]:
@@ -76,108 +83,114 @@ class MemoryLog:
     async def is_compacted(self, topic: str) -> bool:
         return topic in self._compacted
 
-    async def bounds(self, place: Place) -> tuple[int, int]:
-        return self.at(place).start, self.at(place).end
+    async def bounds(self, tp: TopicPartition) -> tuple[int, int]:
+        return self.at(tp).start, self.at(tp).end
 
-    async def read(self, place: Place, start: int, end: int) -> AsyncGenerator[list[Record], None]:
-        if records := self.at(place).between(start, end):
+    async def read(self, tp: TopicPartition, start: int, end: int) -> AsyncGenerator[list[Record], None]:
+        if records := self.at(tp).between(start, end):
             yield records
 
-    async def append(self, place: Place, messages: Iterable[Message]) -> int:
-        return self.add(place, messages)
+    async def append(self, tp: TopicPartition, messages: Iterable[Message]) -> int:
+        return self.add(tp, messages)
 
-    def add(self, place: Place, messages: Iterable[Message]) -> int:
-        partition, now = self.at(place), int(time.time() * 1000)
+    def add(self, tp: TopicPartition, messages: Iterable[Message]) -> int:
+        partition, now = self.at(tp), int(time.time() * 1000)
         for key, value, headers in messages:
-            partition.records.append(_Record(*place, partition.end, now, key, value, tuple(headers)))
+            partition.records.append(
+                _Record(tp.topic, tp.partition, partition.end, now, key, value, tuple(headers))
+            )
             partition.end += 1
-        if place.topic in self._compacted and len(partition.records) > partition.compact_above:
+        if tp.topic in self._compacted and len(partition.records) > partition.compact_above:
             partition.compact()
         self.grown.set()
         self.grown = asyncio.Event()
         return partition.end
 
-    async def writer(self, name: str, topics: Sequence[str]) -> "_Writer":
-        self.writers[name] = _Writer(self, name)
-        return self.writers[name]
+    async def producer(self, name: str, topics: Sequence[str]) -> "_Producer":
+        self.producers[name] = _Producer(self, name)
+        return self.producers[name]
 
-    async def subscribe(self, group: str, topics: Sequence[str], on_share: OnShare) -> "_Subscription":
-        await on_share(set(range(max(len(self.topics[topic]) for topic in topics))))
+    async def subscribe(
+        self, group: str, topics: Sequence[str], on_assignment: OnAssignment
+    ) -> "_Subscription":
+        await on_assignment(set(range(max(len(self.topics[topic]) for topic in topics))))
         return _Subscription(self)
 
     async def close(self) -> None:
         pass
 
 
-class _Writer:
+class _Producer:
     def __init__(self, log: MemoryLog, name: str) -> None:
         self._log, self._name = log, name
-        self._pending: dict[Place, list[Message]] = {}
+        self._pending: dict[TopicPartition, list[Message]] = {}
 
-    def add(self, place: Place, messages: Iterable[Message]) -> None:
-        self._pending.setdefault(place, []).extend(messages)
+    def add(self, tp: TopicPartition, messages: Iterable[Message]) -> None:
+        self._pending.setdefault(tp, []).extend(messages)
 
     async def keep_pace(self) -> None:
         pass
 
-    async def flush(self) -> dict[Place, int]:
+    async def flush(self) -> dict[TopicPartition, int]:
         self._check_fence()
-        return {place: self._log.at(place).end + len(some) for place, some in self._pending.items()}
+        return {tp: self._log.at(tp).end + len(some) for tp, some in self._pending.items()}
 
     async def commit(self) -> None:
         self._check_fence()
-        for place, messages in self._pending.items():
-            self._log.add(place, messages)
+        for tp, messages in self._pending.items():
+            self._log.add(tp, messages)
         self._pending = {}
 
     async def close(self) -> None:
         self._pending = {}
 
     def _check_fence(self) -> None:
-        if self._log.writers[self._name] is not self:
-            raise Unavailable(f"Another writer has taken over {self._name}.")
+        if self._log.producers[self._name] is not self:
+            raise Unavailable(f"Another producer has taken over {self._name}.")
 
 
 class _Subscription:
     def __init__(self, log: MemoryLog) -> None:
         self._log = log
-        self._positions: dict[Place, int] = {}
+        self._positions: dict[TopicPartition, int] = {}
 
-    def start(self, place: Place, offset: int) -> None:
-        self._positions[place] = offset
+    def start(self, tp: TopicPartition, offset: int) -> None:
+        self._positions[tp] = offset
 
-    def stop(self, place: Place) -> None:
-        self._positions.pop(place, None)
+    def stop(self, tp: TopicPartition) -> None:
+        self._positions.pop(tp, None)
 
-    async def poll(self, places: Sequence[Place], limit: int, timeout: float) -> dict[Place, list[Record]]:
+    async def poll(
+        self, tps: Sequence[TopicPartition], limit: int, timeout: float
+    ) -> dict[TopicPartition, list[Record]]:
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
-                while not (fetched := self._fetch(places, limit)):
+                while not (fetched := self._fetch(tps, limit)):
                     await self._log.grown.wait()
         return fetched
 
-    def _fetch(self, places: Sequence[Place], limit: int) -> dict[Place, list[Record]]:
-        started = {place: self._positions[place] for place in places if place in self._positions}
+    def _fetch(self, tps: Sequence[TopicPartition], limit: int) -> dict[TopicPartition, list[Record]]:
+        started = {tp: self._positions[tp] for tp in tps if tp in self._positions}
         fetched = {}
-        for place, position in started.items():
-            partition = self._log.at(place)
+        for tp, position in started.items():
+            partition = self._log.at(tp)
             if not partition.start <= position <= partition.end:
-                raise OutOfRange(place)
+                raise OutOfRange(tp)
             if records := partition.between(position, position + limit):
-                fetched[place] = records
-        self._positions |= {place: records[-1].offset + 1 for place, records in fetched.items()}
+                fetched[tp] = records
+        self._positions |= {tp: records[-1].offset + 1 for tp, records in fetched.items()}
         return fetched
 
-    async def position(self, place: Place) -> int:
-        return self._positions[place]
+    async def position(self, tp: TopicPartition) -> int:
+        return self._positions[tp]
 
-    def end(self, place: Place) -> int | None:
-        return self._log.at(place).end
+    def end(self, tp: TopicPartition) -> int | None:
+        return self._log.at(tp).end
 
-    def heard(self, place: Place) -> float:
+    def heard(self, tp: TopicPartition) -> float:
         return time.time()
 
-    async def report(self, offsets: Mapping[Place, int]) -> None:
+    async def report(self, offsets: Mapping[TopicPartition, int]) -> None:
         pass
 
     async def close(self) -> None:
@@ -186,7 +199,7 @@ class _Subscription:
 
 @dataclass
 class _Copy:
-    mark: bytes | None = None
+    position: bytes | None = None
     records: dict[bytes, bytes] = field(default_factory=dict)
     enrolments: dict[bytes, bytes] = field(default_factory=dict)
 
@@ -195,22 +208,22 @@ class MemoryTable:
     def __init__(self) -> None:
         self.copies: defaultdict[int, _Copy] = defaultdict(_Copy)
 
-    async def mark(self, partition: int) -> bytes | None:
-        return self.copies[partition].mark
+    async def position(self, partition: int) -> bytes | None:
+        return self.copies[partition].position
 
     async def read(self, partition: int, keys: Sequence[bytes]) -> tuple[bytes | None, list[bytes | None]]:
         copy = self.copies[partition]
-        return copy.mark, [copy.records.get(key) for key in keys]
+        return copy.position, [copy.records.get(key) for key in keys]
 
     async def write(
         self,
         partition: int,
         expected: bytes | None,
-        mark: bytes,
+        position: bytes,
         keys: Sequence[bytes],
         values: Sequence[bytes | None],
     ) -> None:
-        if not self._is_due(partition, expected, mark):
+        if not self._is_due(partition, expected, position):
             return
         copy = self.copies[partition]
         for key, value in zip(keys, values, strict=True):
@@ -219,28 +232,28 @@ class MemoryTable:
                     held.pop(key, None)
                 else:
                     held[key] = value
-        copy.mark = mark
+        copy.position = position
 
-    async def wipe(self, partition: int, expected: bytes | None, mark: bytes) -> None:
-        if self._is_due(partition, expected, mark):
-            self.copies[partition] = _Copy(mark)
+    async def wipe(self, partition: int, expected: bytes | None, position: bytes) -> None:
+        if self._is_due(partition, expected, position):
+            self.copies[partition] = _Copy(position)
 
     async def courses(self, partition: int) -> tuple[bytes | None, dict[str, int]]:
         copy = self.copies[partition]
-        return copy.mark, Counter(course.decode() for course in copy.enrolments.values())
+        return copy.position, Counter(course.decode() for course in copy.enrolments.values())
 
     async def enrolled(
         self, partition: int, course_id: str, after: str, limit: int
     ) -> tuple[bytes | None, list[str]]:
         copy, wanted = self.copies[partition], course_id.encode()
         students = sorted(student_of(key) for key, course in copy.enrolments.items() if course == wanted)
-        return copy.mark, [student for student in students if student > after][:limit]
+        return copy.position, [student for student in students if student > after][:limit]
 
     async def close(self) -> None:
         pass
 
-    def _is_due(self, partition: int, expected: bytes | None, mark: bytes) -> bool:
+    def _is_due(self, partition: int, expected: bytes | None, position: bytes) -> bool:
         """False for a write that has been made already."""
-        if self.copies[partition].mark not in (expected, mark):
+        if self.copies[partition].position not in (expected, position):
             raise Mismatch(partition)
-        return self.copies[partition].mark == expected
+        return self.copies[partition].position == expected

@@ -12,8 +12,8 @@ from masterystream.core.state.students import Students
 from masterystream.events.inputs.outcomes import rejections
 from masterystream.events.outputs.builders import Source, encode
 from masterystream.events.outputs.table import BY_TOPIC, events_of, needed_for
-from masterystream.service.intake import Intake
-from masterystream.service.log import Message
+from masterystream.service.backends.log import Message
+from masterystream.service.processing.decoding import Decoder
 from masterystream.service.settings import Output
 
 _student_of = attrgetter("student_id")
@@ -33,26 +33,26 @@ class Work(NamedTuple):
     counts: Counts
 
 
-def compute(engine: Engine, students: Students, intake: Intake, wanted: Iterable[Output]) -> Work:
-    """Apply the intake's entries to `students`, who must already hold all of them that are stored."""
+def compute(engine: Engine, students: Students, decoder: Decoder, wanted: Iterable[Output]) -> Work:
+    """Apply the decoder's entries to `students`, who must already hold all of them that are stored."""
     wanted = set(wanted)
-    batch = Batch.of(intake.entries)
+    batch = Batch.of(decoder.entries)
     results = engine.step(students, batch, needed_for(wanted))
     for number, rejection in rejections(results):
-        intake.refuse(number, *rejection)
+        decoder.refuse(number, *rejection)
 
     source = Source(batch, results, engine)
     outputs: dict[Output, Iterable[Message]] = {}
     for topic in wanted:
         if events := events_of(source, BY_TOPIC.get(topic, ())):
             outputs[topic] = _keyed(map(_student_of, events), events)
-    if "dead-letters" in wanted and intake.letters:
-        outputs["dead-letters"] = [(None, encode(each.for_release(students)), ()) for each in intake.letters]
-    causes = [letter.body["cause"] for letter in intake.letters]
-    forwarded = sum(map(len, intake.forwards.values()))
-    return Work(outputs, intake.forwards, Counts(results.answers, causes, forwarded))
+    if "dead-letters" in wanted and decoder.letters:
+        outputs["dead-letters"] = [(None, encode(each.for_release(students)), ()) for each in decoder.letters]
+    causes = [letter.body["cause"] for letter in decoder.letters]
+    forwarded = sum(map(len, decoder.forwards.values()))
+    return Work(outputs, decoder.forwards, Counts(results.answers, causes, forwarded))
 
 
 def _keyed(student_ids: Iterable[str], events: Iterable[Any]) -> Iterable[Message]:
-    """Each is encoded as the writer takes it, so its bytes never leave the processor's cache."""
+    """Each is encoded as the producer takes it, so its bytes never leave the processor's cache."""
     return zip(map(str.encode, student_ids), map(encode, events), repeat(()))

@@ -15,17 +15,17 @@ from masterystream.service.settings import Settings
 
 _CONNECTIONS = 32
 _TIMEOUT = 10
-_ARGUMENTS_A_COMMAND = 400
-_MARK_FIELD = b"#"  # no record's key is this short
+_ARGUMENTS_PER_COMMAND = 400
+_POSITION_FIELD = b"#"  # no record's key is this short
 
-# The keys can be evicted apart, so the index always holds the empty member, and its absence voids the mark.
-_MARK = """
+# Redis can evict one key and keep the other. The index always has an empty member, so its loss shows.
+_POSITION = """
 local records, index = KEYS[1], KEYS[2]
-local mark = redis.call('EXISTS', index) == 1 and redis.call('HGET', records, '#') or ''
+local position = redis.call('EXISTS', index) == 1 and redis.call('HGET', records, '#') or ''
 """
-# redis-py repeats a command whose reply was lost, so finding the new mark is success.
+# redis-py repeats a command whose reply was lost, so finding the new position is success.
 _COMPARE = """
-if mark ~= ARGV[1] then return mark == ARGV[2] and 1 or 0 end
+if position ~= ARGV[1] then return position == ARGV[2] and 1 or 0 end
 """
 _WIPE = """
 redis.call('UNLINK', records, index)
@@ -34,7 +34,8 @@ redis.call('HSET', records, '#', ARGV[2])
 return 1
 """
 # A member is course, student and the record's key, with zeros between; a zero for a course ends an enrolment.
-# A script does not roll back, so the mark goes last. unpack() fails near 8,000 values, so they go in runs.
+# A script does not roll back, so the position is written last.
+# unpack() fails near 8,000 values, so they go in runs.
 _WRITE = r"""
 local function in_runs(command, first, last)
     for at = first, last, 1000 do redis.call(command, records, unpack(ARGV, at, math.min(at + 999, last))) end
@@ -62,7 +63,7 @@ redis.call('HSET', records, '#', ARGV[2])
 return 1
 """
 _COURSES = r"""
-local found, from = {mark}, '('
+local found, from = {position}, '('
 while true do
     local member = redis.call('ZRANGEBYLEX', index, from, '+', 'LIMIT', 0, 1)[1]
     if not member then return found end
@@ -72,7 +73,7 @@ while true do
 end
 """
 _ENROLLED = """
-return {mark, redis.call('ZRANGEBYLEX', index, ARGV[1], ARGV[2], 'LIMIT', 0, ARGV[3])}
+return {position, redis.call('ZRANGEBYLEX', index, ARGV[1], ARGV[2], 'LIMIT', 0, ARGV[3])}
 """
 
 
@@ -81,9 +82,9 @@ class RedisTable:
         self.client = client
         self._settings = settings
         self._turns = asyncio.Semaphore(_CONNECTIONS)
-        self._mark, self._wipe, self._write, self._courses, self._enrolled = (
-            client.register_script(_MARK + body)
-            for body in ("return mark", _COMPARE + _WIPE, _COMPARE + _WRITE, _COURSES, _ENROLLED)
+        self._position, self._wipe, self._write, self._courses, self._enrolled = (
+            client.register_script(_POSITION + body)
+            for body in ("return position", _COMPARE + _WIPE, _COMPARE + _WRITE, _COURSES, _ENROLLED)
         )
 
     @classmethod
@@ -106,18 +107,20 @@ class RedisTable:
             ) from None
         return cls(client, settings)
 
-    async def mark(self, partition: int) -> bytes | None:
-        return await self._call(self._mark, self._keys(partition)) or None
+    async def position(self, partition: int) -> bytes | None:
+        return await self._call(self._position, self._keys(partition)) or None
 
     async def read(self, partition: int, keys: Sequence[bytes]) -> tuple[bytes | None, list[bytes | None]]:
-        mark, *values = await self._call(self.client.hmget, self._keys(partition)[0], [_MARK_FIELD, *keys])
-        return mark, values
+        position, *values = await self._call(
+            self.client.hmget, self._keys(partition)[0], [_POSITION_FIELD, *keys]
+        )
+        return position, values
 
     async def write(
         self,
         partition: int,
         expected: bytes | None,
-        mark: bytes,
+        position: bytes,
         keys: Sequence[bytes],
         values: Sequence[bytes | None],
     ) -> None:
@@ -131,8 +134,8 @@ class RedisTable:
                 pairs += key, value
             if value is None:
                 deletions.append(key)
-        leading = [expected or b"", mark, len(enrolments), len(deletions), *enrolments]
-        if len(pairs) <= _ARGUMENTS_A_COMMAND:
+        leading = [expected or b"", position, len(enrolments), len(deletions), *enrolments]
+        if len(pairs) <= _ARGUMENTS_PER_COMMAND:
             done = await self._call(self._write, self._keys(partition), [*leading, *pairs, *deletions])
         else:
             done = await self._call(self._write_many, self._keys(partition), [*leading, *deletions], pairs)
@@ -141,31 +144,31 @@ class RedisTable:
 
     async def _write_many(self, keys: tuple[str, str], arguments: list[Any], pairs: list[bytes]) -> Any:
         """Values cost Redis four times as much in a script, so they go before it, in one transaction."""
-        expected, mark = arguments[:2]
+        expected, position = arguments[:2]
         async with self.client.pipeline(transaction=True) as transaction:
             await transaction.watch(*keys)
-            if (found := await self._mark(keys)) != expected:
-                return found == mark
+            if (found := await self._position(keys)) != expected:
+                return found == position
             transaction.multi()
-            for first in range(0, len(pairs), _ARGUMENTS_A_COMMAND):
-                transaction.execute_command("HSET", keys[0], *pairs[first : first + _ARGUMENTS_A_COMMAND])
-            transaction.eval(_MARK + _COMPARE + _WRITE, len(keys), *keys, *arguments)
+            for first in range(0, len(pairs), _ARGUMENTS_PER_COMMAND):
+                transaction.execute_command("HSET", keys[0], *pairs[first : first + _ARGUMENTS_PER_COMMAND])
+            transaction.eval(_POSITION + _COMPARE + _WRITE, len(keys), *keys, *arguments)
             return (await transaction.execute())[-1]
 
-    async def wipe(self, partition: int, expected: bytes | None, mark: bytes) -> None:
-        if not await self._call(self._wipe, self._keys(partition), [expected or b"", mark]):
+    async def wipe(self, partition: int, expected: bytes | None, position: bytes) -> None:
+        if not await self._call(self._wipe, self._keys(partition), [expected or b"", position]):
             raise Mismatch(partition)
 
     async def courses(self, partition: int) -> tuple[bytes | None, dict[str, int]]:
-        mark, *counts = await self._call(self._courses, self._keys(partition))
-        return mark or None, {course.decode(): count for course, count in counts}
+        position, *counts = await self._call(self._courses, self._keys(partition))
+        return position or None, {course.decode(): count for course, count in counts}
 
     async def enrolled(
         self, partition: int, course_id: str, after: str, limit: int
     ) -> tuple[bytes | None, list[str]]:
         arguments = [f"[{course_id}\0{after}\1", f"({course_id}\1", limit]
-        mark, members = await self._call(self._enrolled, self._keys(partition), arguments)
-        return mark or None, [member.split(b"\0")[1].decode() for member in members]
+        position, members = await self._call(self._enrolled, self._keys(partition), arguments)
+        return position or None, [member.split(b"\0")[1].decode() for member in members]
 
     async def close(self) -> None:
         await self.client.aclose()

@@ -1,9 +1,10 @@
 """The log, as the service needs it. Kafka implements it in production, and memory in the demo."""
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 import numba
+from aiokafka import TopicPartition
 from aiokafka.partitioner import murmur2
 
 from masterystream.service.errors import NeedsOperator
@@ -11,15 +12,10 @@ from masterystream.service.errors import NeedsOperator
 Headers: TypeAlias = Sequence[tuple[str, bytes]]
 Message: TypeAlias = tuple[bytes | None, bytes | None, Headers]
 """(key, value, headers)."""
-OnShare: TypeAlias = Callable[[set[int] | None], Awaitable[None]]
+OnAssignment: TypeAlias = Callable[[set[int] | None], Awaitable[None]]
 """Gets None before each rebalance, and the member's partition numbers after it."""
 
 _murmur2 = numba.njit(cache=True)(murmur2)  # in Python it costs as much as the rest of a new student
-
-
-class Place(NamedTuple):
-    topic: str
-    partition: int
 
 
 class Record(Protocol):
@@ -35,20 +31,20 @@ class Record(Protocol):
 class OutOfRange(Exception):
     """A subscription's position is not in the log any more, or not yet."""
 
-    def __init__(self, place: Place) -> None:
-        super().__init__(f"The position in {place.topic} partition {place.partition} is outside the log.")
-        self.place = place
+    def __init__(self, tp: TopicPartition) -> None:
+        super().__init__(f"The position in {tp.topic} partition {tp.partition} is outside the log.")
+        self.tp = tp
 
 
 class Unreadable(NeedsOperator):
-    def __init__(self, place: Place, offset: int) -> None:
+    def __init__(self, tp: TopicPartition, offset: int) -> None:
         super().__init__(
-            f"The first record from offset {offset} of {place.topic} partition {place.partition} has a "
+            f"The first record from offset {offset} of {tp.topic} partition {tp.partition} has a "
             "header name that is not UTF-8, so neither it nor the rest of its producer's batch can be read. "
             "Mend the producer, save those answers with another client, delete through the batch's last "
             "offset with kafka-delete-records, run masterystream accept-gap, and publish them again."
         )
-        self.place = place
+        self.tp = tp
 
 
 def home_of(student_id: str, partitions: int) -> int:
@@ -56,17 +52,17 @@ def home_of(student_id: str, partitions: int) -> int:
     return (_murmur2(student_id.encode()) & 0x7FFFFFFF) % partitions
 
 
-class Writer(Protocol):
+class Producer(Protocol):
     """The only holder of a name, until someone else asks for it. After any error, close it."""
 
-    def add(self, place: Place, messages: Iterable[Message]) -> None:
+    def add(self, tp: TopicPartition, messages: Iterable[Message]) -> None:
         """Put messages in the transaction, which the first of them begins."""
 
     async def keep_pace(self) -> None:
         """Wait, if messages have been added much faster than the log takes them."""
 
-    async def flush(self) -> dict[Place, int]:
-        """Wait until the log has them all. Gives the offset after the last message at each place."""
+    async def flush(self) -> dict[TopicPartition, int]:
+        """Wait until the log has them all. Gives the offset after the last message in each partition."""
 
     async def commit(self) -> None:
         """Only after a flush."""
@@ -77,23 +73,25 @@ class Writer(Protocol):
 class Subscription(Protocol):
     """A member of a group. It is given the same partition numbers of every topic, all of them stopped."""
 
-    def start(self, place: Place, offset: int) -> None: ...
+    def start(self, tp: TopicPartition, offset: int) -> None: ...
 
-    def stop(self, place: Place) -> None: ...
+    def stop(self, tp: TopicPartition) -> None: ...
 
-    async def poll(self, places: Sequence[Place], limit: int, timeout: float) -> dict[Place, list[Record]]:
-        """Committed records, at most `limit` a place. Cancelling it loses nothing."""
+    async def poll(
+        self, tps: Sequence[TopicPartition], limit: int, timeout: float
+    ) -> dict[TopicPartition, list[Record]]:
+        """Committed records, at most `limit` a partition. Cancelling it loses nothing."""
 
-    async def position(self, place: Place) -> int:
+    async def position(self, tp: TopicPartition) -> int:
         """The next offset to read, which also moves past transaction markers and aborted records."""
 
-    def end(self, place: Place) -> int | None:
+    def end(self, tp: TopicPartition) -> int | None:
         """The end of the committed records, when last heard."""
 
-    def heard(self, place: Place) -> float:
-        """When the log last answered a fetch of a started place, in seconds since the epoch."""
+    def heard(self, tp: TopicPartition) -> float:
+        """When the log last answered a fetch of a started partition, in seconds since the epoch."""
 
-    async def report(self, offsets: Mapping[Place, int]) -> None:
+    async def report(self, offsets: Mapping[TopicPartition, int]) -> None:
         """Publish the group's progress for lag tools. Nothing reads it back."""
 
     async def close(self) -> None: ...
@@ -111,19 +109,19 @@ class Log(Protocol):
     async def is_compacted(self, topic: str) -> bool:
         """Whether each key's last record is kept for ever."""
 
-    async def bounds(self, place: Place) -> tuple[int, int]:
+    async def bounds(self, tp: TopicPartition) -> tuple[int, int]:
         """The first offset retained, and the end of the committed records."""
 
-    def read(self, place: Place, start: int, end: int) -> AsyncGenerator[list[Record], None]:
+    def read(self, tp: TopicPartition, start: int, end: int) -> AsyncGenerator[list[Record], None]:
         """The committed records from `start` up to `end`, in runs that are never empty."""
 
-    async def append(self, place: Place, messages: Iterable[Message]) -> int:
+    async def append(self, tp: TopicPartition, messages: Iterable[Message]) -> int:
         """Write outside any transaction. Gives the offset after the last message."""
 
-    async def writer(self, name: str, topics: Sequence[str]) -> Writer:
+    async def producer(self, name: str, topics: Sequence[str]) -> Producer:
         """Fence whoever held `name`, and settle their transaction."""
 
-    async def subscribe(self, group: str, topics: Sequence[str], on_share: OnShare) -> Subscription:
+    async def subscribe(self, group: str, topics: Sequence[str], on_assignment: OnAssignment) -> Subscription:
         """Join a group."""
 
     async def close(self) -> None: ...

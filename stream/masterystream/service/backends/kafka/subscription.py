@@ -5,14 +5,14 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener
 from aiokafka.coordinator.assignors.abstract import AbstractPartitionAssignor
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment, ConsumerProtocolMemberMetadata
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
+from masterystream.service.backends.kafka import clients
+from masterystream.service.backends.log import OnAssignment, OutOfRange, Record, TopicPartition, Unreadable
 from masterystream.service.errors import Unavailable
-from masterystream.service.kafka import clients
-from masterystream.service.log import OnShare, OutOfRange, Place, Record, Unreadable
 
 
 class _ByNumber(AbstractPartitionAssignor):
@@ -44,13 +44,13 @@ class _ByNumber(AbstractPartitionAssignor):
 
 
 class KafkaSubscription(ConsumerRebalanceListener):
-    def __init__(self, consumer: AIOKafkaConsumer, on_share: OnShare) -> None:
+    def __init__(self, consumer: AIOKafkaConsumer, on_assignment: OnAssignment) -> None:
         self._consumer = consumer
-        self._on_share = on_share
+        self._on_assignment = on_assignment
         self._closed = False  # a consumer that is slow to stop may still be given partitions
-        self._handed: dict[Place, int] = {}  # the offset after the last record given out
-        self._careful_limits: dict[Place, int] | None = None
-        self._started: dict[Place, TopicPartition] = {}
+        self._handed: dict[TopicPartition, int] = {}  # the offset after the last record given out
+        self._careful_limits: dict[TopicPartition, int] | None = None
+        self._started: dict[TopicPartition, TopicPartition] = {}
 
     @classmethod
     async def join(
@@ -59,7 +59,7 @@ class KafkaSubscription(ConsumerRebalanceListener):
         session_timeout: float,
         group: str,
         topics: Sequence[str],
-        on_share: OnShare,
+        on_assignment: OnAssignment,
     ) -> Self:
         consumer = clients.consumer(
             options,
@@ -71,13 +71,13 @@ class KafkaSubscription(ConsumerRebalanceListener):
             fetch_max_wait_ms=500,  # the broker answers as soon as there is a record
         )
         await clients.start(consumer, f"joining the group {group}")
-        subscription = cls(consumer, on_share)
+        subscription = cls(consumer, on_assignment)
         consumer.subscribe(list(topics), listener=subscription)
         return subscription
 
     async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
         if not self._closed:
-            await self._on_share(None)
+            await self._on_assignment(None)
 
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         self._started.clear()
@@ -85,53 +85,57 @@ class KafkaSubscription(ConsumerRebalanceListener):
         for partition in assigned:
             self._consumer.seek(partition, 0)  # any position, so that the group's offsets are never asked for
         if not self._closed:
-            await self._on_share({partition.partition for partition in assigned})
+            await self._on_assignment({partition.partition for partition in assigned})
 
-    def start(self, place: Place, offset: int) -> None:
-        partition = TopicPartition(*place)
+    def start(self, tp: TopicPartition, offset: int) -> None:
+        partition = tp
         if partition not in self._consumer.assignment():
-            raise Unavailable(f"The group has not yet assigned {place.topic} partition {place.partition}.")
+            raise Unavailable(f"The group has not yet assigned {tp.topic} partition {tp.partition}.")
         self._consumer.seek(partition, offset)
         self._consumer.resume(partition)
-        self._started[place], self._handed[place] = partition, offset
+        self._started[tp], self._handed[tp] = partition, offset
 
-    def stop(self, place: Place) -> None:
-        if partition := self._started.pop(place, None):
+    def stop(self, tp: TopicPartition) -> None:
+        if partition := self._started.pop(tp, None):
             self._consumer.pause(partition)
 
-    async def poll(self, places: Sequence[Place], limit: int, timeout: float) -> dict[Place, list[Record]]:
+    async def poll(
+        self, tps: Sequence[TopicPartition], limit: int, timeout: float
+    ) -> dict[TopicPartition, list[Record]]:
         try:
             if self._careful_limits is None:
-                fetched = await self._fetch(places, limit, timeout)
+                fetched = await self._fetch(tps, limit, timeout)
             else:
-                fetched = await self._fetch_apart(places, limit, self._careful_limits)
+                fetched = await self._fetch_apart(tps, limit, self._careful_limits)
         except UnicodeDecodeError:  # aiokafka drops what it had gathered, from other partitions too
-            for place, partition in self._started.items():
-                self._consumer.seek(partition, self._handed[place])
+            for tp, partition in self._started.items():
+                self._consumer.seek(partition, self._handed[tp])
             self._careful_limits = {}
             return {}
-        self._handed |= {place: records[-1].offset + 1 for place, records in fetched.items()}
+        self._handed |= {tp: records[-1].offset + 1 for tp, records in fetched.items()}
         return fetched
 
     async def _fetch_apart(
-        self, places: Sequence[Place], limit: int, limits: dict[Place, int]
-    ) -> dict[Place, list[Record]]:
+        self, tps: Sequence[TopicPartition], limit: int, limits: dict[TopicPartition, int]
+    ) -> dict[TopicPartition, list[Record]]:
         """Once a record has proved unreadable, close in on it, so that it stops only its own partition."""
-        for place in random.sample(places, len(places)):
-            asked = min(limit, limits.get(place, limit))
+        for tp in random.sample(tps, len(tps)):
+            asked = min(limit, limits.get(tp, limit))
             try:
-                if fetched := await self._fetch([place], asked, 0):
+                if fetched := await self._fetch([tp], asked, 0):
                     return fetched
             except UnicodeDecodeError:
-                self._consumer.seek(self._started[place], self._handed[place])
+                self._consumer.seek(self._started[tp], self._handed[tp])
                 if asked == 1:
-                    limits.pop(place, None)
-                    raise Unreadable(place, self._handed[place]) from None
-                limits[place] = max(1, asked // 8)
+                    limits.pop(tp, None)
+                    raise Unreadable(tp, self._handed[tp]) from None
+                limits[tp] = max(1, asked // 8)
         return await self._fetch([], 1, 0.02)
 
-    async def _fetch(self, places: Sequence[Place], limit: int, timeout: float) -> dict[Place, list[Record]]:
-        wanted = [self._started[place] for place in places if place in self._started]
+    async def _fetch(
+        self, tps: Sequence[TopicPartition], limit: int, timeout: float
+    ) -> dict[TopicPartition, list[Record]]:
+        wanted = [self._started[tp] for tp in tps if tp in self._started]
         # Naming no partition means all of them, and the consumer must be asked for its errors regardless.
         wanted = wanted or [TopicPartition("", 0)]
         try:
@@ -140,23 +144,23 @@ class KafkaSubscription(ConsumerRebalanceListener):
         except TimeoutError:
             return {}
         except OffsetOutOfRangeError as error:
-            raise OutOfRange(Place(*next(iter(error.args[0])))) from None
+            raise OutOfRange(TopicPartition(*next(iter(error.args[0])))) from None
         except KafkaError as error:
             raise Unavailable(f"Kafka failed while fetching: {error}") from error
-        return {Place(*partition): records for partition, records in fetched.items()}
+        return fetched
 
-    async def position(self, place: Place) -> int:
-        return await self._consumer.position(self._started[place])
+    async def position(self, tp: TopicPartition) -> int:
+        return await self._consumer.position(self._started[tp])
 
-    def end(self, place: Place) -> int | None:
-        return self._consumer.last_stable_offset(self._started[place])
+    def end(self, tp: TopicPartition) -> int | None:
+        return self._consumer.last_stable_offset(self._started[tp])
 
-    def heard(self, place: Place) -> float:
-        return (self._consumer.last_poll_timestamp(self._started[place]) or 0) / 1000
+    def heard(self, tp: TopicPartition) -> float:
+        return (self._consumer.last_poll_timestamp(self._started[tp]) or 0) / 1000
 
-    async def report(self, offsets: Mapping[Place, int]) -> None:
+    async def report(self, offsets: Mapping[TopicPartition, int]) -> None:
         async with clients.deadline("committing the group's offsets"):
-            await self._consumer.commit({TopicPartition(*place): offset for place, offset in offsets.items()})
+            await self._consumer.commit(dict(offsets))
 
     async def close(self) -> None:
         self._closed = True

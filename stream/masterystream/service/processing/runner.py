@@ -9,16 +9,16 @@ from functools import partial
 from typing import NamedTuple
 
 from masterystream.core.errors import MasteryError
+from masterystream.service.backends.log import Record, Subscription, TopicPartition
+from masterystream.service.commit.protocol import OwnedPartition, WorkerContext
+from masterystream.service.commit.shared_producer import SharedProducer
 from masterystream.service.errors import NeedsOperator, Unavailable
-from masterystream.service.intake import Run
-from masterystream.service.log import Place, Record, Subscription
-from masterystream.service.metrics import Status
-from masterystream.service.partition import Context, Partition
-from masterystream.service.pool import Pool
+from masterystream.service.ops.metrics import PartitionStatus
+from masterystream.service.processing.decoding import Fetch
 
 logger = logging.getLogger(__name__)
 
-PIECE_RECORDS = 1024  # few enough that their objects come and go within the processor's cache
+CHUNK_RECORDS = 1024  # few enough that their objects come and go within the processor's cache
 CHECK_SECONDS = 1.0
 _BATCH_SECONDS = 5.0  # a partition that is behind commits this often, and so writes its students seldom
 _FEW_RECORDS = 100
@@ -41,7 +41,7 @@ class Job:
         self.done: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
 
     async def run(self) -> None:
-        """A failure goes back to the lane, which opens the partition again."""
+        """A failure goes back to the runner, which opens the partition again."""
         work, done = self._work, self.done
         del self._work, self.done  # an idle agent keeps its last job, which must not keep a cache alive
         try:
@@ -56,51 +56,51 @@ class Job:
             done.set_result(None)
 
 
-class Shift(NamedTuple):
-    """What the lanes of one assignment share."""
+class Assignment(NamedTuple):
+    """What the runners of one assignment share."""
 
-    context: Context
+    context: WorkerContext
     subscription: Subscription
-    pool: Pool
+    pool: SharedProducer
     submit: Callable[[Job], Awaitable[None]]
-    room: asyncio.Event  # set when a lane has taken from its inbox
-    cache_bytes: int  # each lane's
+    room: asyncio.Event  # set when a runner has taken from its inbox
+    cache_bytes: int  # each runner's
 
 
-class Lane:
-    def __init__(self, shift: Shift, number: int) -> None:
-        self.number, self.status = number, Status()
-        self.committed: dict[Place, int] = {}
-        self.fetched: dict[Place, int] = {}  # empty unless the partition is being served
+class PartitionRunner:
+    def __init__(self, assignment: Assignment, number: int) -> None:
+        self.number, self.status = number, PartitionStatus()
+        self.committed: dict[TopicPartition, int] = {}
+        self.fetched: dict[TopicPartition, int] = {}  # empty unless the partition is being served
         self.waiting = 0  # by weight
-        self._shift, self._subscription = shift, shift.subscription
-        self._inbox: dict[Place, list[Record]] = {}
-        self._heard: dict[Place, float] = {}
+        self._assignment, self._subscription = assignment, assignment.subscription
+        self._inbox: dict[TopicPartition, list[Record]] = {}
+        self._heard: dict[TopicPartition, float] = {}
         self._was_away = self._stopping = False
         self._wake = asyncio.Event()
         self._interruption: Exception | None = None
         self._commit_by = 0.0
-        self._uncommitted = 0  # pieces
-        self._cautious = 0  # pieces to commit singly, since a batch of that many failed
+        self._uncommitted = 0  # chunks
+        self._cautious = 0  # chunks to commit singly, since a batch of that many failed
         self._pause = _FIRST_PAUSE
         self._task = asyncio.create_task(self._run())
 
     @property
     def is_full(self) -> bool:
-        return self.waiting > PIECE_RECORDS // 2
+        return self.waiting > CHUNK_RECORDS // 2
 
-    def deliver(self, place: Place, records: list[Record], position: int) -> int:
-        self.listen(place)
-        self._inbox.setdefault(place, []).extend(records)
-        self.fetched[place] = position
+    def deliver(self, tp: TopicPartition, records: list[Record], position: int) -> int:
+        self.listen(tp)
+        self._inbox.setdefault(tp, []).extend(records)
+        self.fetched[tp] = position
         self.waiting += (added := weight(records))
         self._wake.set()
         return added
 
-    def listen(self, place: Place) -> float:
+    def listen(self, tp: TopicPartition) -> float:
         """When the log last answered. A break long enough to recreate and refill a topic is noted."""
-        before = self._heard[place]
-        heard = self._heard[place] = max(before, self._subscription.heard(place))
+        before = self._heard[tp]
+        heard = self._heard[tp] = max(before, self._subscription.heard(tp))
         self._was_away |= heard - before > _AWAY_SECONDS
         return heard
 
@@ -110,8 +110,8 @@ class Lane:
         self._wake.set()
 
     def measure_lag(self) -> None:
-        ends = {place: self._subscription.end(place) for place in self.fetched}
-        lags = [max(0, end - self.committed[place]) for place, end in ends.items() if end is not None]
+        ends = {tp: self._subscription.end(tp) for tp in self.fetched}
+        lags = [max(0, end - self.committed[tp]) for tp, end in ends.items() if end is not None]
         self.status.lag = sum(lags) if lags else None
 
     async def stop(self) -> None:
@@ -126,9 +126,11 @@ class Lane:
             await asyncio.wait([self._task], timeout=_FINISH_SECONDS)
 
     async def _run(self) -> None:
-        shift = self._shift
+        assignment = self._assignment
         while True:
-            partition = Partition(shift.context, shift.pool, self.number, self.status, shift.cache_bytes)
+            partition = OwnedPartition(
+                assignment.context, assignment.pool, self.number, self.status, assignment.cache_bytes
+            )
             try:
                 await self._serve(partition)
             except Exception as error:
@@ -142,12 +144,12 @@ class Lane:
             await asyncio.sleep(self._pause * random.uniform(0.5, 1))
             self._pause = min(2 * self._pause, _LONGEST_PAUSE)
 
-    async def _serve(self, partition: Partition) -> None:
+    async def _serve(self, partition: OwnedPartition) -> None:
         self._interruption = None
         self.committed = await partition.open()
-        for place, offset in self.committed.items():
-            self._subscription.start(place, offset)
-            self.fetched[place], self._heard[place] = offset, time.time()
+        for tp, offset in self.committed.items():
+            self._subscription.start(tp, offset)
+            self.fetched[tp], self._heard[tp] = offset, time.time()
         self.status.phase, self.status.reason, self.status.to_restore = "serving", "", 0
         logger.info("Serving partition %d.", self.number, extra={"partition": self.number})
         while self.fetched or partition.is_in_a_batch:
@@ -167,47 +169,47 @@ class Lane:
         await self._wake.wait()
         timer.cancel()
 
-    def _take(self) -> list[Run]:
+    def _take(self) -> list[Fetch]:
         runs = []
-        for place, records in list(self._inbox.items()):
-            run = Run(place.topic, records, self.fetched[place])
-            count = max(1, PIECE_RECORDS * len(records) // max(1, self.waiting))
+        for tp, records in list(self._inbox.items()):
+            run = Fetch(tp.topic, records, self.fetched[tp])
+            count = max(1, CHUNK_RECORDS * len(records) // max(1, self.waiting))
             if len(records) > count * 3 // 2:
                 run, rest = run.split(count)
-                self._inbox[place] = rest.records
+                self._inbox[tp] = rest.records
             else:
-                del self._inbox[place]
+                del self._inbox[tp]
             runs.append(run)
         self.waiting = sum(map(weight, self._inbox.values()))
-        self._shift.room.set()
+        self._assignment.room.set()
         return runs
 
     def _is_behind(self) -> bool:
-        unread = sum((self._subscription.end(place) or 0) - offset for place, offset in self.fetched.items())
+        unread = sum((self._subscription.end(tp) or 0) - offset for tp, offset in self.fetched.items())
         return self.waiting + unread > _FEW_RECORDS
 
-    async def _process(self, partition: Partition, runs: list[Run]) -> None:
+    async def _process(self, partition: OwnedPartition, runs: list[Fetch]) -> None:
         if not self._uncommitted:
             self._commit_by = time.monotonic() + _BATCH_SECONDS
         self._uncommitted += 1
         more = bool(runs) and not self._cautious and time.monotonic() < self._commit_by and self._is_behind()
         if runs and self._was_away:
             self._was_away = False
-            await partition.check_inputs([Place(run.topic, self.number) for run in runs])
+            await partition.check_inputs([TopicPartition(run.topic, self.number) for run in runs])
         job = Job(partial(partition.process, runs, more))
         done = job.done
-        await self._shift.submit(job)
+        await self._assignment.submit(job)
         if error := await asyncio.shield(done):
             raise error
         if not partition.is_in_a_batch:
             self._uncommitted, self._cautious, self._pause = 0, max(0, self._cautious - 1), _FIRST_PAUSE
-            offsets = partition.mark.checkpoint.offsets
-            self.committed = {place: offsets.get(place.topic, at) for place, at in self.committed.items()}
+            offsets = partition.position.checkpoint.offsets
+            self.committed = {tp: offsets.get(tp.topic, at) for tp, at in self.committed.items()}
         self.status.cache_bytes = partition.students.size
 
     def _stop_fetching(self) -> None:
-        for place in self.fetched:
-            self._subscription.stop(place)
+        for tp in self.fetched:
+            self._subscription.stop(tp)
         self.fetched, self._inbox, self.waiting = {}, {}, 0
 
     def _report(self, error: Exception) -> None:
@@ -225,4 +227,4 @@ class Lane:
             )
         self.status.phase, self.status.reason = "stopped" if stopped else "failing", reason
         self.status.cache_bytes = 0
-        self._shift.context.tally.sums["reopenings"] += 1
+        self._assignment.context.counters.sums["reopenings"] += 1

@@ -10,14 +10,14 @@ from redis.exceptions import RedisError
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.limits import MAX_RECORD_BYTES
-from masterystream.service.checkpoint import Checkpoint, Mark
-from masterystream.service.connections import kafka_log, redis_table
-from masterystream.service.gaps import Gap, survey
-from masterystream.service.kafka.log import SAFE_REPLICAS, KafkaLog
-from masterystream.service.log import Place
-from masterystream.service.redis_table import RedisTable
+from masterystream.service.backends.connections import kafka_log, redis_table
+from masterystream.service.backends.kafka.log import SAFE_REPLICAS, KafkaLog
+from masterystream.service.backends.log import TopicPartition
+from masterystream.service.backends.redis_table import RedisTable
+from masterystream.service.commit.checkpoint import Checkpoint, TablePosition
+from masterystream.service.commit.gaps import Gap, survey
+from masterystream.service.commit.topics import count_homes, first_partitions_checkpoint
 from masterystream.service.settings import Settings
-from masterystream.service.topics import count_homes, first_partitions_checkpoint
 
 _CONFIGS = (
     "cleanup.policy",
@@ -201,9 +201,9 @@ async def _progress(
         held, last, gaps = await survey(log, table, topics, number)
         for gap in gaps.values():
             yield Finding("problem", str(Gap(gap, settings, number)))
-        if (copy := Mark.decode(held)) is None or copy.restoring:
+        if (copy := TablePosition.decode(held)) is None or copy.restoring:
             incomplete.append(str(number))
-        start, end = await log.bounds(Place(topics.answers, number))
+        start, end = await log.bounds(TopicPartition(topics.answers, number))
         lag += max(0, end - max(start, last.checkpoint.offsets.get(topics.answers, 0) if last else 0))
     if incomplete:
         yield Finding(

@@ -4,11 +4,11 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer
 
+from masterystream.service.backends.kafka import clients
+from masterystream.service.backends.log import Record, TopicPartition, Unreadable
 from masterystream.service.errors import Unavailable
-from masterystream.service.kafka import clients
-from masterystream.service.log import Place, Record, Unreadable
 
 _RUN_RECORDS = 20_000
 _FEW_RECORDS = 4
@@ -35,7 +35,7 @@ async def read(
                 if limit > 1:  # close in on it, until no committed record lies before it
                     limit //= 2
                 elif unreadable:
-                    raise Unreadable(Place(*partition), start) from None
+                    raise Unreadable(partition, start) from None
                 else:
                     start, limit = await _past_markers(options, partition, start), _RUN_RECORDS
                 reader.seek(partition, start)

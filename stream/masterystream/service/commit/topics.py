@@ -1,8 +1,8 @@
 """The app's topics: creating them, and the count of partitions that its students are spread over."""
 
-from masterystream.service.checkpoint import Checkpoint, last_checkpoint
+from masterystream.service.backends.log import Log, TopicPartition
+from masterystream.service.commit.checkpoint import Checkpoint, last_checkpoint
 from masterystream.service.errors import NeedsOperator
-from masterystream.service.log import Log, Place
 from masterystream.service.settings import Topics
 
 
@@ -10,8 +10,8 @@ async def first_partitions_checkpoint(log: Log, topics: Topics) -> Checkpoint | 
     """It speaks for the whole app on what never changes: the count of homes, and the kind of model."""
     if topics.state not in await log.partitions():
         return None
-    mark = await last_checkpoint(log, Place(topics.state, 0))
-    return mark.checkpoint if mark else None
+    position = await last_checkpoint(log, TopicPartition(topics.state, 0))
+    return position.checkpoint if position else None
 
 
 async def count_homes(log: Log, topics: Topics, checkpoint: Checkpoint | None) -> int:

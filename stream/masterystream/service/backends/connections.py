@@ -7,11 +7,11 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-from masterystream.service.kafka.log import KafkaLog
-from masterystream.service.redis_table import RedisTable
+from masterystream.service.backends.kafka.log import KafkaLog
+from masterystream.service.backends.redis_table import RedisTable
+from masterystream.service.commit.topics import count_homes, first_partitions_checkpoint
 from masterystream.service.settings import Settings
 from masterystream.service.store import Store
-from masterystream.service.topics import count_homes, first_partitions_checkpoint
 
 _T = TypeVar("_T")
 

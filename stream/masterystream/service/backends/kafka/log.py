@@ -8,7 +8,7 @@ from contextlib import suppress
 from logging.handlers import BufferingHandler
 from typing import Any, Self
 
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
@@ -18,11 +18,11 @@ from aiokafka.errors import (
     for_code,
 )
 
+from masterystream.service.backends.kafka import clients, reader
+from masterystream.service.backends.kafka.producer import BATCH_BYTES, BatchQueue, KafkaProducer, new_producer
+from masterystream.service.backends.kafka.subscription import KafkaSubscription
+from masterystream.service.backends.log import Message, OnAssignment, Record, TopicPartition
 from masterystream.service.errors import NeedsOperator, Unavailable
-from masterystream.service.kafka import clients, reader
-from masterystream.service.kafka.subscription import KafkaSubscription
-from masterystream.service.kafka.writer import BATCH_BYTES, BatchQueue, KafkaWriter, producer
-from masterystream.service.log import Message, OnShare, Place, Record
 from masterystream.service.settings import Settings
 
 SAFE_REPLICAS = 3
@@ -140,27 +140,27 @@ class KafkaLog:
     async def is_compacted(self, topic: str) -> bool:
         return (await self.configs([topic], "cleanup.policy"))[topic]["cleanup.policy"] == "compact"
 
-    async def bounds(self, place: Place) -> tuple[int, int]:
-        partition = TopicPartition(*place)
-        async with clients.deadline(f"finding the ends of {place.topic} partition {place.partition}"):
+    async def bounds(self, tp: TopicPartition) -> tuple[int, int]:
+        partition = tp
+        async with clients.deadline(f"finding the ends of {tp.topic} partition {tp.partition}"):
             starts = await self._offsets.beginning_offsets([partition])
             ends = await self._offsets.end_offsets([partition])
         return starts[partition], ends[partition]
 
-    def read(self, place: Place, start: int, end: int) -> AsyncGenerator[list[Record], None]:
-        return reader.read(self._options, TopicPartition(*place), start, end)
+    def read(self, tp: TopicPartition, start: int, end: int) -> AsyncGenerator[list[Record], None]:
+        return reader.read(self._options, tp, start, end)
 
-    async def append(self, place: Place, messages: Iterable[Message]) -> int:
+    async def append(self, tp: TopicPartition, messages: Iterable[Message]) -> int:
         async with self._producer_turn:
             if self._producer is None:
-                new = producer(self._options, await self._batch_bytes([place.topic]))
+                new = new_producer(self._options, await self._batch_bytes([tp.topic]))
                 await clients.start(new, "starting a producer")
                 self._producer = new
             shared = self._producer
         queue = BatchQueue(shared)
-        queue.add(place, messages)
+        queue.add(tp, messages)
         try:
-            return (await queue.flush()).get(place, 0)
+            return (await queue.flush()).get(tp, 0)
         except Unavailable:
             # After a failed batch its sequence numbers have a gap, and the broker would refuse the next.
             if self._producer is shared:
@@ -168,8 +168,8 @@ class KafkaLog:
                 await clients.stop(shared)
             raise
 
-    async def writer(self, name: str, topics: Sequence[str]) -> KafkaWriter:
-        return await KafkaWriter.fence(self._options, await self._batch_bytes(topics), name, topics)
+    async def producer(self, name: str, topics: Sequence[str]) -> KafkaProducer:
+        return await KafkaProducer.fence(self._options, await self._batch_bytes(topics), name, topics)
 
     async def _batch_bytes(self, topics: Sequence[str]) -> int:
         try:
@@ -180,9 +180,11 @@ class KafkaLog:
             raise
         return min(BATCH_BYTES, *(int(each["max.message.bytes"]) * 24 // 25 for each in configs.values()))
 
-    async def subscribe(self, group: str, topics: Sequence[str], on_share: OnShare) -> KafkaSubscription:
+    async def subscribe(
+        self, group: str, topics: Sequence[str], on_assignment: OnAssignment
+    ) -> KafkaSubscription:
         session_timeout = self._settings.session_timeout
-        return await KafkaSubscription.join(self._options, session_timeout, group, topics, on_share)
+        return await KafkaSubscription.join(self._options, session_timeout, group, topics, on_assignment)
 
     async def close(self) -> None:
         await asyncio.gather(*(clients.stop(client) for client in (self._producer, self._offsets) if client))

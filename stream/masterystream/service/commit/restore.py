@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from contextlib import aclosing
 
-from masterystream.service.checkpoint import CHECKPOINT_KEY, Mark
-from masterystream.service.log import Log, Place, Record
-from masterystream.service.table import Table
+from masterystream.service.backends.log import Log, Record, TopicPartition
+from masterystream.service.backends.table import Table
+from masterystream.service.commit.checkpoint import CHECKPOINT_KEY, TablePosition
 
-_KEYS_A_WRITE = 30_000
+_KEYS_PER_WRITE = 30_000
 
 
 class Restore:
     """Readers see "restoring" until the last write."""
 
-    def __init__(self, log: Log, table: Table, state: Place, held: bytes | None, goal: Mark) -> None:
+    def __init__(
+        self, log: Log, table: Table, state: TopicPartition, held: bytes | None, goal: TablePosition
+    ) -> None:
         self._log, self._table, self._state = log, table, state
         self._held, self._goal = held, goal
         self._latest: dict[bytes, bytes | None] = {}
@@ -22,7 +24,7 @@ class Restore:
         if self._held == self._goal.encode():
             return
         start, _ = await self._log.bounds(self._state)
-        copy = Mark.decode(self._held)
+        copy = TablePosition.decode(self._held)
         if copy and self.can_extend(copy, start):
             start = copy.offset
         else:
@@ -34,28 +36,28 @@ class Restore:
                 progress(self._goal.offset - records[-1].offset - 1)
         await self._write(self._goal.encode())
 
-    def can_extend(self, copy: Mark, start: int) -> bool:
+    def can_extend(self, copy: TablePosition, start: int) -> bool:
         # Tombstones expire, so a copy that has missed any could keep an erased student's pages for ever.
         deletions = self._goal.checkpoint.deletions
         missed_none = deletions == (0 if copy.restoring else copy.checkpoint.deletions)
         return missed_none and start <= copy.offset < self._goal.offset
 
     async def wipe(self, start: int) -> None:
-        mark = self._progress_mark(start)
-        await self._table.wipe(self._state.partition, self._held, mark)
-        self._held = mark
+        position = self._progress_position(start)
+        await self._table.wipe(self._state.partition, self._held, position)
+        self._held = position
 
     async def copy(self, records: list[Record]) -> None:
         """Most records of an uncompacted tail are overwritten soon after, so a write gathers many."""
         self._latest.update({record.key: record.value for record in records if record.key})
-        if len(self._latest) >= _KEYS_A_WRITE:
-            await self._write(self._progress_mark(records[-1].offset + 1))
+        if len(self._latest) >= _KEYS_PER_WRITE:
+            await self._write(self._progress_position(records[-1].offset + 1))
 
-    def _progress_mark(self, offset: int) -> bytes:
-        return Mark(checkpoint=self._goal.checkpoint, offset=offset, restoring=True).encode()
+    def _progress_position(self, offset: int) -> bytes:
+        return TablePosition(checkpoint=self._goal.checkpoint, offset=offset, restoring=True).encode()
 
-    async def _write(self, mark: bytes) -> None:
+    async def _write(self, position: bytes) -> None:
         latest, self._latest = self._latest, {}
         latest.pop(CHECKPOINT_KEY, None)
-        await self._table.write(self._state.partition, self._held, mark, [*latest], [*latest.values()])
-        self._held = mark
+        await self._table.write(self._state.partition, self._held, position, [*latest], [*latest.values()])
+        self._held = position

@@ -9,10 +9,10 @@ from mode import Service
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from masterystream.core.errors import MasteryError
+from masterystream.service.backends.table import Table
 from masterystream.service.errors import Unavailable
-from masterystream.service.feeder import Feeder
+from masterystream.service.processing.consumer import ConsumerLoop
 from masterystream.service.settings import Settings
-from masterystream.service.table import Table
 
 USUAL_PORT = 6066  # Faust's
 
@@ -46,16 +46,16 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def operator_routes(feeder: Feeder, table: Table, registry: CollectorRegistry) -> list[web.RouteDef]:
+def operator_routes(consumer: ConsumerLoop, table: Table, registry: CollectorRegistry) -> list[web.RouteDef]:
     async def live(request: web.Request) -> web.Response:
         """Fails only for what a restart would mend, so an outage of Kafka or Redis restarts nothing."""
-        alive = time.monotonic() - feeder.last_turn < _STUCK_SECONDS
+        alive = time.monotonic() - consumer.last_turn < _STUCK_SECONDS
         return web.json_response({"live": alive}, status=200 if alive else 503)
 
     async def ready(request: web.Request) -> web.Response:
-        problems = feeder.problems()
+        problems = consumer.problems()
         try:
-            await table.mark(0)
+            await table.position(0)
         except Unavailable as error:
             problems.append(str(error))
         return web.json_response(
@@ -69,7 +69,7 @@ def operator_routes(feeder: Feeder, table: Table, registry: CollectorRegistry) -
 
 
 class WebServer(Service):
-    """Takes the place of Faust's own pages, which serve tables and routing that this app does not have."""
+    """Replaces Faust's own pages, which serve tables and routing that this app does not have."""
 
     mundane_level = "debug"
 

@@ -16,7 +16,7 @@ from masterystream.events.inputs.parser import encode_entry
 from masterystream.events.inputs.records import BACKFILL_HEADER, Fault, parse_plain_records, parse_record
 from masterystream.events.inputs.rejections import Rejected
 from masterystream.events.outputs.schemas import DeadLetter
-from masterystream.service.log import Headers, Message, Record, home_of
+from masterystream.service.backends.log import Headers, Message, Record, home_of
 from masterystream.service.settings import Topics
 
 ORIGINAL_BYTES = 64 * 1024
@@ -28,19 +28,19 @@ _AS_BACKFILL = ((BACKFILL_HEADER, b"1"),)
 _value_of, _headers_of = attrgetter("value"), attrgetter("headers")
 
 
-class Run(NamedTuple):
+class Fetch(NamedTuple):
     """Consecutive records of one topic, and the offset to read next."""
 
     topic: str
     records: list[Record]
     end: int
 
-    def split(self, count: int) -> tuple["Run", "Run"]:
+    def split(self, count: int) -> tuple["Fetch", "Fetch"]:
         first, rest = self.records[:count], self.records[count:]
-        return Run(self.topic, first, rest[0].offset), Run(self.topic, rest, self.end)
+        return Fetch(self.topic, first, rest[0].offset), Fetch(self.topic, rest, self.end)
 
 
-class Letter(NamedTuple):
+class PendingDeadLetter(NamedTuple):
     student_id: str | None
     body: DeadLetter
 
@@ -64,16 +64,16 @@ def entries_in(record: Record, faults: list[Fault]) -> list[Entry]:
     return parse_record(record.value, record.headers, published * 1000 if published > 0 else NO_TIME, faults)
 
 
-class Intake:
+class Decoder:
     def __init__(self, topics: Topics) -> None:
         self._topics = topics
         self.entries: list[Entry] = []
-        self.letters: list[Letter] = []
+        self.letters: list[PendingDeadLetter] = []
         self.forwards: defaultdict[int, list[Message]] = defaultdict(list)
         self._sources: list[Record] = []  # of each entry
         self._shared: set[int] = set()  # ids of the records that hold several entries
 
-    def read(self, run: Run) -> None:
+    def read(self, run: Fetch) -> None:
         records = self._without_letters(run.records) if run.topic == self._topics.forwarded else run.records
         entries, sources = self.entries, self._sources
         if plain := parse_plain_records([*map(_value_of, records)], map(_headers_of, records)):
@@ -101,7 +101,7 @@ class Intake:
         others = []
         for record in records:
             if _LETTER in dict(record.headers):
-                self.letters.append(Letter(*orjson.loads(record.value or b"")))
+                self.letters.append(PendingDeadLetter(*orjson.loads(record.value or b"")))
             else:
                 others.append(record)
         return others
@@ -147,7 +147,7 @@ class Intake:
     def give_up(self, record: Record, message: str) -> None:
         student_id = None
         with suppress(Exception):  # parsing may be just what fails
-            student_id = entries_in(record, [])[0][0]
+            student_id = entries_in(record, [])[0].student_id
         self.reject(record, student_id, "failed", None, message)
 
     def refuse(self, number: int, cause: str, field: str, message: str) -> None:
@@ -181,7 +181,7 @@ class Intake:
             body["original"] = original[:ORIGINAL_BYTES].decode()
         except UnicodeDecodeError:
             body["original"], body["encoding"] = b64encode(original[:ORIGINAL_BYTES]).decode(), "base64"
-        self.letters.append(Letter(student_id, body))
+        self.letters.append(PendingDeadLetter(student_id, body))
 
     def _origin(self, record: Record) -> tuple[int, int]:
         """Its partition and offset on the answers topic."""

@@ -1,4 +1,4 @@
-"""A partition's checkpoint, which ends every transaction, and the mark that names a copy in the table."""
+"""A partition's checkpoint, which ends every transaction, and the position that names a copy in the table."""
 
 import zlib
 from contextlib import aclosing
@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 from pydantic import BaseModel, ValidationError
 
 from masterystream.core.state.layout import STATE_VERSION
+from masterystream.service.backends.log import Log, Message, Record, TopicPartition
 from masterystream.service.errors import NeedsOperator
-from masterystream.service.log import Log, Message, Place, Record
 
 CHECKPOINT_KEY = b"#"  # no page's key is this short
 
@@ -33,7 +33,7 @@ class Checkpoint(BaseModel, frozen=True):
     offsets: dict[str, int] = {}  # the next to read, by topic
     fingerprints: dict[str, Fingerprint] = {}
     deletions: int = 0  # transactions that have written tombstones
-    pool: str = ""  # the shared writers that may commit the next checkpoint
+    pool: str = ""  # the shared producers that may commit the next checkpoint
 
     def message(self) -> Message:
         return CHECKPOINT_KEY, self.model_dump_json().encode(), ()
@@ -47,7 +47,7 @@ class Checkpoint(BaseModel, frozen=True):
             )
 
 
-class Mark(BaseModel, frozen=True):
+class TablePosition(BaseModel, frozen=True):
     """The table holds the state topic up to `offset`, which follows `checkpoint` unless it is restoring."""
 
     checkpoint: Checkpoint
@@ -66,13 +66,13 @@ class Mark(BaseModel, frozen=True):
             return None
 
 
-def writer_name(app_id: str, partition: int) -> str:
+def transactional_id(app_id: str, partition: int) -> str:
     """The transactional id. Whoever took it last owns the partition, and alone can name a pool for it."""
     return f"{app_id}-{partition}"
 
 
-async def last_checkpoint(log: Log, state: Place) -> Mark | None:
-    """The last one committed, as the mark that a complete copy would have."""
+async def last_checkpoint(log: Log, state: TopicPartition) -> TablePosition | None:
+    """The last one committed, as the position that a complete copy would have."""
     start, end = await log.bounds(state)
     span = 4  # it is just before the last commit marker, unless aborted records follow
     while end > start:
@@ -81,7 +81,7 @@ async def last_checkpoint(log: Log, state: Place) -> Mark | None:
             async for records in runs:
                 found = next((record for record in reversed(records) if record.key == CHECKPOINT_KEY), found)
         if found:
-            return Mark(checkpoint=_decode(found), offset=found.offset + 1)
+            return TablePosition(checkpoint=_decode(found), offset=found.offset + 1)
         end, span = first, span * 16
     return None
 

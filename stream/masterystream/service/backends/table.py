@@ -1,0 +1,40 @@
+"""The table: a copy of the state topic that can be read by key, with an index of each course's students.
+
+Each partition stores its position: how much of the state topic it holds. Every write is a compare-and-set on
+the position and every read returns it, so a wiped or rolled-back table is never taken for one with fewer
+students.
+"""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+
+class Table(Protocol):
+    async def position(self, partition: int) -> bytes | None:
+        """The partition's position, or None if its records or its index are gone."""
+
+    async def read(self, partition: int, keys: Sequence[bytes]) -> tuple[bytes | None, list[bytes | None]]:
+        """The position and the keys' values, at one instant."""
+
+    async def write(
+        self,
+        partition: int,
+        expected: bytes | None,
+        position: bytes,
+        keys: Sequence[bytes],
+        values: Sequence[bytes | None],
+    ) -> None:
+        """Set or delete records with distinct keys, and move the position, at once. Raises Mismatch."""
+
+    async def wipe(self, partition: int, expected: bytes | None, position: bytes) -> None:
+        """Empty the partition and set its position, at once. Raises Mismatch."""
+
+    async def courses(self, partition: int) -> tuple[bytes | None, dict[str, int]]:
+        """The position, and each course's count of students."""
+
+    async def enrolled(
+        self, partition: int, course_id: str, after: str, limit: int
+    ) -> tuple[bytes | None, list[str]]:
+        """The position, and the first students of a course whose ids sort after `after`."""
+
+    async def close(self) -> None: ...

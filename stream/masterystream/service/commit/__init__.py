@@ -1,0 +1,1 @@
+"""Exactly once: the commit protocol, checkpoints, the shared producer, restoring the table, and gaps."""
