@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from masterystream.core.catalog.catalog import Catalog as Catalog
     from masterystream.core.catalog.catalog import Item as Item
     from masterystream.core.errors import MasteryError as MasteryError
-    from masterystream.offline.choices import Catalog as Catalog
     from masterystream.offline.evaluation import evaluate as evaluate
     from masterystream.offline.fitting import fit as fit
     from masterystream.offline.model_file import Model as Model
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `--help` does not wait for numba and polars.
 _EXPORTS = {
-    "Catalog": "offline.choices",
+    "Catalog": "core.catalog.catalog",
     "Item": "core.catalog.catalog",
     "MasteryError": "core.errors",
     "Model": "offline.model_file",

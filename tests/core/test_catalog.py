@@ -1,3 +1,4 @@
+import json
 from enum import Enum
 
 import numpy as np
@@ -72,3 +73,45 @@ def test_ids_are_read_as_in_answers(name):
 def test_a_missing_or_mistyped_value_is_refused(item):
     with pytest.raises(MasteryError, match=r"None|nan|'hard'"):
         Catalog([item])
+
+
+FULL = Catalog(
+    [
+        Item("q", ("b", "a"), -1, ("m",), "maths", 0.25, True, False, True, "Halves"),
+        Item("r", ("a",), 0.0, guess=0.0),
+    ],
+    {"z": ["a"], "b": ["a"]},
+    {"y": 0.9, "a": 0.8},
+    {"a": ["old", "older"]},
+)
+
+
+def test_a_catalog_survives_json():
+    again = Catalog.from_dict(json.loads(json.dumps(FULL.to_dict(), sort_keys=True)))
+    for part in ("items", "skills", "prerequisites", "criteria", "former_names", "digest"):
+        assert getattr(again, part) == getattr(FULL, part)
+    assert FULL.to_dict()["items"][1] == {"item_id": "r", "skills": ["a"], "difficulty": 0.0, "guess": 0.0}
+
+
+def test_any_change_gives_another_digest():
+    first, second = FULL.items
+    other = Item("s", ("a",), 2, (), "latin", 0.5, False, True, False, "Thirds")
+    changes = [{"items": [first._replace(**{k: v}), second]} for k, v in other._asdict().items()]
+    changes += [{"items": [second, first]}, {"prerequisites": {}}, {"criteria": {}}, {"former_names": {}}]
+    digests = {Catalog.from_dict(FULL.to_dict() | change).digest for change in changes}
+    assert len(digests - {FULL.digest}) == len(changes)
+
+
+def test_faults_of_types_and_of_former_names_are_named_together():
+    items = [Item(None, "a"), Item("q", "a", guess=1, active="no"), Item("r", "b", title=7)]
+    with pytest.raises(MasteryError) as error:
+        Catalog(items, criteria={"a": "high"}, former_names={"a": ["b", "old"], "b": ["old"]})
+    faults = str(error.value).splitlines()[1:]
+    expected = ["item_id None", "guess 1", "active 'no'", "title 7", "'high'", "still a skill", "of both"]
+    assert [words in fault for words, fault in zip(expected, faults, strict=True)] == [True] * 7
+
+
+@pytest.mark.parametrize("values", [[], {}, {"items": [], "prereqs": {}}, {"items": [], "criteria": [1]}])
+def test_a_dict_of_another_shape_is_rejected(values):
+    with pytest.raises(MasteryError):
+        Catalog.from_dict(values)

@@ -21,7 +21,7 @@ def inspect(
 
 
 def _lines(report: "Report") -> Iterator[str]:
-    from masterystream.offline.reading.columns import listing
+    from masterystream.offline.reading.fields.columns import listing
 
     for file in report.files:
         yield f"{file.file}: {file.format}"

@@ -64,7 +64,7 @@ def replay(
 def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> Iterator[str]:
     from masterystream.core.results import Outcome
     from masterystream.events.inputs.outcomes import REJECTIONS
-    from masterystream.offline.reading.layouts import DUMP
+    from masterystream.offline.reading.fields.layouts import DUMP
 
     outcomes, fitted = summary.outcomes, bool(engine.model.item_skills)
     yield (

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-from masterystream.core.catalog import catalog as core_catalog
+from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model
@@ -15,16 +15,7 @@ from masterystream.core.policy.rules import Rules
 FilePath: TypeAlias = str | PathLike[str]
 ModelChoice: TypeAlias = Model | FilePath | None
 """A model, a model's name, or a model file. None is the default model's built-in priors."""
-CatalogChoice: TypeAlias = core_catalog.Catalog | FilePath | None
-
-
-class Catalog(core_catalog.Catalog):
-    @classmethod
-    def load(cls, path: FilePath, prerequisites: FilePath | None = None) -> core_catalog.Catalog:
-        """Read a table of items and, if given, a table of skills with their prerequisites and criteria."""
-        from masterystream.offline.reading import read_catalog  # polars, which a Tracer may never need
-
-        return read_catalog(path, prerequisites, cls)
+CatalogChoice: TypeAlias = Catalog | FilePath | None
 
 
 def model_for(model: ModelChoice, name: str | None = None) -> Model:
@@ -46,10 +37,10 @@ def model_for(model: ModelChoice, name: str | None = None) -> Model:
     return chosen
 
 
-def catalog_for(catalog: CatalogChoice, prerequisites: FilePath | None = None) -> core_catalog.Catalog | None:
+def catalog_for(catalog: CatalogChoice, prerequisites: FilePath | None = None) -> Catalog | None:
     if isinstance(catalog, str | PathLike):
         return Catalog.load(catalog, prerequisites)
-    if not isinstance(catalog, core_catalog.Catalog | None):
+    if not isinstance(catalog, Catalog | None):
         raise MasteryError(f"A catalog is a Catalog or the path of a table, not {type(catalog).__name__}.")
     if prerequisites is not None:
         raise MasteryError("A table of prerequisites goes with a catalog file. Give --catalog too.")

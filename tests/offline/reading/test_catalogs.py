@@ -116,3 +116,23 @@ def test_an_item_repeated_with_another_skill_and_a_misspelt_skill_are_named(save
     read_catalog(saved(ITEMS + "q2,área,,\n"), saved(SKILLS.replace("ratio", "raito")))
     assert "all their rows: 'q2'" in caplog.text
     assert "No item has the skill 'raito'" in caplog.text
+
+
+def test_the_optional_columns(saved, caplog):
+    catalog = read_catalog(
+        saved(
+            "item,skill,subject,guess,generated,active,void,title,viod\nq1,a,maths,25%,yes,0,TRUE,Halves,\nq2,b,,,,,,,\n"
+        ),
+        saved("skill,former_names\na,old~~older\n"),
+    )
+    assert catalog.items == [
+        Item("q1", ("a",), None, (), "maths", 0.25, True, False, True, "Halves"),
+        Item("q2", ("b",)),
+    ]
+    assert catalog.former_names == {"a": ["old", "older"]}
+    assert "columns not used: 'viod'" in caplog.text
+
+
+def test_a_bad_cell_hides_no_other_fault_and_makes_none_up(saved):
+    said = faults(saved("item,skill,guess,active\nq1,a,4,perhaps\nq2,b,,\n"), saved("skill,requires\nb,a\n"))
+    assert "guess 4.0" in said and "column 'active'" in said and "unknown" not in said

@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from masterystream.core.errors import MasteryError
-from masterystream.offline.reading import delimited, tables
+from masterystream.offline.reading.containers import delimited, tables
 from tests.events.samples import NINE
 from tests.offline.reading.support import column, json_lines, read, refusal, rows, workbook
 

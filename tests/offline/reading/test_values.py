@@ -5,7 +5,7 @@ import pytest
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.limits import MAX_ID_LENGTH, MAX_SKILLS_PER_ITEM
 from masterystream.events.inputs.records import Rejected
-from masterystream.offline.reading import delimited
+from masterystream.offline.reading.containers import delimited
 from tests.events.samples import NINE, answer, parse
 from tests.offline.reading.support import column, refusal, rows
 

@@ -11,23 +11,23 @@ import polars as pl
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import NO_TIME, SKILL_SEPARATOR
 from masterystream.events.inputs.values import iso_time
-from masterystream.offline.reading import doubts
+from masterystream.offline.reading import warnings
+from masterystream.offline.reading.containers.files import JsonText, opened
+from masterystream.offline.reading.containers.tables import Table, frame_table, pandas_table
 from masterystream.offline.reading.entries import IS_ERASURE, IS_RETRY, SCHEMA
-from masterystream.offline.reading.files import JsonText, opened
-from masterystream.offline.reading.identity import is_duplicate, with_derived_ids
-from masterystream.offline.reading.json_logs import read_json
-from masterystream.offline.reading.layouts import (
+from masterystream.offline.reading.fields.layouts import (
     DUMP,
     find_layout,
     header_names,
     missing_columns_error,
     missing_fields,
 )
+from masterystream.offline.reading.logs.identity import is_duplicate, with_derived_ids
+from masterystream.offline.reading.logs.json_logs import read_json
+from masterystream.offline.reading.logs.ordering import student_order, with_dated_erasures
+from masterystream.offline.reading.logs.table_logs import read_table
 from masterystream.offline.reading.options import ReadOptions
-from masterystream.offline.reading.ordering import student_order, with_dated_erasures
 from masterystream.offline.reading.report import Report
-from masterystream.offline.reading.table_logs import read_table
-from masterystream.offline.reading.tables import Table, frame_table, pandas_table
 
 Source: TypeAlias = str | PathLike[str] | pl.DataFrame | pl.LazyFrame | Sequence[Any] | Any
 """A path, a polars or pandas frame, or a list of these."""
@@ -108,7 +108,7 @@ def _read_tables(tables: list[Table], options: ReadOptions, report: Report) -> I
     layouts[0].report.notes += [
         f"Not read, as it lacks a log's columns: {name}." for name, fields in missing.items() if fields
     ]
-    report.warnings += doubts.announced(doubts.nearly_logs(missing))
+    report.warnings += warnings.logged(warnings.sheets_lacking_a_field(missing))
     for table, layout in zip(logs, layouts, strict=True):
         report.files.append(layout.report)
         yield read_table(table, layout, options, report)
@@ -133,13 +133,13 @@ def _count(frame: pl.DataFrame, is_new: pl.Series, report: Report) -> None:
     skills = {skill for listed in skill_lists for skill in listed.split(SKILL_SEPARATOR) if skill}
     report.students, report.items, report.skills = len(students), len(items), len(skills)
     found = [
-        doubts.look_alike_skills(skills),
-        doubts.joined_skills(skills),
-        doubts.reused_ids(frame, ~is_new),
+        warnings.look_alike_skills(skills),
+        warnings.joined_skills(skills),
+        warnings.reused_ids(frame, ~is_new),
     ]
     for field, names in (("student_id", students), ("item_id", items), ("skill", skills)):
-        found += [doubts.float_ids(field, names), doubts.stand_ins(field, names)]
-    report.warnings += doubts.announced(chain(*found, doubts.stand_ins("course_id", courses)))
+        found += [warnings.float_ids(field, names), warnings.placeholders(field, names)]
+    report.warnings += warnings.logged(chain(*found, warnings.placeholders("course_id", courses)))
     times = frame["time"].filter(counts & (frame["time"] != NO_TIME))
     if len(times):
         report.first_time, report.last_time = (

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from masterystream.core.catalog.catalog import Catalog, Item
-from masterystream.offline.reading.cells import LIST_SEPARATOR
+from masterystream.offline.reading.fields.cells import LIST_SEPARATOR
 
 CATALOG_COLUMNS = {"item_id": pl.String, "skills": pl.String, "difficulty": pl.Float64}
 SHARE_WITH_TWO_SKILLS = 0.1

@@ -13,7 +13,7 @@ from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import SKILL_SEPARATOR, Kind
 from masterystream.core.jit import Array
 from masterystream.core.limits import MAX_SKILLS_PER_STUDENT
-from masterystream.offline.reading.cells import LIST_SEPARATOR
+from masterystream.offline.reading.fields.cells import LIST_SEPARATOR
 from masterystream.offline.simulation.cohorts import COHORTS, DAY
 from masterystream.offline.simulation.course import Course
 from masterystream.offline.simulation.learners import Learners

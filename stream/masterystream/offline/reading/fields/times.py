@@ -11,9 +11,9 @@ import polars as pl
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.events.inputs.values import EARLIEST, LAST_IN_SECONDS, LATEST, microseconds
-from masterystream.offline.reading import cells
+from masterystream.offline.reading.containers.tables import plain_name
+from masterystream.offline.reading.fields import cells
 from masterystream.offline.reading.options import TIME_UNITS, ReadOptions
-from masterystream.offline.reading.tables import plain_name
 
 DAY_FIRST_TIME = "day_first_time"
 
@@ -159,17 +159,17 @@ class TimeColumn:
             return bounds[0] <= low and high <= bounds[1]
 
         if all_within(_SPREADSHEET_DAYS):
-            doubt = "could be a spreadsheet's dates. Pass --time-unit spreadsheet-days if so, else"
+            problem = "could be a spreadsheet's dates. Pass --time-unit spreadsheet-days if so, else"
         elif any(map(all_within, _RUN_TOGETHER)):
-            doubt = "could be dates run together. Write them as 2027-01-31 if so, else"
+            problem = "could be dates run together. Write them as 2027-01-31 if so, else"
         elif all_within(_DURATIONS) and not self._is_named_timestamp:
-            doubt = "could be durations. Pass --column timestamp= if so, else"
+            problem = "could be durations. Pass --column timestamp= if so, else"
         elif low <= LAST_IN_SECONDS < high < _FIRST_MILLISECONDS:
-            doubt = "could count from a start other than 1970. Name their unit:"
+            problem = "could count from a start other than 1970. Name their unit:"
         else:
             return
         raise MasteryError(
-            f"{self._where}: numbers such as {high:.15g} {doubt} --time-unit seconds or milliseconds."
+            f"{self._where}: numbers such as {high:.15g} {problem} --time-unit seconds or milliseconds."
         )
 
 

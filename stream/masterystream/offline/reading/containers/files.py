@@ -13,9 +13,9 @@ from typing import Any, TextIO
 import polars as pl
 
 from masterystream.core.errors import MasteryError
-from masterystream.offline.reading.delimited import delimited_table, whole_lines
+from masterystream.offline.reading.containers.delimited import delimited_table, whole_lines
+from masterystream.offline.reading.containers.tables import Table, frame_table, workbook_tables
 from masterystream.offline.reading.options import ENCODING_REMEDY
-from masterystream.offline.reading.tables import Table, frame_table, workbook_tables
 
 _GZIP, _PARQUET, _XLSX, _XLS = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _JSON_START = re.compile(r"\{|\[\s*([\[\]{]|$)")  # not a title such as "[Export] Year 5"

@@ -7,11 +7,11 @@ from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.limits import MAX_SKILLS_PER_ITEM
 from masterystream.events.inputs.rejections import shown
-from masterystream.offline.reading import cells
-from masterystream.offline.reading.doubts import announced
 from masterystream.offline.reading.entries import ORDER
-from masterystream.offline.reading.identity import repeated
+from masterystream.offline.reading.fields import cells
+from masterystream.offline.reading.logs.identity import repeated
 from masterystream.offline.reading.report import Report
+from masterystream.offline.reading.warnings import logged
 
 _SAME_ANSWER = ("student_id", "event_id", "item_id", "score", "time", "flags", ORDER)
 
@@ -23,9 +23,9 @@ def with_skill_rows_merged(frame: pl.DataFrame, where: str, report: Report) -> p
     key = [name for name in _SAME_ANSWER if name in frame.columns]
     is_named = pl.repeat(True, frame.height, eager=True) if ORDER in key else frame["event_id"] != ""
     hashes = frame.select(key).hash_rows()
-    in_doubt = ~is_named & (hashes == hashes.shift()) & (frame["skills"] != frame["skills"].shift())
-    if in_doubt.any():
-        report.warnings += announced([_doubt(frame.filter(in_doubt), where)])
+    is_suspect = ~is_named & (hashes == hashes.shift()) & (frame["skills"] != frame["skills"].shift())
+    if is_suspect.any():
+        report.warnings += logged([_warning(frame.filter(is_suspect), where)])
 
     rows = (is_named & pl.Series(repeated(hashes.to_numpy()))).arg_true()
     if rows.is_empty():
@@ -55,7 +55,7 @@ def _items_keep_their_skills(frame: pl.DataFrame) -> bool:
     return np.array_equal(by_item[items], skills)
 
 
-def _doubt(rows: pl.DataFrame, where: str) -> str:
+def _warning(rows: pl.DataFrame, where: str) -> str:
     return (
         f"{where}: rows that differ from the row above only in their skill count as answers of their own "
         f"({rows.height:,}, the first by {shown(rows['student_id'][0])} on {shown(rows['item_id'][0])}). "

@@ -6,10 +6,17 @@ from dataclasses import dataclass, field
 
 from masterystream.core.errors import MasteryError
 from masterystream.events.inputs.dumps import DUMP_COLUMNS, DUMP_MARKS
-from masterystream.offline.reading.columns import Names, Positions, find_columns, known_names, listing, named
+from masterystream.offline.reading.containers.tables import plain_name
+from masterystream.offline.reading.fields.columns import (
+    Names,
+    Positions,
+    find_columns,
+    known_names,
+    listing,
+    named,
+)
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED
 from masterystream.offline.reading.report import FileReport
-from masterystream.offline.reading.tables import plain_name
 
 _USUAL_NAMES = {
     "student_id": "student_id user_id learner_id anon_student_id pupil_id student user learner username uid",

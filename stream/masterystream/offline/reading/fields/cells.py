@@ -22,8 +22,8 @@ from masterystream.core.limits import MAX_ID_LENGTH
 from masterystream.events.inputs.contract import FIELD_TYPES
 from masterystream.events.inputs.rejections import shown
 from masterystream.events.inputs.values import joined
+from masterystream.offline.reading.containers.tables import Table, text_column
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED
-from masterystream.offline.reading.tables import Table, text_column
 from masterystream.offline.writing import FORMULA
 
 LIST_SEPARATOR = "~~"

@@ -12,9 +12,9 @@ from masterystream.events.inputs.documents import decode, events_in, translator_
 from masterystream.events.inputs.foreign import cloudevents
 from masterystream.events.inputs.foreign.parts import Event
 from masterystream.events.inputs.rejections import Rejected, shown
-from masterystream.offline.reading.files import JsonText
+from masterystream.offline.reading.containers.files import JsonText
+from masterystream.offline.reading.containers.tables import Chunk, Table, text_column
 from masterystream.offline.reading.report import BadRow
-from masterystream.offline.reading.tables import Chunk, Table, text_column
 
 RECORDS_AT_ONCE = 20_000
 

@@ -12,9 +12,8 @@ from masterystream.events.inputs.documents import translate, translator_for, unw
 from masterystream.events.inputs.foreign import cloudevents, xapi
 from masterystream.events.inputs.foreign.parts import Event
 from masterystream.events.inputs.rejections import NotAnAnswer, Rejected
-from masterystream.offline.reading.entries import SCHEMA
-from masterystream.offline.reading.files import JsonText
-from masterystream.offline.reading.json_records import (
+from masterystream.offline.reading.containers.files import JsonText
+from masterystream.offline.reading.containers.json_records import (
     RECORDS_AT_ONCE,
     Broken,
     Records,
@@ -23,10 +22,11 @@ from masterystream.offline.reading.json_records import (
     json_table,
     original,
 )
-from masterystream.offline.reading.layouts import DUMP, find_layout, format_of
+from masterystream.offline.reading.containers.tables import Table
+from masterystream.offline.reading.entries import SCHEMA
+from masterystream.offline.reading.fields.layouts import DUMP, find_layout, format_of
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED, ReadOptions
 from masterystream.offline.reading.report import BadRow, FileReport, Report
-from masterystream.offline.reading.tables import Table
 
 _SAMPLE = 200
 _OWN_FORMAT = "answer events"

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from masterystream.core.errors import MasteryError
 from masterystream.events.inputs.rejections import shown
-from masterystream.offline.reading.tables import plain_name
+from masterystream.offline.reading.containers.tables import plain_name
 
 Names: TypeAlias = Mapping[str, Sequence[str]]
 """For each field, the names that its column may have, best first."""
@@ -14,7 +14,7 @@ Names: TypeAlias = Mapping[str, Sequence[str]]
 Positions: TypeAlias = dict[str, list[int]]
 """For each field that a table has, its columns' positions in the header."""
 
-_REPEATABLE = ("skills", "prerequisites")
+_REPEATABLE = ("skills", "prerequisites", "former_names")
 _REPEAT_SUFFIX = re.compile(r"(\.|_duplicated_|[ _]?)\d{1,2}$")  # skill_2, or what pandas and polars add
 
 

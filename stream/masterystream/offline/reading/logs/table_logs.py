@@ -9,14 +9,14 @@ import polars as pl
 from masterystream.core.inputs.entry import BACKFILL, NO_TIME, RETRY, SKILL_SEPARATOR, Kind
 from masterystream.events.inputs.contract import ERASURE_TYPE, expected
 from masterystream.events.inputs.rejections import UNGRADED
-from masterystream.offline.reading import cells
+from masterystream.offline.reading.containers.tables import Chunk, Table
 from masterystream.offline.reading.entries import ORDER, SCHEMA
-from masterystream.offline.reading.layouts import ASSISTMENTS, DUMP, TABLE, Layout
+from masterystream.offline.reading.fields import cells
+from masterystream.offline.reading.fields.layouts import ASSISTMENTS, DUMP, TABLE, Layout
+from masterystream.offline.reading.fields.times import DAY_FIRST_TIME, TimeColumn, date_and_clock, from_local
+from masterystream.offline.reading.logs.skill_rows import with_skill_rows_merged
 from masterystream.offline.reading.options import ReadOptions
 from masterystream.offline.reading.report import EMPTY_ROW, BadRow, Report
-from masterystream.offline.reading.skill_rows import with_skill_rows_merged
-from masterystream.offline.reading.tables import Chunk, Table
-from masterystream.offline.reading.times import DAY_FIRST_TIME, TimeColumn, date_and_clock, from_local
 
 _STEP_SEPARATOR = " / "
 _SWITCHES = {"attempt": cells.is_retry, "hint_used": cells.is_true, "backfill": cells.is_true}
@@ -71,8 +71,8 @@ class _TableReader:
             values = values.with_columns(skills=self._skills(text, chunk))
         if "timestamp" in self._columns:
             values = values.hstack(self._times(text, chunk))
-        is_sound = self._sound_rows(values, text, chunk)
-        return self._entries(values if is_sound.all() else values.filter(is_sound))
+        is_valid = self._valid_rows(values, text, chunk)
+        return self._entries(values if is_valid.all() else values.filter(is_valid))
 
     def _text(self, chunk: Chunk) -> dict[str, pl.Series]:
         """The cells of each field that has one column, or two of which the second stands in or adds."""
@@ -159,7 +159,7 @@ class _TableReader:
             *(field.cast(SCHEMA[name]).alias(name) for name, field in fields.items()), *others
         )
 
-    def _sound_rows(self, values: pl.DataFrame, text: dict[str, pl.Series], chunk: Chunk) -> pl.Series:
+    def _valid_rows(self, values: pl.DataFrame, text: dict[str, pl.Series], chunk: Chunk) -> pl.Series:
         """Which rows to keep. The others are counted, or rejected with the first field at fault."""
         is_erasure = values.get_column("type", default=pl.repeat(False, values.height, eager=True))
         faults = {}

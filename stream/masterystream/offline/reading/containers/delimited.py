@@ -8,8 +8,8 @@ from typing import TextIO
 
 import polars as pl
 
+from masterystream.offline.reading.containers.tables import HEADER_SEARCH_ROWS, Chunk, Table, header_strength
 from masterystream.offline.reading.report import BadRow
-from masterystream.offline.reading.tables import HEADER_SEARCH_ROWS, Chunk, Table, header_strength
 
 CHUNK_CHARACTERS = 4_000_000
 _SEPARATORS = ",\t;|"

@@ -1,4 +1,4 @@
-"""Values that are sound, and are kept as they are, but look like a slip."""
+"""Warnings about values that are valid, and are kept as they are, but look like a mistake."""
 
 import logging
 import re
@@ -9,9 +9,10 @@ import polars as pl
 
 from masterystream.core.catalog.catalog import Catalog
 from masterystream.events.inputs.rejections import shown
-from masterystream.offline.reading.cells import BLANKS
+from masterystream.offline.reading.fields.cells import BLANKS
 
 _MOST_SHOWN = 5
+_MOST_COLUMNS = 30
 _WHOLE_FLOAT = re.compile(r"\d+\.0")
 _OTHER_SEPARATORS = re.compile(r" *[;,|\n] *")
 _WRAPPED = re.compile(r"\{.*\}|\[[^:]*\]", re.DOTALL)  # KDD Cup names a skill "[Rule: ...]"
@@ -57,6 +58,13 @@ def untaught_skills(catalog: Catalog) -> Iterator[str]:
         yield f"No item has the skill {_some(others)}. Correct the spelling, or add an item."
 
 
+def unused_columns(table: str, names: list[str], fields: Iterable[str]) -> Iterator[str]:
+    """A misspelt `void` or `active` would otherwise have no effect, in silence."""
+    if names:
+        listed = ", ".join(map(shown, names[:_MOST_COLUMNS])) + ", ..." * (len(names) > _MOST_COLUMNS)
+        yield f"{table}: columns not used: {listed}. A catalog's columns are {', '.join(fields)}."
+
+
 def _some(names: list[str]) -> str:
     more = len(names) - _MOST_SHOWN
     return ", ".join(map(shown, names[:_MOST_SHOWN])) + (f" and {more:,} more" if more > 0 else "")
@@ -77,7 +85,7 @@ def float_ids(field: str, ids: Collection[str]) -> Iterator[str]:
         yield f"Every {field} ends in .0. Ids are text, so {example!r} is not {example[:-2]!r}."
 
 
-def stand_ins(field: str, names: Collection[str]) -> Iterator[str]:
+def placeholders(field: str, names: Collection[str]) -> Iterator[str]:
     """What an export writes for no value, or for a list or an object, and not for a name."""
     for name in sorted(name for name in names if name and name in BLANKS)[:1]:
         yield f"{shown(name)} counts like any other {field}. If it means none, leave those cells empty."
@@ -100,16 +108,16 @@ def reused_ids(frame: pl.DataFrame, is_duplicate: pl.Series) -> Iterator[str]:
         )
 
 
-def nearly_logs(missing: Mapping[str, list[str]]) -> Iterator[str]:
+def sheets_lacking_a_field(missing: Mapping[str, list[str]]) -> Iterator[str]:
     """A sheet that lacks a single field may hold answers, under another heading."""
     for sheet, fields in missing.items():
         if len(fields) == 1:
             yield f"{sheet}: not read, as it has no column for {fields[0]}. If it holds answers, rename one."
 
 
-def announced(doubts: Iterable[str]) -> list[str]:
+def logged(warnings: Iterable[str]) -> list[str]:
     """Logged as warnings, which reach standard error unless the program says otherwise."""
-    listed = list(doubts)
-    for doubt in listed:
-        _logger.warning("Warning: %s", doubt)
+    listed = list(warnings)
+    for warning in listed:
+        _logger.warning("Warning: %s", warning)
     return listed

@@ -1,0 +1,1 @@
+"""From tables of items and of skills to a `Catalog`."""

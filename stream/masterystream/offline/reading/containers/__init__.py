@@ -1,0 +1,1 @@
+"""From bytes to tables and records: text, JSON, Parquet, workbooks and frames."""

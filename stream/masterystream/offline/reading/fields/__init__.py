@@ -1,0 +1,1 @@
+"""From a table's columns and cells to fields and values."""

@@ -1,0 +1,1 @@
+"""From tables and events to entries, each with an id and in order."""
