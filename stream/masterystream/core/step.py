@@ -180,10 +180,11 @@ def _count(setup: Setup, student: Student, fields: _Fields, output: Output, want
     result, features = output.answers[cursor.entry], work.scratch[0].features[:]
     now = believable_time(head, result.time)
     question = question_for(params, setup.tables, work, student, fields.item_key, fields.item_row, now)
-    result.p_correct = rounded(predict(params, student, question, features))
+    prediction = predict(params, student, question, features, True)
+    result.p_correct = rounded(prediction.p_correct)
     if want & _FEATURES:
         copy_bytes(features, output.features[cursor.entry])
-    learn(params, student, question, result.score)
+    learn(params, student, question, prediction, result.score)
 
     head.sequence, head.retries = head.sequence + 1, 0
     head.clock, head.latest = now, max(now, head.latest)

@@ -5,9 +5,9 @@ import math
 from masterystream.core.jit import Array, Record, kernel
 from masterystream.core.models import belief, bkt, network, traits
 from masterystream.core.models.features import describe
-from masterystream.core.models.maths import Z_90, damping, logit, settled, sigmoid
+from masterystream.core.models.maths import Z_90, clip, damping, logit, settled, sigmoid
 from masterystream.core.models.parameters import FEATURES, Parameters
-from masterystream.core.models.question import Outlook, Question
+from masterystream.core.models.question import Outlook, Prediction, Question
 
 FAST, MEDIUM, SLOW = 0.6, 0.9, 0.98  # decays of the mean errors
 
@@ -37,7 +37,9 @@ def _jump(shared: Record, curve: Record, skill: Record, ahead: float) -> float:
 
 
 @kernel
-def predict(params: Parameters, head: Record, recent: Array, question: Question, features: Array) -> float:
+def predict(
+    params: Parameters, head: Record, recent: Array, question: Question, features: Array, with_network: bool
+) -> Prediction:
     shared, item, seen = params.shared[0], params.items[question.item_row], features.view(FEATURES)[0]
     g, now, count = traits.current(shared, head), settled(head.clock, question.now), len(question.skills)
     share = 1.0 / max(count, 1)
@@ -59,13 +61,12 @@ def predict(params: Parameters, head: Record, recent: Array, question: Question,
     mean = offset + on_ability * g.ability + on_rate * g.rate
     variance += traits.variance(g, on_ability, on_rate)
     kappa = damping(variance + item.variance + shared.noise_variance)
-    shared.mean, shared.kappa, shared.on_ability, shared.on_rate = mean, kappa, on_ability, on_rate
-    shared.believed = kappa * (mean + item.easiness)
-    seen.believed, seen.mean, seen.kappa = shared.believed, mean, kappa
+    believed = kappa * (mean + item.easiness)
+    seen.believed, seen.mean, seen.kappa = believed, mean, kappa
 
     corrected = kappa * (shared.belief_weight * mean + item.easiness) + _student_correction(shared, head)
     corrected += correction
-    if shared.has_network:
+    if with_network and shared.has_network:
         seen.ability, seen.rate, seen.jump = g.ability - shared.start, g.rate - shared.slope, jumps
         seen.inherited = head.settling > 0.0 or traits.refitted(shared, head)
         if seen.inherited:  # another model's estimates mean something else, so the network does without
@@ -73,19 +74,19 @@ def predict(params: Parameters, head: Record, recent: Array, question: Question,
         describe(shared, head, recent, question, item, seen)
         network.begin(shared, params.skills, question.rows, question.previous_row, int(seen.pause))
         corrected += network.finish(shared, features)
-    return sigmoid(corrected)
+    return Prediction(clip(sigmoid(corrected)), sigmoid(believed), mean, kappa, on_ability, on_rate)
 
 
 @kernel
-def learn(params: Parameters, head: Record, question: Question, score: float) -> None:
+def learn(params: Parameters, head: Record, question: Question, prediction: Prediction, score: float) -> None:
     shared = params.shared[0]
-    p, kappa = sigmoid(shared.believed), shared.kappa
+    p, kappa = prediction.p_base, prediction.kappa
     error = score - p
     # Failing an item far harder than the skill's usual ones is next to no practice.
-    step = min(1.0, score + (2.0 * p / max(sigmoid(kappa * shared.mean), 1e-9)) ** 2)
+    step = min(1.0, score + (2.0 * p / max(sigmoid(kappa * prediction.mean), 1e-9)) ** 2)
     share = 1.0 / max(len(question.skills), 1)
     evidence = traits.Evidence(
-        kappa * error, kappa * kappa * p * (1.0 - p), shared.on_ability, shared.on_rate, share, step
+        kappa * error, kappa * kappa * p * (1.0 - p), prediction.on_ability, prediction.on_rate, share, step
     )
     g, now = traits.current(shared, head), settled(head.clock, question.now)
     for k in range(len(question.skills)):

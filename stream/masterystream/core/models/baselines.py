@@ -7,7 +7,7 @@ from masterystream.core.models import beta, bkt
 from masterystream.core.models.maths import clip, logit, sigmoid
 from masterystream.core.models.names import AFM, AFM_ERROR, AFM_RATE, BETA, BKT, EMA, RPFA
 from masterystream.core.models.parameters import Parameters
-from masterystream.core.models.question import Outlook, Question
+from masterystream.core.models.question import Outlook, Prediction, Question
 from masterystream.core.state.layout import Student
 
 EMA_STEP = 0.1
@@ -68,7 +68,7 @@ def _corrected(shared: Record, head: Record, p: float) -> float:
 
 
 @kernel
-def predict(params: Parameters, head: Record, question: Question, features: Record) -> float:
+def predict(params: Parameters, head: Record, question: Question, features: Record) -> Prediction:
     """The mean over the item's skills. With none, the share of right answers expected of a newcomer."""
     shared, count = params.shared[0], len(question.skills)
     p = 0.0 if count else 0.5 if shared.kind <= EMA else sigmoid(shared.start)
@@ -81,14 +81,15 @@ def predict(params: Parameters, head: Record, question: Question, features: Reco
     features.student_share = head.decayed_sum / head.decayed_weight
     if shared.kind <= EMA:
         p = beta.on_item(p, params.items[question.item_row])
-    shared.p_base = p
-    return _corrected(shared, head, p)
+    return Prediction(clip(_corrected(shared, head, p)), p, 0.0, 0.0, 0.0, 0.0)
 
 
 @kernel
-def learn(params: Parameters, student: Student, question: Question, score: float) -> None:
+def learn(
+    params: Parameters, student: Student, question: Question, prediction: Prediction, score: float
+) -> None:
     shared, head = params.shared[0], student.head
-    error = score - shared.p_base
+    error = score - prediction.p_base
     if shared.kind == AFM_RATE:
         _adjust_slope(params, student, question, score)
     decay = _decay(shared)

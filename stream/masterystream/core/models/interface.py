@@ -4,10 +4,9 @@ import math
 
 from masterystream.core.jit import Array, Record, kernel
 from masterystream.core.models import adaptive, baselines, belief, beta, traits
-from masterystream.core.models.maths import clip
 from masterystream.core.models.names import ADAPTIVE, BETA
 from masterystream.core.models.parameters import FEATURES, Parameters
-from masterystream.core.models.question import Outlook, Question
+from masterystream.core.models.question import Outlook, Prediction, Question
 from masterystream.core.state.layout import Student
 
 
@@ -33,20 +32,24 @@ def begin_skill(params: Parameters, skill: Record, row: int) -> None:
 
 
 @kernel
-def predict(params: Parameters, student: Student, question: Question, features: Array) -> float:
+def predict(
+    params: Parameters, student: Student, question: Question, features: Array, with_network: bool
+) -> Prediction:
     """The chance of a right answer. Changes no student, and leaves what fitting needs in `features`."""
     if params.shared[0].kind == ADAPTIVE:
-        return clip(adaptive.predict(params, student.head, student.recent, question, features))
-    return clip(baselines.predict(params, student.head, question, features.view(FEATURES)[0]))
+        return adaptive.predict(params, student.head, student.recent, question, features, with_network)
+    return baselines.predict(params, student.head, question, features.view(FEATURES)[0])
 
 
 @kernel
-def learn(params: Parameters, student: Student, question: Question, score: float) -> None:
-    """Take in the answer to the question last given to `predict`."""
+def learn(
+    params: Parameters, student: Student, question: Question, prediction: Prediction, score: float
+) -> None:
+    """Take in the answer to a question, given what `predict` said of it."""
     if params.shared[0].kind == ADAPTIVE:
-        adaptive.learn(params, student.head, question, float(score))
+        adaptive.learn(params, student.head, question, prediction, float(score))
     else:
-        baselines.learn(params, student, question, float(score))
+        baselines.learn(params, student, question, prediction, float(score))
     for k in range(len(question.skills)):
         question.skills[k].successes += score
         question.skills[k].failures += 1.0 - score

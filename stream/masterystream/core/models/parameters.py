@@ -141,13 +141,6 @@ SHARED = np.dtype(
         *((name, "f8") for name in SETTINGS),
         *NETWORK_FIELDS,
         *LAYER_FIELDS,
-        # What `predict` leaves for `learn`.
-        ("p_base", "f8"),
-        ("believed", "f8"),
-        ("mean", "f8"),
-        ("kappa", "f8"),
-        ("on_ability", "f8"),
-        ("on_rate", "f8"),
         # Intervals of Beta(a, b) for small whole a and b, filled in as they are first needed.
         ("quantiles", "f8", (QUANTILES_KEPT, QUANTILES_KEPT, 2)),
     ]

@@ -16,6 +16,18 @@ class Question(NamedTuple):
     previous_row: int  # the same for the skill that the student has come from, or -1
 
 
+class Prediction(NamedTuple):
+    """The chance of a right answer, and what `learn` needs of the work that led to it."""
+
+    p_correct: float
+    p_base: float  # the chance before any correction; a model learns from the score minus this
+    # The rest is for a model that keeps a Gaussian belief of the logit, and 0 for any other.
+    mean: float  # of the logit on a typical item
+    kappa: float  # how much the uncertainty shrinks the logit
+    on_ability: float  # the logit's loading on the student's ability
+    on_rate: float  # and on the student's learning rate
+
+
 class Outlook(NamedTuple):
     """Where a student stands on a skill."""
 

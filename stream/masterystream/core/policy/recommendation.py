@@ -60,7 +60,7 @@ def recommend(
     item = tables.items[item_row]
     take_item_skills(work, tables, item_row)
     question = question_for(params, tables, work, student, item.key, item_row, now)
-    task.p_correct = rounded(predict(params, student, question, work.scratch[0].features[:]))
+    task.p_correct = rounded(predict(params, student, question, work.scratch[0].features[:], True).p_correct)
     task.item = put_name(names, tables.names[item.name_at :])
     task.skill = put_name(names, tables.names[tables.skills[row].name_at :])
     task.reason = reason
