@@ -1,4 +1,5 @@
 # Every target does its own set-up, in .venv. All you need is Python 3.11 or later.
+# A system tool that a target needs and lacks is installed with apt or Homebrew, which it says first.
 
 PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11 python3.14,$(shell \
 	$(name) -c 'import sys; sys.version_info >= (3, 11) and print("$(name)")' 2>/dev/null)))
@@ -16,6 +17,7 @@ demo: .venv/product
 
 # Every test, on real Kafka and Redis. Some of them: make test JOBS=0 ARGS="tests/core -x"
 test: .venv/tools servers
+	@deploy/local/install chromium git openssl
 	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
 
 lint: .venv/tools
@@ -34,10 +36,12 @@ bench: .venv/tools servers
 
 # Fault and security tests kill and configure servers of their own, so these are needed even with Docker.
 servers: .venv/tools
+	@deploy/local/install java maven redis
 	@$(BIN)/python -m deploy.local
 
 .venv/created:
 	@test -n "$(PYTHON)" || { echo "Install Python 3.11 or later." >&2; exit 1; }
+	@PYTHON=$(PYTHON) deploy/local/install venv
 	@test -x $(BIN)/python || $(if $(shell command -v uv),uv venv --quiet --python $(PYTHON),$(PYTHON) -m venv) .venv \
 		|| { rm -rf .venv; echo "Install Python's venv module: apt install python3-venv" >&2; exit 1; }
 	@touch $@

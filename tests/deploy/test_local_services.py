@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -61,3 +62,31 @@ def test_a_missing_program_is_named(tmp_path):
     done = subprocess.run([*SERVICES, "true"], env={"PATH": str(tmp_path)}, capture_output=True, text=True)
     assert done.returncode == 1
     assert done.stderr.startswith("services: Install Redis")
+
+
+def install(folder, *tools, manager):
+    """Run the installer where nothing is installed, with a package manager that echoes its arguments."""
+    for name in ("bash", "env", "grep"):
+        (folder / name).symlink_to(shutil.which(name))
+    for name, body in {manager: 'echo "asked: $*" >&2', "sudo": 'exec "$@"', "mvn": ""}.items():
+        (folder / name).write_text(f"#!/bin/sh\n{body}\n")
+        (folder / name).chmod(0o755)
+    script = Path(__file__).parents[2] / "deploy/local/install"
+    return subprocess.run([script, *tools], env={"PATH": str(folder)}, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("manager", "packages"), [("apt-get", "redis-server default-jre-headless"), ("brew", "redis temurin")]
+)
+def test_only_missing_tools_are_installed_and_that_is_said_first(tmp_path, manager, packages):
+    done = install(tmp_path, "redis", "maven", "java", manager=manager)
+    *_, said, asked = done.stderr.splitlines()
+    assert done.returncode == 0
+    assert said.startswith("Missing: redis java. Running: ") and said.endswith(packages)
+    assert asked.startswith("asked: install") and asked.endswith(packages)
+
+
+def test_with_another_package_manager_the_missing_tools_are_named(tmp_path):
+    done = install(tmp_path, "redis", "maven", manager="dnf")
+    assert done.returncode == 1
+    assert done.stderr.endswith("with your package manager: redis\n")

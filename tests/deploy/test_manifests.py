@@ -10,9 +10,9 @@ from prometheus_client import generate_latest
 
 from masterystream import Model
 from masterystream.cli import options
+from masterystream.service.ops.health import operator_routes
 from masterystream.service.ops.metrics import Counters, Metrics, PartitionStatus
 from masterystream.service.settings import Settings
-from masterystream.service.web.server import operator_routes
 
 ROOT = Path(__file__).parents[2]
 

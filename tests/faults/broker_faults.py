@@ -61,8 +61,8 @@ def commit_arrives_in_the_next_transaction(rig):
     commit = proxy.hold(
         "request", lambda request: is_commit(request) and b"-shared-" not in writer_of(request)
     )
-    rig.load.publish(rig.load.fresh(5000 * rig.homes))  # too many for the pool
-    rig.until("a partition's own writer committed", commit.caught.is_set)
+    rig.load.publish(rig.load.fresh(5000 * rig.homes))  # too many for the shared producer
+    rig.until("a partition's own producer committed", commit.caught.is_set)
     rig.load.publish(rig.load.fresh(8000 * rig.homes))  # so that the next batch takes several requests
     time.sleep(1)
     sends = count(1)

@@ -12,7 +12,7 @@ from masterystream.service.commit import gaps, protocol, shared_producer
 from masterystream.service.commit.protocol import OwnedPartition
 from masterystream.service.commit.restore import Restore
 from masterystream.service.errors import Unavailable
-from masterystream.service.processing import consumer, runner, work
+from masterystream.service.processing import agent, consumer, runner, work
 from masterystream.service.processing.decoding import Decoder
 
 
@@ -45,27 +45,29 @@ def _():
     replace(protocol, "transactional_id", lambda *_: token_hex(8))
 
 
-@guard("fencing the pool", fault="worker frozen in a shared batch")
+@guard("fencing the shared producer", fault="worker frozen in a shared batch")
 def _():
     replace(shared_producer, "fence_shared_producer", _nothing)
 
 
-@guard("only a pool that is named", fault="worker frozen before naming its pool")
+@guard("only a shared producer that is named", fault="worker frozen before naming its shared producer")
 def _():
-    replace(OwnedPartition, "may_share", lambda self: self._shared_producer.name and not self.is_in_a_batch)
+    replace(
+        OwnedPartition, "may_share", lambda self: self._shared_producer.name and not self.batch.is_partly_sent
+    )
 
 
 @guard("one transaction", fault="worker killed before the commit")
 def _():
     transact, commit = shared_producer.transact, producer.KafkaProducer.commit
 
-    async def outputs_first(holder, shares):
-        for share in shares:
-            for tp in [tp for tp in share.messages if not tp.topic.endswith(".state")]:
-                holder.add(tp, share.messages.pop(tp))
+    async def outputs_first(holder, parts):
+        for part in parts:
+            for tp in [tp for tp in part.messages if not tp.topic.endswith(".state")]:
+                holder.add(tp, part.messages.pop(tp))
         await holder.flush()
         await commit(holder)
-        return await transact(holder, shares)
+        return await transact(holder, parts)
 
     shared_producer.transact = protocol.transact = outputs_first
 
@@ -111,15 +113,15 @@ def _():
 
 @guard("idle check", fault="Redis flushed while idle")
 def _():
-    replace(OwnedPartition, "check", _nothing)
+    replace(OwnedPartition, "check_table", _nothing)
 
 
 @guard("copying the tail", fault="worker killed after the commit")
 def _():
-    async def mark_only(self, progress):
+    async def position_only(self, progress):
         await self._write(self._goal.encode())
 
-    replace(Restore, "run", mark_only)
+    replace(Restore, "run", position_only)
 
 
 @guard("the restoring position", fault="worker killed in the middle of a restore")
@@ -173,4 +175,4 @@ def _():
         decoder.entries[:] = map(disguised, decoder.entries)
         return compute(engine, students, decoder, wanted)
 
-    replace(protocol, "compute", forgetful)
+    replace(agent, "compute", forgetful)

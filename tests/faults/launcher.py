@@ -14,11 +14,12 @@ from pathlib import Path
 
 from masterystream.cli.main import app
 from masterystream.offline.choices import engine_for
-from masterystream.service import worker
+from masterystream.service import process, worker  # noqa: F401
 from masterystream.service.backends.kafka import producer, reader
-from masterystream.service.commit import protocol, restore
+from masterystream.service.commit import restore
 from masterystream.service.commit.protocol import OwnedPartition
 from masterystream.service.commit.restore import Restore
+from masterystream.service.processing import agent
 from masterystream.service.web.reading import Reader
 from tests.faults.guards import GUARDS, replace
 
@@ -30,17 +31,17 @@ COMMIT_STEPS = {
     "before the sends": (OwnedPartition, "commit", "before"),
     "after the sends": (producer, "send_batches", "after"),
     "before the commit": (producer.KafkaProducer, "commit", "before"),
-    "after the commit": (OwnedPartition, "commit", "after"),
+    "after the commit": (OwnedPartition, "transact", "after"),
     "after the write to Redis": (OwnedPartition, "store", "after"),
 }
 # These are steps only while their condition holds.
 IN_A_LARGE_BATCH, IN_A_SHARED_BATCH = "in a large batch", "in a shared batch"
-BEFORE_NAMING_ITS_POOL = "before naming its pool"
+BEFORE_NAMING_ITS_SHARED_PRODUCER = "before naming its shared producer"
 CONDITIONS = {
-    IN_A_LARGE_BATCH: lambda self: self.is_in_a_batch,
+    IN_A_LARGE_BATCH: lambda self: self.batch.is_partly_sent,
     IN_A_SHARED_BATCH: OwnedPartition.may_share,
-    BEFORE_NAMING_ITS_POOL: lambda self: (
-        self._shared_producer.name not in ("", self.position.checkpoint.pool)
+    BEFORE_NAMING_ITS_SHARED_PRODUCER: lambda self: (
+        self._shared_producer.name not in ("", self.position.checkpoint.shared_producer)
     ),
 }
 RESTORE_STEPS = {
@@ -73,7 +74,7 @@ def launch(arguments, settings, log: Path, traps: Path | None, guard_off):
         setattr(owner, name, _trapped(getattr(owner, name), traps / step, when))
     for step, condition in CONDITIONS.items():
         OwnedPartition.commit = _trapped(OwnedPartition.commit, traps / step, "before", condition)
-    replace(protocol, "compute", _slowed(protocol.compute, traps / SLOW))
+    replace(agent, "compute", _slowed(agent.compute, traps / SLOW))
     app(arguments)
 
 

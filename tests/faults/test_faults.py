@@ -16,7 +16,7 @@ QUICK = {
     "zombies": [
         "worker frozen in a shared batch",
         "worker frozen in a large batch",
-        "worker frozen before naming its pool",
+        "worker frozen before naming its shared producer",
         "a worker joins and one leaves",
     ],
     "broker": [

@@ -4,7 +4,7 @@ import signal
 from functools import partial
 
 from tests.faults.launcher import (
-    BEFORE_NAMING_ITS_POOL,
+    BEFORE_NAMING_ITS_SHARED_PRODUCER,
     COMMIT_STEPS,
     IN_A_LARGE_BATCH,
     IN_A_SHARED_BATCH,
@@ -68,9 +68,9 @@ def frozen_in_a_large_batch(rig):
     _thaw_as_a_zombie(rig, _caught_in_a_large_batch(rig, signal.SIGSTOP))
 
 
-def frozen_before_naming_its_pool(rig):
-    """A rebalance gives every worker a new pool, which no checkpoint names yet."""
-    victim = rig.trap(BEFORE_NAMING_ITS_POOL, signal.SIGSTOP)
+def frozen_before_naming_its_shared_producer(rig):
+    """A rebalance gives every worker a new shared producer, which no checkpoint names yet."""
+    victim = rig.trap(BEFORE_NAMING_ITS_SHARED_PRODUCER, signal.SIGSTOP)
     rig.start()
     _thaw_as_a_zombie(rig, victim())
     rig.stop(rig.any_worker())
@@ -118,7 +118,7 @@ WORKER_FAULTS = {
     "worker killed in a large batch": killed_in_a_large_batch,
     "worker frozen in a large batch": frozen_in_a_large_batch,
     "worker frozen in a shared batch": partial(frozen_in_a_batch, step=IN_A_SHARED_BATCH),
-    "worker frozen before naming its pool": frozen_before_naming_its_pool,
+    "worker frozen before naming its shared producer": frozen_before_naming_its_shared_producer,
     "worker frozen in the middle of a restore": frozen_in_a_restore,
     "workers too slow for a backlog": too_slow_for_a_backlog,
     "a worker joins and one leaves": joins_and_leaves,

@@ -11,7 +11,7 @@ from masterystream.service.commit import protocol, shared_producer
 from masterystream.service.commit.checkpoint import Checkpoint, last_checkpoint
 from masterystream.service.commit.topics import ensure_topics
 from masterystream.service.errors import Unavailable
-from masterystream.service.processing import runner
+from masterystream.service.processing import agent, runner
 from tests.service.live import answers, until
 
 
@@ -52,9 +52,9 @@ async def test_a_backlog_of_many_pieces_is_one_transaction(memory, transactions)
 
 async def test_a_worker_that_is_stopped_commits_the_pieces_in_hand(memory, monkeypatch):
     entries, begun = answers(500), asyncio.Event()
-    compute = protocol.compute
+    compute = agent.compute
     monkeypatch.setattr(runner.PartitionRunner, "_is_behind", lambda self: True)
-    monkeypatch.setattr(protocol, "compute", lambda *what: begun.set() or compute(*what))
+    monkeypatch.setattr(agent, "compute", lambda *what: begun.set() or compute(*what))
     async with memory.worker(partitions=1):
         await memory.store.append(entries[:100])
         await begun.wait()
@@ -62,7 +62,7 @@ async def test_a_worker_that_is_stopped_commits_the_pieces_in_hand(memory, monke
     await memory.expect_replay(entries[:100])
 
 
-async def test_a_pool_that_a_checkpoint_names_is_fenced_and_then_takes_a_new_name(live):
+async def test_a_shared_producer_that_a_checkpoint_names_is_fenced_and_then_takes_a_new_name(live):
     log, topics = live.log, live.settings.topics
     await log.create(topics.answers, 1)
     await ensure_topics(log, topics, 1)
@@ -75,7 +75,7 @@ async def test_a_pool_that_a_checkpoint_names_is_fenced_and_then_takes_a_new_nam
         return shared.name
 
     def share(homes):
-        checkpoint = Checkpoint(lineage="a", homes=homes, model="beta", pool=shared.name)
+        checkpoint = Checkpoint(lineage="a", homes=homes, model="beta", shared_producer=shared.name)
         return shared_producer.TransactionPart({state: [checkpoint.message()]}, lambda ends: None)
 
     await until(started)
@@ -93,7 +93,7 @@ async def test_a_pool_that_a_checkpoint_names_is_fenced_and_then_takes_a_new_nam
     await shared.close()
 
 
-async def test_a_pool_that_fails_leaves_no_transaction_open(real):
+async def test_a_shared_producer_that_fails_leaves_no_transaction_open(real):
     log, topics = real.log, real.settings.topics
     await log.create(topics.answers, 1)
     await ensure_topics(log, topics, 1)
@@ -122,7 +122,7 @@ async def test_a_broker_that_takes_nothing_stops_the_reading_and_a_rebalance_the
     real, monkeypatch
 ):
     entries, chunks, stuck = answers(40_000), [], asyncio.Event()
-    send, compute = producer.send_batches, protocol.compute
+    send, compute = producer.send_batches, agent.compute
 
     async def held(producer, batches):
         if chunks and not stuck.is_set():
@@ -135,7 +135,7 @@ async def test_a_broker_that_takes_nothing_stops_the_reading_and_a_rebalance_the
     monkeypatch.setattr(producer, "send_batches", held)
     monkeypatch.setattr(producer, "_BATCHES_QUEUED", 1)
     monkeypatch.setattr(runner, "_FINISH_SECONDS", 0.1)
-    monkeypatch.setattr(protocol, "compute", lambda *what: chunks.append(1) or compute(*what))
+    monkeypatch.setattr(agent, "compute", lambda *what: chunks.append(1) or compute(*what))
     async with real.worker() as first:
         await stuck.wait()
         await asyncio.sleep(1)

@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import replace
-from pathlib import Path
 
 import aiohttp
 import pytest
@@ -17,9 +16,8 @@ from masterystream.service.backends.log import TopicPartition, home_of
 from masterystream.service.backends.memory import MemoryTable
 from masterystream.service.backends.redis_table import RedisTable
 from masterystream.service.commit import protocol
-from masterystream.service.commit.checkpoint import CHECKPOINT_KEY, last_checkpoint
 from masterystream.service.commit.gaps import accept_gaps
-from masterystream.service.processing import consumer, runner
+from masterystream.service.processing import agent, consumer, runner, work
 from tests.service.live import CATALOG, Live, answer, answers, engine, replayed, until
 
 
@@ -70,6 +68,21 @@ async def test_a_record_that_breaks_the_step_is_found_by_halving(memory, monkeyp
     assert letter["cause"] == "failed"
     assert "poison" in letter["original"]
     assert "poison" not in letter["message"] + caplog.text
+    await memory.expect_replay(entries)
+
+
+async def test_an_event_that_cannot_be_encoded_costs_only_its_own_record(memory, monkeypatch):
+    entries, encode = answers(80), work.encode
+
+    def fragile(event):
+        if getattr(event, "answer_id", None) == "e9999":
+            raise TypeError
+        return encode(event)
+
+    monkeypatch.setattr(work, "encode", fragile)
+    async with memory.worker(partitions=1):
+        await memory.count([*entries[:50], answer("s1", 9999), *entries[50:]])
+    assert [letter["cause"] for letter in await memory.read("dead-letters")] == ["failed"]
     await memory.expect_replay(entries)
 
 
@@ -132,21 +145,6 @@ async def test_a_state_topic_that_expires_is_refused(memory):
     with pytest.raises(MasteryError, match=r"cleanup\.policy to compact"):
         async with memory.worker():
             pass
-
-
-async def test_a_stored_checkpoint_opens_and_a_later_format_is_refused(memory):
-    sample, state = (Path(__file__).parent / "checkpoint-1.json").read_bytes(), TopicPartition("state", 0)
-    await memory.log.create("state", 1)
-    await memory.log.append(state, [(CHECKPOINT_KEY, sample, ()), *[(b"H...a", b"", ())] * 100])
-    position = await last_checkpoint(memory.log, state)
-    assert (position.offset, position.checkpoint.homes, position.checkpoint.offsets["app.answers"]) == (
-        1,
-        12,
-        42,
-    )
-    await memory.log.append(state, [(CHECKPOINT_KEY, sample.replace(b'"version":1', b'"version":2'), ())])
-    with pytest.raises(MasteryError, match="release that wrote it"):
-        await last_checkpoint(memory.log, state)
 
 
 async def test_another_kind_of_model_is_refused_and_runs_in_shadow_as_the_message_says(live):
@@ -227,7 +225,7 @@ async def test_a_batch_of_heavy_students_is_halved_until_its_state_fits(memory, 
     async with memory.worker(partitions=1):
         await memory.count(entries[:300])
     await memory.store.append(entries[300:])
-    monkeypatch.setattr(protocol, "STUDENTS_PER_READ", 10)
+    monkeypatch.setattr(agent, "STUDENTS_PER_READ", 10)
     monkeypatch.setattr(protocol, "_BATCH_STATE_BYTES", 0)
     using = engine()
     step = using.step
@@ -264,13 +262,13 @@ async def test_a_worker_with_its_hands_full_is_not_taken_for_cut_off(memory, mon
 
 
 async def test_large_records_make_small_batches(memory, monkeypatch):
-    entries, sizes, process = answers(20_000), [], protocol.OwnedPartition.process
+    entries, sizes, process = answers(20_000), [], agent.process
 
-    async def measured(self, runs, more):
-        sizes.append(sum(len(run.records) for run in runs))
-        await process(self, runs, more)
+    async def measured(chunk):
+        sizes.append(sum(len(fetch.records) for fetch in chunk.fetches))
+        await process(chunk)
 
-    monkeypatch.setattr(protocol.OwnedPartition, "process", measured)
+    monkeypatch.setattr(agent, "process", measured)
     arrays = [
         b"[%s]" % b",".join(map(encode_entry, entries[at : at + 1000])) for at in range(0, 20_000, 1000)
     ]

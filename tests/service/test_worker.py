@@ -1,6 +1,7 @@
 """The whole app, on both implementations of the log and the table."""
 
 import orjson
+import pytest
 
 from masterystream.events.inputs.parser import encode_entry
 from masterystream.service.backends.log import home_of
@@ -42,3 +43,13 @@ async def test_a_bad_record_is_dead_lettered_and_holds_nothing_up(live):
     assert (forwarded["cause"], forwarded["field"]) == ("invalid_field", "score")
     assert (forwarded["topic"], forwarded["partition"]) == (live.settings.topic("answers"), (home + 1) % 3)
     assert forwarded["original"] == bad_score.decode()
+
+
+@pytest.mark.parametrize("lead", range(4))
+async def test_text_that_is_cut_inside_a_character_stays_text(memory, lead):
+    text = "x" * lead + "𝒳" * 20_000
+    async with memory.worker():
+        await memory.put(0, text.encode(), text.encode()[: lead + 6])
+        cut, broken = await memory.expect("dead-letters", 2)
+    assert (cut["encoding"], cut["original"]) == ("utf-8", text[: lead + (65_536 - lead) // 4])
+    assert broken["encoding"] == "base64"

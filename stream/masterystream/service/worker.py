@@ -1,4 +1,4 @@
-"""The Faust app: agents that take whole fetches from a channel, the consumer, and the web server."""
+"""The Faust app: the agents, the consumer loop that feeds them, and the web server."""
 
 import asyncio
 import logging
@@ -16,14 +16,15 @@ from masterystream.core.inputs.entry import Entry
 from masterystream.core.state import pages
 from masterystream.service.backends.log import Log, home_of
 from masterystream.service.backends.table import Table
-from masterystream.service.commit.protocol import WorkerContext
-from masterystream.service.commit.topics import count_homes, ensure_topics, first_partitions_checkpoint
+from masterystream.service.commit.topics import app_checkpoint, count_homes, ensure_topics
+from masterystream.service.context import WorkerContext
+from masterystream.service.ops.health import operator_routes
 from masterystream.service.ops.metrics import Counters, Metrics
+from masterystream.service.processing.agent import trace_answers
 from masterystream.service.processing.consumer import ConsumerLoop
-from masterystream.service.processing.runner import Job
 from masterystream.service.settings import Settings
 from masterystream.service.store import Store
-from masterystream.service.web.server import WebServer, listen, operator_routes, url_of
+from masterystream.service.web.server import WebServer, listen, url_of
 
 _AGENTS = 64  # each waits on Kafka for most of a batch, so there are enough to keep partitions apart
 _REQUEST_LINE_BYTES = 1 << 16  # the longest id, percent-encoded, passes aiohttp's own limit
@@ -41,12 +42,6 @@ class _App(faust.App):
         """Faust would make folders here for its local tables."""
 
 
-async def trace(jobs: faust.StreamT[Job]) -> None:
-    """The agent."""
-    async for job in jobs:
-        await job.run()
-
-
 class Worker:
     """`prepare` one, add any routes to `web_app`, and run it with `async with`."""
 
@@ -58,9 +53,9 @@ class Worker:
         self.app = _App(
             self.settings.app_id, agent_supervisor=CrashingSupervisor, loop=asyncio.get_running_loop()
         )
-        jobs: Any = self.app.channel()
-        self.app.agent(jobs, concurrency=_AGENTS)(trace)
-        self.consumer = ConsumerLoop(context, jobs.put)
+        chunks: Any = self.app.channel()
+        self.app.agent(chunks, concurrency=_AGENTS)(trace_answers)
+        self.consumer = ConsumerLoop(context, chunks.put)
         self.app.service(self.consumer)  # type: ignore[arg-type]
 
         metrics = Metrics(self.engine.model, self.counters, self.consumer.statuses)
@@ -73,7 +68,7 @@ class Worker:
         """Refuse what cannot work, and create the topics, before joining the group disturbs anyone."""
         topics, listener = settings.topics, listen(settings)
         try:
-            checkpoint = await first_partitions_checkpoint(log, topics)
+            checkpoint = await app_checkpoint(log, topics)
             if checkpoint:
                 checkpoint.check_model(engine.model.name, settings.app_id, topics.answers)
             await log.create(topics.answers, checkpoint.homes if checkpoint else settings.partitions)
@@ -100,7 +95,7 @@ class Worker:
 
 
 def _compile(engine: Engine) -> None:
-    """A first call can take longer than the group waits for a heartbeat, so make each one now."""
+    """Call each compiled function now: compiling can take longer than the group waits for a heartbeat."""
     students, copy = engine.new_students(), engine.new_students()
     engine.step(students, Batch.of([Entry("student", "answer", "item", "course", "skill", 1.0)]))
     pages.load(copy, {key: value for key, value in zip(*pages.changes(students), strict=True) if value})

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from masterystream.service.backends.kafka.log import KafkaLog
 from masterystream.service.backends.redis_table import RedisTable
-from masterystream.service.commit.topics import count_homes, first_partitions_checkpoint
+from masterystream.service.commit.topics import app_checkpoint, count_homes
 from masterystream.service.settings import Settings
 from masterystream.service.store import Store
 
@@ -38,7 +38,7 @@ async def redis_table(settings: Settings) -> AsyncIterator[RedisTable]:
 async def connected_store(settings: Settings) -> AsyncIterator[Store]:
     topics = settings.topics
     async with kafka_log(settings) as log, redis_table(settings) as table:
-        homes = await count_homes(log, topics, await first_partitions_checkpoint(log, topics))
+        homes = await count_homes(log, topics, await app_checkpoint(log, topics))
         yield Store(log, table, topics, homes)
 
 

@@ -1,7 +1,7 @@
 """The log, as the service needs it. Kafka implements it in production, and memory in the demo."""
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numba
 from aiokafka import TopicPartition
@@ -26,6 +26,18 @@ class Record(Protocol):
     key: bytes | None
     value: bytes | None
     headers: Headers
+
+
+class Fetch(NamedTuple):
+    """Consecutive records of one topic, and the offset to read next."""
+
+    topic: str
+    records: list[Record]
+    end: int
+
+    def split(self, count: int) -> tuple["Fetch", "Fetch"]:
+        first, rest = self.records[:count], self.records[count:]
+        return Fetch(self.topic, first, rest[0].offset), Fetch(self.topic, rest, self.end)
 
 
 class OutOfRange(Exception):
@@ -53,7 +65,7 @@ def home_of(student_id: str, partitions: int) -> int:
 
 
 class Producer(Protocol):
-    """The only holder of a name, until someone else asks for it. After any error, close it."""
+    """The only holder of a transactional id, until another producer takes it. After any error, close it."""
 
     def add(self, tp: TopicPartition, messages: Iterable[Message]) -> None:
         """Put messages in the transaction, which the first of them begins."""
@@ -65,7 +77,7 @@ class Producer(Protocol):
         """Wait until the log has them all. Gives the offset after the last message in each partition."""
 
     async def commit(self) -> None:
-        """Only after a flush."""
+        """Commit the transaction, which must have been flushed."""
 
     async def close(self) -> None: ...
 

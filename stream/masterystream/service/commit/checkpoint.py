@@ -1,20 +1,27 @@
-"""A partition's checkpoint, which ends every transaction, and the position that names a copy in the table."""
+"""A partition's checkpoint, which ends every transaction, and the position of its copy in the table."""
 
 import zlib
+from collections.abc import Callable
 from contextlib import aclosing
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
-from masterystream.core.state.layout import STATE_VERSION
 from masterystream.service.backends.log import Log, Message, Record, TopicPartition
 from masterystream.service.errors import NeedsOperator
 
 CHECKPOINT_KEY = b"#"  # no page's key is this short
 
+# A new field with a default needs no new version. Raise it when an older release must not go on from here.
+CHECKPOINT_VERSION = 2
+# Each turns the fields of a version into those of the next.
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    1: lambda fields: fields | {"shared_producer": fields.get("pool", "")},
+}
+
 
 class Fingerprint(NamedTuple):
-    """Of the last record read. Kafka's offsets alone cannot tell a topic from one recreated in its name."""
+    """Identifies the last record read, since offsets cannot tell a topic from one recreated in its name."""
 
     offset: int
     crc: int
@@ -25,7 +32,7 @@ class Fingerprint(NamedTuple):
 
 
 class Checkpoint(BaseModel, frozen=True):
-    version: int = STATE_VERSION
+    version: int = CHECKPOINT_VERSION
     lineage: str  # chosen at random for a partition's first checkpoint
     homes: int  # the count of partitions that students are spread over
     model: str  # its kind, which never changes
@@ -33,7 +40,18 @@ class Checkpoint(BaseModel, frozen=True):
     offsets: dict[str, int] = {}  # the next to read, by topic
     fingerprints: dict[str, Fingerprint] = {}
     deletions: int = 0  # transactions that have written tombstones
-    pool: str = ""  # the shared producers that may commit the next checkpoint
+    shared_producer: str = ""  # the name of the one that may commit the next checkpoint
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or "version" not in fields:
+            return fields
+        if fields["version"] not in (*_MIGRATIONS, CHECKPOINT_VERSION):
+            raise ValueError("unknown version")
+        for version in range(int(fields["version"]), CHECKPOINT_VERSION):
+            fields = _MIGRATIONS[version](fields) | {"version": version + 1}
+        return fields
 
     def message(self) -> Message:
         return CHECKPOINT_KEY, self.model_dump_json().encode(), ()
@@ -67,12 +85,12 @@ class TablePosition(BaseModel, frozen=True):
 
 
 def transactional_id(app_id: str, partition: int) -> str:
-    """The transactional id. Whoever took it last owns the partition, and alone can name a pool for it."""
+    """Whoever took this id last owns the partition, and alone can name a shared producer for it."""
     return f"{app_id}-{partition}"
 
 
 async def last_checkpoint(log: Log, state: TopicPartition) -> TablePosition | None:
-    """The last one committed, as the position that a complete copy would have."""
+    """The last committed checkpoint, as the position that a complete copy would have."""
     start, end = await log.bounds(state)
     span = 4  # it is just before the last commit marker, unless aborted records follow
     while end > start:
@@ -88,12 +106,10 @@ async def last_checkpoint(log: Log, state: TopicPartition) -> TablePosition | No
 
 def _decode(record: Record) -> Checkpoint:
     try:
-        checkpoint = Checkpoint.model_validate_json(record.value or b"")
-        if checkpoint.version == STATE_VERSION:
-            return checkpoint
+        return Checkpoint.model_validate_json(record.value or b"")
     except ValidationError:
-        pass
-    raise NeedsOperator(
-        f"The checkpoint at offset {record.offset} of {record.topic} partition {record.partition} is not in "
-        f"format {STATE_VERSION}, which this release reads. Run the release that wrote it, or a later one."
-    )
+        raise NeedsOperator(
+            f"The checkpoint at offset {record.offset} of {record.topic} partition {record.partition} is not "
+            f"in formats 1 to {CHECKPOINT_VERSION}, which this release reads. "
+            "Run the release that wrote it, or a later one."
+        ) from None

@@ -32,7 +32,7 @@ class Gap(NeedsOperator):
 
 
 def lineage_gap(state: TopicPartition, copy: TablePosition | None, last: TablePosition | None) -> str | None:
-    """Redis may hold the only state that is left, so it is not overwritten without leave."""
+    """Redis may hold the only state that is left, so it is not overwritten until an operator agrees."""
     if copy is None or (last and last.checkpoint.lineage == copy.checkpoint.lineage):
         return None
     return (
@@ -70,13 +70,13 @@ async def _was_replaced(log: Log, source: TopicPartition, start: int, last_read:
 class Survey(NamedTuple):
     """A partition as the table and the log have it now."""
 
-    held: bytes | None
+    stored: bytes | None
     last: TablePosition | None
     gaps: dict[TopicPartition, str]
 
 
 async def survey(log: Log, table: Table, topics: Topics, partition: int) -> Survey:
-    """A worker's first checkpoint shows in the table before it does in the log, so that gap must last."""
+    """A first checkpoint can show in the table before it does in the log, so that gap is looked at twice."""
     found = await _survey(log, table, topics, partition)
     if found.last is None and found.gaps:
         await asyncio.sleep(_SETTLE_SECONDS)
@@ -86,14 +86,14 @@ async def survey(log: Log, table: Table, topics: Topics, partition: int) -> Surv
 
 async def _survey(log: Log, table: Table, topics: Topics, partition: int) -> Survey:
     state, counts = TopicPartition(topics.state, partition), await log.partitions()
-    held = await table.position(partition)
+    stored = await table.position(partition)
     last = await last_checkpoint(log, state) if partition < counts.get(topics.state, 0) else None
-    found = {state: lineage_gap(state, TablePosition.decode(held), last)}
+    found = {state: lineage_gap(state, TablePosition.decode(stored), last)}
     for source in (
         TopicPartition(topic, partition) for topic in topics.inputs if partition < counts.get(topic, 0)
     ):
         found[source] = await input_gap(log, source, last.checkpoint) if last else None
-    return Survey(held, last, {tp: gap for tp, gap in found.items() if gap})
+    return Survey(stored, last, {tp: gap for tp, gap in found.items() if gap})
 
 
 async def accept_gaps(log: Log, table: Table, settings: Settings, partition: int) -> list[str]:
@@ -114,9 +114,9 @@ async def accept_gaps(log: Log, table: Table, settings: Settings, partition: int
 
 async def _accept(log: Log, table: Table, settings: Settings, partition: int) -> None:
     state = TopicPartition(settings.topics.state, partition)
-    held, last, gaps = await _survey(log, table, settings.topics, partition)
+    stored, last, gaps = await _survey(log, table, settings.topics, partition)
     if state in gaps:
-        await table.wipe(partition, held, b"discarded")
+        await table.wipe(partition, stored, b"discarded")
     if last is None or not gaps.keys() - {state}:
         return
     producer = await log.producer(transactional_id(settings.app_id, partition), [state.topic])

@@ -11,20 +11,23 @@ _KEYS_PER_WRITE = 30_000
 
 
 class Restore:
-    """Readers see "restoring" until the last write."""
+    """One run of copying. Until its last write, the table's position tells readers that it is restoring."""
 
     def __init__(
-        self, log: Log, table: Table, state: TopicPartition, held: bytes | None, goal: TablePosition
+        self, log: Log, table: Table, state: TopicPartition, stored: bytes | None, goal: TablePosition
     ) -> None:
         self._log, self._table, self._state = log, table, state
-        self._held, self._goal = held, goal
+        self._stored, self._goal = stored, goal
         self._latest: dict[bytes, bytes | None] = {}
 
     async def run(self, progress: Callable[[int], None]) -> None:
-        if self._held == self._goal.encode():
+        if self._stored == self._goal.encode():
+            return
+        copy = TablePosition.decode(self._stored)
+        if copy == self._goal:  # as an older release wrote it
+            await self._write(self._goal.encode())
             return
         start, _ = await self._log.bounds(self._state)
-        copy = TablePosition.decode(self._held)
         if copy and self.can_extend(copy, start):
             start = copy.offset
         else:
@@ -44,8 +47,8 @@ class Restore:
 
     async def wipe(self, start: int) -> None:
         position = self._progress_position(start)
-        await self._table.wipe(self._state.partition, self._held, position)
-        self._held = position
+        await self._table.wipe(self._state.partition, self._stored, position)
+        self._stored = position
 
     async def copy(self, records: list[Record]) -> None:
         """Most records of an uncompacted tail are overwritten soon after, so a write gathers many."""
@@ -59,5 +62,5 @@ class Restore:
     async def _write(self, position: bytes) -> None:
         latest, self._latest = self._latest, {}
         latest.pop(CHECKPOINT_KEY, None)
-        await self._table.write(self._state.partition, self._held, position, [*latest], [*latest.values()])
-        self._held = position
+        await self._table.write(self._state.partition, self._stored, position, [*latest], [*latest.values()])
+        self._stored = position

@@ -1,7 +1,7 @@
 """Transactions that a worker's partitions share, since a small batch costs less than its transaction does.
 
-A partition may use the pool only while its last checkpoint names it. Whoever takes the partition over so
-knows which pool to fence. A name is never used twice, so a fenced pool stays fenced.
+A partition may use a shared producer only while its last checkpoint names it, so whoever takes the partition
+over knows which one to fence. A name is never used twice, so a fenced producer stays fenced.
 """
 
 import asyncio
@@ -33,26 +33,26 @@ class TransactionPart(NamedTuple):
     check: Callable[[Ends], None]
 
 
-async def transact(producer: Producer, shares: Sequence[TransactionPart]) -> Ends:
-    for share in shares:
-        for tp, messages in share.messages.items():
+async def transact(producer: Producer, parts: Sequence[TransactionPart]) -> Ends:
+    for part in parts:
+        for tp, messages in part.messages.items():
             producer.add(tp, messages)
     ends = await producer.flush()
-    for share in shares:
-        share.check(ends)
+    for part in parts:
+        part.check(ends)
     await producer.commit()
     return ends
 
 
-def _transactional_ids(pool: str) -> list[str]:
-    return [f"{pool}-{number}" for number in range(_PRODUCERS)]
+def _transactional_ids(name: str) -> list[str]:
+    return [f"{name}-{number}" for number in range(_PRODUCERS)]
 
 
-async def fence_shared_producer(log: Log, topics: Topics, pool: str) -> None:
-    async def fence(name: str) -> None:
-        await (await log.producer(name, [topics.state])).close()
+async def fence_shared_producer(log: Log, topics: Topics, name: str) -> None:
+    async def fence(transactional_id: str) -> None:
+        await (await log.producer(transactional_id, [topics.state])).close()
 
-    await asyncio.gather(*map(fence, _transactional_ids(pool)))
+    await asyncio.gather(*map(fence, _transactional_ids(name)))
 
 
 async def final_checkpoint(
@@ -60,21 +60,22 @@ async def final_checkpoint(
 ) -> TablePosition | None:
     """The last checkpoint, once no shared producer can add another. Fence the partition's own first."""
     fenced = {""}
-    while (last := await last_checkpoint(log, state)) and (pool := last.checkpoint.pool) not in fenced:
-        await fence(pool)
-        fenced.add(pool)
+    while (last := await last_checkpoint(log, state)) and (
+        name := last.checkpoint.shared_producer
+    ) not in fenced:
+        await fence(name)
+        fenced.add(name)
     return last
 
 
 class SharedProducer:
-    """It commits together whatever came during the last commit. After any error it takes a new name."""
+    """Commits together the parts that came during its last commit. After any error it takes a new name."""
 
     def __init__(self, log: Log, app_id: str, topics: Topics) -> None:
         self.name = ""  # empty while it has no producers
         self._log, self._app_id, self._topics = log, app_id, topics
-        self._waiting: list[
-            tuple[TransactionPart, asyncio.Future[Ends]]
-        ] = []  # the first may be on their way
+        # Parts stay here until their transaction has ended.
+        self._waiting: list[tuple[TransactionPart, asyncio.Future[Ends]]] = []
         self._wake = asyncio.Event()
         self._fencings: dict[str, asyncio.Task[None]] = {}
         self._closed = False
@@ -83,14 +84,14 @@ class SharedProducer:
     def is_named(self, name: str) -> bool:
         return name != "" and name == self.name
 
-    async def transact(self, share: TransactionPart) -> Ends:
+    async def transact(self, part: TransactionPart) -> Ends:
         outcome = asyncio.get_running_loop().create_future()
-        self._waiting.append((share, outcome))
+        self._waiting.append((part, outcome))
         self._wake.set()
         return await outcome
 
     async def fence(self, name: str) -> None:
-        """Most of a worker's partitions name the same pool, so it is fenced once for them all."""
+        """Most of a worker's partitions name the same producer, so it is fenced once for them all."""
         if self.is_named(name):
             self._retire()
         if name not in self._fencings:
@@ -122,7 +123,7 @@ class SharedProducer:
                     if not self._closed:  # what it left open would hold up readers, even of a recreated topic
                         await self.fence(name)
             except Unavailable as error:
-                logger.debug("The pool is out of use: %s", error)
+                logger.debug("The shared producer is out of use: %s", error)
             if not self._closed:
                 await asyncio.sleep(_PAUSE_SECONDS)
 
@@ -153,9 +154,9 @@ class SharedProducer:
                     outcome.set_exception(failure)
 
     async def _commit(self, producer: Producer) -> None:
-        shares, outcomes = zip(*self._waiting, strict=True)
-        ends = await transact(producer, shares)
-        del self._waiting[: len(shares)]
+        parts, outcomes = zip(*self._waiting, strict=True)
+        ends = await transact(producer, parts)
+        del self._waiting[: len(parts)]
         for outcome in outcomes:
             with suppress(asyncio.InvalidStateError):
                 outcome.set_result(ends)

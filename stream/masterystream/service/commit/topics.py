@@ -6,8 +6,8 @@ from masterystream.service.errors import NeedsOperator
 from masterystream.service.settings import Topics
 
 
-async def first_partitions_checkpoint(log: Log, topics: Topics) -> Checkpoint | None:
-    """It speaks for the whole app on what never changes: the count of homes, and the kind of model."""
+async def app_checkpoint(log: Log, topics: Topics) -> Checkpoint | None:
+    """Partition 0's last checkpoint. Its count of homes and its kind of model are those of the whole app."""
     if topics.state not in await log.partitions():
         return None
     position = await last_checkpoint(log, TopicPartition(topics.state, 0))

@@ -16,7 +16,7 @@ from masterystream.service.backends.log import TopicPartition
 from masterystream.service.backends.redis_table import RedisTable
 from masterystream.service.commit.checkpoint import Checkpoint, TablePosition
 from masterystream.service.commit.gaps import Gap, survey
-from masterystream.service.commit.topics import count_homes, first_partitions_checkpoint
+from masterystream.service.commit.topics import app_checkpoint, count_homes
 from masterystream.service.settings import Settings
 
 _CONFIGS = (
@@ -106,7 +106,7 @@ async def _examine_app(
         yield Finding("warning", f"Not created yet: {', '.join(absent)}. Start a worker, which creates them.")
     if topics.answers in absent:
         return
-    checkpoint = await first_partitions_checkpoint(log, topics)
+    checkpoint = await app_checkpoint(log, topics)
     homes = await count_homes(log, topics, checkpoint)
     for name, configs in (await log.configs(set(names) - set(absent), *_CONFIGS)).items():
         found = [
@@ -198,10 +198,10 @@ async def _progress(
 ) -> AsyncIterator[Finding]:
     topics, incomplete, lag = settings.topics, [], 0
     for number in range(partitions):
-        held, last, gaps = await survey(log, table, topics, number)
+        stored, last, gaps = await survey(log, table, topics, number)
         for gap in gaps.values():
             yield Finding("problem", str(Gap(gap, settings, number)))
-        if (copy := TablePosition.decode(held)) is None or copy.restoring:
+        if (copy := TablePosition.decode(stored)) is None or copy.restoring:
             incomplete.append(str(number))
         start, end = await log.bounds(TopicPartition(topics.answers, number))
         lag += max(0, end - max(start, last.checkpoint.offsets.get(topics.answers, 0) if last else 0))

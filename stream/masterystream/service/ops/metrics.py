@@ -4,17 +4,17 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 
+from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
 from masterystream.core.results import ANSWER_RESULT, Outcome
 from masterystream.events.inputs.outcomes import REJECTIONS
 from masterystream.events.inputs.rejections import Cause
-from masterystream.service.processing.work import Counts
 
 Phase = Literal["opening", "restoring", "serving", "failing", "stopped"]
 
@@ -34,8 +34,6 @@ _SUMS = {
 
 @dataclass
 class PartitionStatus:
-    """Of one partition."""
-
     phase: Phase = "opening"
     reason: str = ""
     to_restore: int = 0
@@ -44,6 +42,14 @@ class PartitionStatus:
 
     def restoring(self, remaining: int) -> None:
         self.phase, self.to_restore = "restoring", remaining
+
+
+class ChunkCounts(NamedTuple):
+    """What a chunk adds to the counters, once it is committed."""
+
+    answers: Array  # the step's results
+    causes: list[str]  # of the dead letters
+    forwarded: int
 
 
 class Counters:
@@ -59,8 +65,8 @@ class Counters:
             registry=None,
         )
 
-    def add(self, chunks: Sequence[Counts], published: float | None) -> None:
-        """A committed batch, whose first record was published at this time."""
+    def add(self, chunks: Sequence[ChunkCounts], published: float | None) -> None:
+        """Count a committed batch, whose first record was published at this time."""
         for answers, causes, forwarded in chunks:
             self._unsummed.append(answers.tobytes())
             self.causes.update(causes)

@@ -9,11 +9,12 @@ from contextlib import suppress
 from mode import Service
 
 from masterystream.service.backends.log import OutOfRange, Subscription, Unreadable
-from masterystream.service.commit.protocol import WorkerContext
 from masterystream.service.commit.shared_producer import SharedProducer
+from masterystream.service.context import WorkerContext
 from masterystream.service.errors import Unavailable
 from masterystream.service.ops.metrics import PartitionStatus
-from masterystream.service.processing.runner import CHUNK_RECORDS, Assignment, Job, PartitionRunner
+from masterystream.service.processing.chunk import Chunk
+from masterystream.service.processing.runner import CHUNK_RECORDS, Assignment, PartitionRunner
 
 logger = logging.getLogger(__name__)
 
@@ -21,14 +22,14 @@ _ROOM_SECONDS = 0.005
 _OPENING_SECONDS = 0.02  # a poll, while a partition is still being opened
 _TICK_SECONDS = 0.5
 _REPORT_SECONDS = 5.0
-_SILENT_SECONDS = 10  # not ready
-_DEAD_SECONDS = 60  # a new consumer, since aiokafka's fetcher can die without a word
+_SILENT_SECONDS = 10  # without an answer to a fetch, after which the worker is not ready
+_DEAD_SECONDS = 60  # and after which it takes a new consumer, since aiokafka's fetcher can die silently
 
 
 class ConsumerLoop(Service):
     mundane_level = "debug"
 
-    def __init__(self, context: WorkerContext, submit: Callable[[Job], Awaitable[None]]) -> None:
+    def __init__(self, context: WorkerContext, submit: Callable[[Chunk], Awaitable[None]]) -> None:
         super().__init__()
         self._context, self._submit = context, submit
         self._subscription: Subscription | None = None
@@ -60,7 +61,7 @@ class ConsumerLoop(Service):
 
     def _silence(self) -> float:
         """Seconds without an answer to a fetch. Time in which the worker had enough to do does not count."""
-        heard = [runner.listen(tp) for runner in self._runners.values() for tp in runner.fetched]
+        heard = [runner.last_heard(tp) for runner in self._runners.values() for tp in runner.fetched]
         return time.time() - max(self._last_busy, *heard) if heard else 0
 
     @Service.task
@@ -89,10 +90,10 @@ class ConsumerLoop(Service):
     async def on_stop(self) -> None:
         await self._leave()
 
-    async def _on_assignment(self, share: set[int] | None) -> None:
-        """It runs inside the rebalance, where no heartbeats are sent, so runners are opened elsewhere."""
-        self._assigned = share
-        if share is None:
+    async def _on_assignment(self, assigned: set[int] | None) -> None:
+        """This runs inside the rebalance, when no heartbeats are sent, so `_feed` starts the runners."""
+        self._assigned = assigned
+        if assigned is None:
             await self._stop_runners()
 
     async def _feed(self, subscription: Subscription) -> None:
@@ -106,16 +107,16 @@ class ConsumerLoop(Service):
                 next_tick = self.last_turn + _TICK_SECONDS
                 await self._tick(subscription)
 
-    def _start_runners(self, subscription: Subscription, share: set[int]) -> None:
-        logger.info("Assigned partitions %s.", sorted(share))
+    def _start_runners(self, subscription: Subscription, assigned: set[int]) -> None:
+        logger.info("Assigned partitions %s.", sorted(assigned))
         settings = self._context.settings
         # A cache's buffer is up to twice the bytes in use.
-        cache_bytes = int(settings.cache_mb * 2**20 / 2 / len(share))
+        cache_bytes = int(settings.cache_mb * 2**20 / 2 / len(assigned))
         self._shared_producer = SharedProducer(self._context.log, settings.app_id, settings.topics)
         assignment = Assignment(
             self._context, subscription, self._shared_producer, self._submit, self._room, cache_bytes
         )
-        self._runners = {number: PartitionRunner(assignment, number) for number in share}
+        self._runners = {number: PartitionRunner(assignment, number) for number in assigned}
 
     async def _await_room(self) -> None:
         """Leave records as fetched bytes until a runner has room. A stuck one delays the others briefly."""
@@ -165,15 +166,11 @@ class ConsumerLoop(Service):
                 await self._subscription.report(offsets)
 
     async def _stop_runners(self) -> list[PartitionRunner]:
-        runners, pool, self._runners, self._shared_producer = (
-            [*self._runners.values()],
-            self._shared_producer,
-            {},
-            None,
-        )
+        runners, self._runners = [*self._runners.values()], {}
+        shared, self._shared_producer = self._shared_producer, None
         await asyncio.gather(*(runner.stop() for runner in runners))
-        if pool:
-            await pool.close()
+        if shared:
+            await shared.close()
         return runners
 
     async def _leave(self) -> None:

@@ -1,6 +1,7 @@
-"""Sorting a fetch into entries to count here, dead letters, and what belongs to another partition."""
+"""Decoding records into entries to count here, dead letters, and what must be forwarded elsewhere."""
 
 from base64 import b64encode
+from codecs import getincrementaldecoder
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,7 +17,7 @@ from masterystream.events.inputs.parser import encode_entry
 from masterystream.events.inputs.records import BACKFILL_HEADER, Fault, parse_plain_records, parse_record
 from masterystream.events.inputs.rejections import Rejected
 from masterystream.events.outputs.schemas import DeadLetter
-from masterystream.service.backends.log import Headers, Message, Record, home_of
+from masterystream.service.backends.log import Fetch, Headers, Message, Record, home_of
 from masterystream.service.settings import Topics
 
 ORIGINAL_BYTES = 64 * 1024
@@ -25,19 +26,8 @@ ORIGINAL_BYTES = 64 * 1024
 _ORIGIN = "masterystream-origin"
 _LETTER = "masterystream-dead-letter"
 _AS_BACKFILL = ((BACKFILL_HEADER, b"1"),)
+_Utf8Decoder = getincrementaldecoder("utf-8")
 _value_of, _headers_of = attrgetter("value"), attrgetter("headers")
-
-
-class Fetch(NamedTuple):
-    """Consecutive records of one topic, and the offset to read next."""
-
-    topic: str
-    records: list[Record]
-    end: int
-
-    def split(self, count: int) -> tuple["Fetch", "Fetch"]:
-        first, rest = self.records[:count], self.records[count:]
-        return Fetch(self.topic, first, rest[0].offset), Fetch(self.topic, rest, self.end)
 
 
 class PendingDeadLetter(NamedTuple):
@@ -65,6 +55,8 @@ def entries_in(record: Record, faults: list[Fault]) -> list[Entry]:
 
 
 class Decoder:
+    """One chunk's records, sorted into `entries`, `letters` and `forwards`."""
+
     def __init__(self, topics: Topics) -> None:
         self._topics = topics
         self.entries: list[Entry] = []
@@ -73,8 +65,10 @@ class Decoder:
         self._sources: list[Record] = []  # of each entry
         self._shared: set[int] = set()  # ids of the records that hold several entries
 
-    def read(self, run: Fetch) -> None:
-        records = self._without_letters(run.records) if run.topic == self._topics.forwarded else run.records
+    def read(self, fetch: Fetch) -> None:
+        records = (
+            self._without_letters(fetch.records) if fetch.topic == self._topics.forwarded else fetch.records
+        )
         entries, sources = self.entries, self._sources
         if plain := parse_plain_records([*map(_value_of, records)], map(_headers_of, records)):
             entries += plain
@@ -85,7 +79,7 @@ class Decoder:
             try:
                 parsed = entries_in(record, faults)
             except Rejected as fault:
-                self.reject(record, fault.student_id, fault.cause, fault.field, fault.message)
+                self.reject_record(record, fault.student_id, fault.cause, fault.field, fault.message)
                 continue
             entries += parsed
             if len(parsed) == 1 and not faults:
@@ -137,20 +131,21 @@ class Decoder:
             else:
                 self.letters.append(letter)
 
-    def reject(
+    def reject_record(
         self, record: Record, student_id: str | None, cause: str, field: str | None, message: str
     ) -> None:
-        """Dead-letter a whole record. Where it does not say whose it is, its key may."""
+        """Dead-letter a whole record. If its value names no student, its key is taken for one."""
         student_id = student_id or id_or_none((record.key or b"").decode(errors="replace"))
         self._add_letter(student_id, record, record.value or b"", cause, field, message)
 
     def give_up(self, record: Record, message: str) -> None:
+        """Dead-letter a record that the worker itself fails on."""
         student_id = None
         with suppress(Exception):  # parsing may be just what fails
             student_id = entries_in(record, [])[0].student_id
-        self.reject(record, student_id, "failed", None, message)
+        self.reject_record(record, student_id, "failed", None, message)
 
-    def refuse(self, number: int, cause: str, field: str, message: str) -> None:
+    def reject_entry(self, number: int, cause: str, field: str, message: str) -> None:
         """Dead-letter one entry, without any other student's that shared its record."""
         entry, record = self.entries[number], self._sources[number]
         original = encode_entry(entry) if id(record) in self._shared else record.value or b""
@@ -177,8 +172,9 @@ class Decoder:
             "original": None,
             "encoding": "utf-8",
         }
-        try:
-            body["original"] = original[:ORIGINAL_BYTES].decode()
+        try:  # the cut may fall inside a character, which is then left out
+            is_whole = len(original) <= ORIGINAL_BYTES
+            body["original"] = _Utf8Decoder().decode(original[:ORIGINAL_BYTES], is_whole)
         except UnicodeDecodeError:
             body["original"], body["encoding"] = b64encode(original[:ORIGINAL_BYTES]).decode(), "base64"
         self.letters.append(PendingDeadLetter(student_id, body))

@@ -1,4 +1,4 @@
-"""The part of a batch that needs no server: the step, and the messages that come of it."""
+"""The part of a chunk that needs no server: the step, and the messages that come of it."""
 
 from collections.abc import Iterable
 from itertools import repeat
@@ -7,30 +7,22 @@ from typing import Any, NamedTuple
 
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
-from masterystream.core.jit import Array
 from masterystream.core.state.students import Students
 from masterystream.events.inputs.outcomes import rejections
 from masterystream.events.outputs.builders import Source, encode
 from masterystream.events.outputs.table import BY_TOPIC, events_of, needed_for
 from masterystream.service.backends.log import Message
+from masterystream.service.ops.metrics import ChunkCounts
 from masterystream.service.processing.decoding import Decoder
 from masterystream.service.settings import Output
 
 _student_of = attrgetter("student_id")
 
 
-class Counts(NamedTuple):
-    """What the metrics are told, once it is committed."""
-
-    answers: Array  # the step's results
-    causes: list[str]  # of the dead letters
-    forwarded: int
-
-
 class Work(NamedTuple):
     outputs: dict[Output, Iterable[Message]]  # only those that have any
     forwards: dict[int, list[Message]]
-    counts: Counts
+    counts: ChunkCounts
 
 
 def compute(engine: Engine, students: Students, decoder: Decoder, wanted: Iterable[Output]) -> Work:
@@ -39,7 +31,7 @@ def compute(engine: Engine, students: Students, decoder: Decoder, wanted: Iterab
     batch = Batch.of(decoder.entries)
     results = engine.step(students, batch, needed_for(wanted))
     for number, rejection in rejections(results):
-        decoder.refuse(number, *rejection)
+        decoder.reject_entry(number, *rejection)
 
     source = Source(batch, results, engine)
     outputs: dict[Output, Iterable[Message]] = {}
@@ -50,9 +42,9 @@ def compute(engine: Engine, students: Students, decoder: Decoder, wanted: Iterab
         outputs["dead-letters"] = [(None, encode(each.for_release(students)), ()) for each in decoder.letters]
     causes = [letter.body["cause"] for letter in decoder.letters]
     forwarded = sum(map(len, decoder.forwards.values()))
-    return Work(outputs, decoder.forwards, Counts(results.answers, causes, forwarded))
+    return Work(outputs, decoder.forwards, ChunkCounts(results.answers, causes, forwarded))
 
 
 def _keyed(student_ids: Iterable[str], events: Iterable[Any]) -> Iterable[Message]:
-    """Each is encoded as the producer takes it, so its bytes never leave the processor's cache."""
-    return zip(map(str.encode, student_ids), map(encode, events), repeat(()))
+    """Encoded now, and not as the producer takes them, so that a failure is traced to its record."""
+    return zip([*map(str.encode, student_ids)], [*map(encode, events)], repeat(()))

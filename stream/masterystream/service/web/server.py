@@ -1,22 +1,15 @@
-"""The worker's web server: its address, and the routes for probes and Prometheus."""
+"""The worker's web server, and the address that it listens on."""
 
 import errno
 import socket
-import time
 
 from aiohttp import web
 from mode import Service
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from masterystream.core.errors import MasteryError
-from masterystream.service.backends.table import Table
-from masterystream.service.errors import Unavailable
-from masterystream.service.processing.consumer import ConsumerLoop
 from masterystream.service.settings import Settings
 
 USUAL_PORT = 6066  # Faust's
-
-_STUCK_SECONDS = 120
 
 
 def listen(settings: Settings) -> socket.socket:
@@ -44,28 +37,6 @@ def listen(settings: Settings) -> socket.socket:
 def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def operator_routes(consumer: ConsumerLoop, table: Table, registry: CollectorRegistry) -> list[web.RouteDef]:
-    async def live(request: web.Request) -> web.Response:
-        """Fails only for what a restart would mend, so an outage of Kafka or Redis restarts nothing."""
-        alive = time.monotonic() - consumer.last_turn < _STUCK_SECONDS
-        return web.json_response({"live": alive}, status=200 if alive else 503)
-
-    async def ready(request: web.Request) -> web.Response:
-        problems = consumer.problems()
-        try:
-            await table.position(0)
-        except Unavailable as error:
-            problems.append(str(error))
-        return web.json_response(
-            {"ready": not problems, "problems": problems}, status=503 if problems else 200
-        )
-
-    async def metrics(request: web.Request) -> web.Response:
-        return web.Response(body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
-
-    return [web.get("/health/live", live), web.get("/health/ready", ready), web.get("/metrics", metrics)]
 
 
 class WebServer(Service):
