@@ -16,9 +16,9 @@ import polars as pl
 from masterystream import Model, fit
 from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import NO_TIME
-from masterystream.core.models.features import BREAK, NO_PAUSE
-from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.models.adaptive.features import BREAK, NO_PAUSE
 from masterystream.core.models.parameters import PAUSE_CLASSES
+from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.core.results import Want
 from masterystream.offline.batching import batch_of
 from masterystream.offline.evaluation.accuracy import Accuracy
@@ -49,7 +49,7 @@ def predictions(engine, answers, students=None):
 def without_pauses(model):
     """An engine that is not told how long the answer in hand took, as when it recommends a task."""
     engine = Engine(model)
-    pauses = engine.params.shared["pauses"].reshape(2, PAUSE_CLASSES, -1)
+    pauses = engine.params.settings["pauses"].reshape(2, PAUSE_CLASSES, -1)
     pauses[:, :BREAK] = pauses[:, [NO_PAUSE]]
     return engine
 

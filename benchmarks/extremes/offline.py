@@ -18,7 +18,7 @@ from benchmarks.speed.timing import Rate, require, timed, verdict
 from benchmarks.speed.workload import MASTERYSTREAM, Course, Files, masterystream
 from masterystream import Catalog, Model, fit
 from masterystream.core.engine import Engine
-from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.core.results import Want
 from masterystream.offline.reading import ReadOptions, read_log
 

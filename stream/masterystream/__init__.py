@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from masterystream.core.catalog.catalog import Catalog as Catalog
     from masterystream.core.catalog.catalog import Item as Item
     from masterystream.core.errors import MasteryError as MasteryError
+    from masterystream.core.models.model import Model as Model
     from masterystream.offline.evaluation import evaluate as evaluate
     from masterystream.offline.fitting import fit as fit
-    from masterystream.offline.model_file import Model as Model
     from masterystream.offline.replay import replay as replay
     from masterystream.tracer import Tracer as Tracer
 
@@ -18,7 +18,7 @@ _EXPORTS = {
     "Catalog": "core.catalog.catalog",
     "Item": "core.catalog.catalog",
     "MasteryError": "core.errors",
-    "Model": "offline.model_file",
+    "Model": "core.models.model",
     "Tracer": "tracer",
     "evaluate": "offline.evaluation",
     "fit": "offline.fitting",

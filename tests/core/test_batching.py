@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from masterystream.core.batch import Batch
 from masterystream.core.errors import MasteryError
-from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.core.results import Want
 from masterystream.core.state import pages
 from tests.core.support import MIXED_CATALOG, Run, answer, mixed_entries

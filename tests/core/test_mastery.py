@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.errors import MasteryError
-from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.events.outputs import views
 from tests.core.support import START, Run, answer, bank, of_type
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.inputs.entry import BACKFILL, RETRY
-from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.events.outputs import views
 from tests.core.support import DAY, START, Run, answer, bank, of_type
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import masterystream
 from masterystream import MasteryError, Model
 from masterystream.cli.main import app
-from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.offline.evaluation import comparison
 from masterystream.offline.evaluation.accuracy import Accuracy, signed_error_summary, signed_errors
 from masterystream.offline.simulation import Simulation

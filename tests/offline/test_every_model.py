@@ -8,7 +8,7 @@ from masterystream import Model, Tracer, fit
 from masterystream.core.batch import Batch
 from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
-from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.core.state import pages
 from tests.core.support import SECOND, START, answer
 from tests.offline.fitted import classroom, fitted

@@ -12,8 +12,8 @@ from masterystream import Catalog, Item, MasteryError, Model, evaluate, fit, rep
 from masterystream.cli.main import app
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
-from masterystream.core.models.names import MODEL_NAMES
 from masterystream.core.models.parameters import SETTINGS
+from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.offline.batching import batch_of
 from masterystream.offline.fitting import fit_frame
 from masterystream.offline.simulation import Simulation

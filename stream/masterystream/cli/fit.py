@@ -9,7 +9,7 @@ import typer
 from masterystream.cli.console import progress, say
 from masterystream.cli.options import ModelName
 from masterystream.cli.reading_options import Logs, Reading
-from masterystream.core.models.names import DEFAULT_MODEL
+from masterystream.core.models.registry import DEFAULT_MODEL
 
 
 def fit(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.models.registry import MODEL_NAMES
 
 if TYPE_CHECKING:
     from masterystream.core.catalog.catalog import Catalog

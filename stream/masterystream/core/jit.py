@@ -2,12 +2,15 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from enum import EnumType
+from contextlib import suppress
+from enum import Enum, EnumType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 from masterystream.core import compiling
 
@@ -22,12 +25,13 @@ wide = cast(Callable[[Any], int], np.int64)
 """As a plain 64-bit integer. numba compiles a kernel anew for each width of integer, and for each literal."""
 
 # Kernels allocate nothing, so reference counts on the arrays they pass around would be pure cost.
+# `_nrt` is private to numba, which is why pyproject.toml bounds its version.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # A call copies every array's descriptor, which would be half of the step's time.
 _KERNEL_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 
-class _Herald(event.Listener):
+class _CompileListener(event.Listener):
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("masterystream"):
             compiling.begun()
@@ -36,7 +40,7 @@ class _Herald(event.Listener):
         pass
 
 
-event.register("numba:compile", _Herald())
+event.register("numba:compile", _CompileListener())
 
 
 def kernel(function: Function) -> Function:
@@ -52,44 +56,51 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def dispatch(kernels: Mapping[int, Function]) -> Callable[..., Any]:
-    """One kernel for a table of them: `call(code, *arguments)` runs the one filed under `code`.
+def dispatch(kernels: Mapping[int, Callable[..., Any]]) -> Callable[..., Any]:
+    """For compiled code: `call(code, *arguments)` runs the kernel filed under `code`, which must be there.
 
-    The code must be in the table. Compiled code cannot hold functions in a dict, so this chains tests.
+    It compiles to a switch in the caller. A kernel in between would have each callee optimised once more.
     """
-    codes: dict[Any, int] = {}  # a bit for each code that a kernel serves
-    for code, function in kernels.items():
-        codes[function] = codes.get(function, 0) | 1 << code
-    *others, last = codes
+    distinct = list(dict.fromkeys(kernels.values()))
 
-    def last_resort(code: int, *arguments: Any) -> Any:
-        return last(*arguments)
+    @intrinsic
+    def call(typing: Any, code: Any, *arguments: Any) -> Any:
+        signatures = [typing.resolve_function_type(numba.typeof(each), arguments, {}) for each in distinct]
+        returned = typing.unify_types(*(signature.return_type for signature in signatures))
 
-    chain = _named_kernel(last_resort, last)
-    for function in reversed(others):
-        chain = _either(codes[function], function, chain)
-    return chain
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            result = cgutils.alloca_once(builder, context.get_value_type(returned))
+            given = cgutils.unpack_tuple(builder, values[1])
+            blocks, end = (
+                {each: builder.append_basic_block() for each in distinct},
+                builder.append_basic_block(),
+            )
+            switch = builder.switch(values[0], blocks[distinct[-1]])
+            for number, each in kernels.items():
+                switch.add_case(number, blocks[each])
+            for each, signature in zip(distinct, signatures, strict=True):
+                builder.position_at_end(blocks[each])
+                value = context.get_function(numba.typeof(each), signature)(builder, given)
+                builder.store(context.cast(builder, value, signature.return_type, returned), result)
+                builder.branch(end)
+            builder.position_at_end(end)
+            return builder.load(result)
 
+        return returned(numba.int64, numba.types.StarArgTuple.from_types(arguments)), generate
 
-def _either(codes: int, function: Any, otherwise: Any) -> Any:
-    def either(code: int, *arguments: Any) -> Any:
-        return function(*arguments) if codes >> code & 1 else otherwise(code, *arguments)
-
-    return _named_kernel(either, function)
-
-
-def _named_kernel(link: Any, callee: Any) -> Any:
-    """Machine code is linked by name, so each link of a chain needs a name of its own."""
-    link.__qualname__ = f"{link.__name__}.{callee.__module__}.{callee.__qualname__}"
-    return kernel(link)
+    call.dispatch_table = tuple(kernels.items())
+    return cast(Callable[..., Any], call)
 
 
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk. Define it below all that it calls."""
     # numba notices edits to this function's own file only; the name makes it notice its callees' too.
-    digest = hashlib.sha256(repr((_KERNEL_OPTIONS, _definition(function, set()))).encode()).hexdigest()
+    digest = hashlib.sha256(repr((_KERNEL_OPTIONS, _definition(function, {}))).encode()).hexdigest()
     function.__qualname__ += f"_{digest[:12]}"
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def with_fixed_types(entry: Function) -> Function:
@@ -108,24 +119,32 @@ def with_fixed_types(entry: Function) -> Function:
     return cast(Function, call)
 
 
-def _definition(value: Any, seen: set[Any]) -> Any:
+def _definition(value: Any, visited: dict[Any, int]) -> Any:
     """All that compiling `value` freezes: its code, and the kernels and constants that it names."""
-    value = getattr(value, "py_func", value)
+    if isinstance(value, ModuleType):
+        return None  # what is used of it is found by name, below
+    value = getattr(value, "dispatch_table", getattr(value, "py_func", value))
     if isinstance(value, np.ndarray):
-        return value.tobytes()
+        return value.dtype, value.shape, value.tobytes()
     if isinstance(value, EnumType):
-        return [(name, member.value) for name, member in value.__members__.items()]
-    if isinstance(value, int | float | tuple | np.dtype | np.generic):
+        return [(name, member.value) for name, member in cast(Any, value).__members__.items()]
+    if isinstance(value, tuple):
+        return [_definition(each, visited) for each in value]
+    if isinstance(value, int | float | str | bytes | Enum | np.dtype | np.generic):
         return value
-    if not hasattr(value, "__code__") or value in seen:
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, _definition(value.co_consts, visited)
+    if not isinstance(value, FunctionType):
         return getattr(value, "_fields", None)
-    seen.add(value)
+    if value in visited:
+        return "function", visited[value]
+    visited[value] = len(visited)
     code = value.__code__
     named = [value.__globals__.get(name) for name in code.co_names]
     named += [cell.cell_contents for cell in value.__closure__ or ()]
     modules = [module for module in named if getattr(module, "__package__", None) and _is_ours(module)]
     named += [getattr(module, name, None) for module in modules for name in code.co_names]
-    return code.co_code, code.co_consts, code.co_names, [_definition(each, seen) for each in named]
+    return _definition((code, value.__defaults__, *named), visited)
 
 
 def _is_ours(module: Any) -> bool:

@@ -9,7 +9,7 @@ from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model
-from masterystream.core.models.names import DEFAULT_MODEL, MODEL_NAMES
+from masterystream.core.models.registry import DEFAULT_MODEL, MODEL_NAMES
 from masterystream.core.policy.rules import Rules
 
 FilePath: TypeAlias = str | PathLike[str]
@@ -29,9 +29,7 @@ def model_for(model: ModelChoice, name: str | None = None) -> Model:
     elif not Path(model).exists():
         raise MasteryError(f"{model} is neither a model file nor one of {', '.join(MODEL_NAMES)}.")
     else:
-        from masterystream.offline.model_file import load_model
-
-        chosen = load_model(model)
+        chosen = Model.load(model)
     if name not in (None, chosen.name):
         raise MasteryError(f"{model} holds the model {chosen.name!r}, not {name!r}. Leave out --model.")
     return chosen

@@ -9,7 +9,7 @@ from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
 from masterystream.core.limits import MAX_ID_LENGTH
 from masterystream.core.models.model import Model
-from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.service.backends.log import home_of
 from masterystream.service.web.standings import state_of
 from tests.service.live import CATALOG, answers, engine, until

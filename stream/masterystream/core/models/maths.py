@@ -4,6 +4,7 @@ import math
 
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.jit import kernel
+from masterystream.core.models.state import Head
 
 NEAREST = 1e-6  # no probability comes closer than this to 0 or 1
 BREAK_SECONDS = 600.0
@@ -33,8 +34,8 @@ def damping(variance: float) -> float:
 
 
 @kernel
-def settled(clock: int, now: int) -> int:
-    """The student's last answer's time, unless there has been a break since.
+def forgetting_time(clock: int, now: int) -> int:
+    """The time to compute forgetting at: `now` after a break, or else that of the student's last answer.
 
     A short gap is mostly the time that the answer in hand took, and slow answers are more often wrong:
     it would be taken for forgetting.
@@ -47,3 +48,10 @@ def seconds_between(then: int, now: int) -> float:
     if then == NO_TIME or now <= then:
         return 0.0
     return (float(now) - float(then)) * 1e-6
+
+
+@kernel
+def add_to_decayed_mean(head: Head, decay: float, value: float) -> None:
+    """Update the student's mean across skills, which is `decayed_sum / decayed_weight`."""
+    head.decayed_sum = decay * head.decayed_sum + value
+    head.decayed_weight = decay * head.decayed_weight + 1.0

@@ -5,30 +5,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from masterystream.core.errors import MasteryError
 from masterystream.core.jit import Array
-from masterystream.core.models.baselines import SLOPE_GRID
-from masterystream.core.models.names import ADAPTIVE, AFM_RATE, BKT, DEFAULT_MODEL, MODEL_NAMES
-from masterystream.core.models.parameters import (
-    ITEM_PARAMETERS,
-    NETWORK,
-    SETTINGS,
-    SHARED,
-    SKILL_PARAMETERS,
-    SKILL_SETTINGS,
-    Parameters,
-)
+from masterystream.core.models.parameters import NETWORK, SETTINGS, SETTINGS_ROW, Parameters
+from masterystream.core.models.registry import BY_CODE, DEFAULT_MODEL, MODELS, ModelType
+from masterystream.core.models.storage import Layout, Tables, columns_of, item_defaults, skill_defaults
+
+if TYPE_CHECKING:
+    from _typeshed import StrPath
 
 RATED_VARIANCE = 0.2  # how far off a catalog's difficulty is taken to be: about twenty answers' worth
-PLACES = 5  # decimal places kept in a model file
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Model:
+    """`Model()` and `Model("bkt")` hold built-in priors; `fit` and `Model.load` give fitted models."""
+
     name: str
     settings: Mapping[str, float]
     skill_names: Sequence[str]
@@ -36,62 +32,68 @@ class Model:
     skills: Array  # a row for each name, and a last one for any other skill
     items: Array  # likewise
     network: Array  # one record, or none
+    _stored: Tables  # the same numbers in the columns that they came in, for the digest and for saving
+
+    def __init__(self, name: str = DEFAULT_MODEL, **settings: float) -> None:
+        if name not in MODELS:
+            raise MasteryError(f"There is no model called {name!r}. Choose one of: {', '.join(MODELS)}.")
+        if unknown := settings.keys() - SETTINGS.keys():
+            raise MasteryError(f"Models have no setting {min(unknown)!r}. They have: {', '.join(SETTINGS)}.")
+        settings = SETTINGS | settings
+        skills = {"name": [], **skill_defaults(settings)}
+        items = {"id": [], "skills": [], **item_defaults(settings)}
+        self._fill({"model": name, "settings": settings, "skills": skills, "items": items, "network": {}})
+
+    def _fill(self, data: Mapping[str, Any]) -> None:
+        stored, items = Tables.from_dict(data), data["items"]
+        tables = stored.upgraded()
+        vars(self).update(
+            name=data["model"],
+            settings=MappingProxyType(tables.settings),
+            skill_names=tuple(data["skills"]["name"]),
+            item_skills=MappingProxyType(dict(zip(items["id"], map(tuple, items["skills"]), strict=True))),
+            skills=tables.skills,
+            items=tables.items,
+            network=tables.network,
+            _stored=stored,
+        )
 
     @classmethod
     def prior(cls, name: str = DEFAULT_MODEL, **settings: float) -> Self:
         """The model with its built-in parameters, for use before there is a log to fit."""
-        if name not in MODEL_NAMES:
-            raise MasteryError(f"There is no model called {name!r}. Choose one of: {', '.join(MODEL_NAMES)}.")
-        if unknown := settings.keys() - SETTINGS.keys():
-            raise MasteryError(f"Models have no setting {min(unknown)!r}. They have: {', '.join(SETTINGS)}.")
-        settings = SETTINGS | settings
-        skills = {key: [value] for key, value in SKILL_SETTINGS.items()}
-        skills |= {"name": [], "start": [settings["start"]], "slope": [settings["slope"]]}
-        skills["spread"] = [settings["item_variance"]]
-        items = {"id": [], "skills": [], "variance": [settings["item_variance"]]}
-        return cls.from_dict(
-            {"model": name, "settings": settings, "skills": skills, "items": items, "network": {}}
-        )
+        return cls(name, **settings)
+
+    @classmethod
+    def load(cls, path: "StrPath") -> "Model":
+        from masterystream.offline.model_file import load_model
+
+        return load_model(path)
+
+    def save(self, path: "StrPath") -> None:
+        from masterystream.offline.model_file import save_model
+
+        save_model(self, path)
 
     @classmethod
     def of(
         cls, params: Parameters, skills: Sequence[str], item_skills: Mapping[str, tuple[str, ...]]
     ) -> Self:
         """The model that these parameters make up, rounded as its file will be."""
-        shared = params.shared
-        settings = {key: float(f"{shared[key][0]:.6g}") for key in SETTINGS}
-        network = shared[list(NETWORK.names or ())][: shared["has_network"][0]]
-        name = MODEL_NAMES[shared["kind"][0]]
-        return cls.from_dict(
-            cls(name, settings, skills, item_skills, params.skills, params.items, network).to_dict()
-        )
+        row = params.settings
+        settings = {key: float(f"{row[key][0]:.6g}") for key in SETTINGS}
+        network = row[list(NETWORK.names or ())][: row["has_network"][0]]
+        tables = Tables(Layout.current(), settings, params.skills, params.items, network)
+        return cls.from_dict(_plain(BY_CODE[row["kind"][0]].name, skills, item_skills, tables))
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, by column. A column of zeros is left out."""
-        return {
-            "model": self.name,
-            "settings": dict(self.settings),
-            "skills": {"name": list(self.skill_names), **_columns(self.skills)},
-            "items": {
-                "id": list(self.item_skills),
-                "skills": [list(skills) for skills in self.item_skills.values()],
-                **_columns(self.items),
-            },
-            "network": _columns(self.network),
-        }
+        """Plain values, by column, in the layout that the model was made or stored in."""
+        return _plain(self.name, self.skill_names, self.item_skills, self._stored)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        skills, items = data["skills"], data["items"]
-        return cls(
-            data["model"],
-            MappingProxyType({key: float(data["settings"][key]) for key in SETTINGS}),
-            tuple(skills["name"]),
-            MappingProxyType(dict(zip(items["id"], map(tuple, items["skills"]), strict=True))),
-            _table(skills, SKILL_PARAMETERS, len(skills["name"]) + 1),
-            _table(items, ITEM_PARAMETERS, len(items["id"]) + 1),
-            _table(data["network"], NETWORK, int(bool(data["network"]))),
-        )
+        model = cls.__new__(cls)
+        model._fill(data)
+        return model
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_dict, (self.to_dict(),)
@@ -101,22 +103,33 @@ class Model:
         return f"<Model {self.name} {self.digest}: {sizes}>"
 
     @property
+    def type(self) -> ModelType:
+        """The model's row of the registry."""
+        return MODELS[self.name]
+
+    @property
     def kind(self) -> int:
-        return MODEL_NAMES.index(self.name)
+        return self.type.code
 
     @property
     def default_criterion(self) -> float:
-        return 0.95 if self.kind == BKT else 0.85
+        return self.type.default_criterion
 
     @property
     def grid_rows(self) -> int:
-        return SLOPE_GRID if self.kind == AFM_RATE else 0
+        return self.type.grid_rows
 
     @cached_property
     def digest(self) -> str:
         items = (name for item, skills in self.item_skills.items() for name in (item, *skills, ""))
         digest = hashlib.sha256("\0".join([self.name, *self.skill_names, *items]).encode())
-        for numbers in (np.array(list(self.settings.values())), self.skills, self.items, self.network):
+        stored = self._stored
+        for numbers in (
+            np.array(list(stored.settings.values())),
+            stored.skills,
+            stored.items,
+            stored.network,
+        ):
             digest.update(numbers.tobytes())
         return digest.hexdigest()[:12]
 
@@ -128,14 +141,14 @@ class Model:
         difficulties: Sequence[float | None],
     ) -> Parameters:
         """A row for each of these skills and items, and a last one for any other."""
-        shared: Array = np.zeros(1, SHARED)
-        shared["kind"], shared["has_network"] = self.kind, len(self.network)
+        settings: Array = np.zeros(1, SETTINGS_ROW)
+        settings["kind"], settings["has_network"] = self.kind, len(self.network)
         for key, value in self.settings.items():
-            shared[key] = value
+            settings[key] = value
         for key in NETWORK.names or ():
-            shared[key][: len(self.network)] = self.network[key]
+            settings[key][: len(self.network)] = self.network[key]
         item_rows = _rows(self.item_skills, items)
-        params = Parameters(shared, self.skills[_rows(self.skill_names, skills)], self.items[item_rows])
+        params = Parameters(settings, self.skills[_rows(self.skill_names, skills)], self.items[item_rows])
         self._rate(params.items, item_skills, np.array(difficulties, float), item_rows >= 0)
         return params
 
@@ -150,7 +163,7 @@ class Model:
             for skill in item_skills[row]:
                 known.setdefault(skill, []).append(given[row])
         typical = {
-            skill: sum(values) / len(values) for skill, values in known.items() if self.kind == ADAPTIVE
+            skill: sum(values) / len(values) for skill, values in known.items() if self.type.fits_items
         }
         anchors = [
             sum(typical.get(s, 0.0) for s in item_skills[row]) / max(len(item_skills[row]), 1)
@@ -170,14 +183,18 @@ def _rows(known: Iterable[str], wanted: Sequence[str]) -> Array:
     return np.array([*(rows.get(name, -1) for name in wanted), -1])
 
 
-def _columns(table: Array) -> dict[str, Any]:
-    rounded = {key: table[key].astype(float).round(PLACES) + 0.0 for key in table.dtype.names or ()}
-    return {key: column.tolist() for key, column in rounded.items() if column.any()}
-
-
-def _table(columns: Mapping[str, Any], row: np.dtype[Any], count: int) -> Array:
-    table = np.zeros(count, row)
-    for key in columns.keys() & (row.names or ()):
-        table[key] = np.array(columns[key], float).reshape(table[key].shape)
-    table.flags.writeable = False
-    return table
+def _plain(
+    name: str, skills: Sequence[str], item_skills: Mapping[str, tuple[str, ...]], tables: Tables
+) -> dict[str, Any]:
+    return {
+        "model": name,
+        "layout": tables.layout.to_dict(),
+        "settings": dict(tables.settings),
+        "skills": {"name": list(skills), **columns_of(tables.skills)},
+        "items": {
+            "id": list(item_skills),
+            "skills": [list(listed) for listed in item_skills.values()],
+            **columns_of(tables.items),
+        },
+        "network": columns_of(tables.network),
+    }

@@ -1,10 +1,25 @@
 """A model's numbers, laid out for the kernels."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from masterystream.core.jit import Array
+from masterystream.core.jit import Array, Record
+
+Settings: TypeAlias = Record
+"""A row of SETTINGS_ROW: the numbers that hold for a whole model."""
+
+SkillParameters: TypeAlias = Record
+"""A row of SKILL_PARAMETERS: one skill's numbers, the same for every student."""
+
+ItemParameters: TypeAlias = Record
+"""A row of ITEM_PARAMETERS."""
+
+Network: TypeAlias = Record
+"""A row that includes NETWORK_FIELDS and LAYER_FIELDS, as the settings do."""
+
+Features: TypeAlias = Record
+"""A row of FEATURES."""
 
 QUANTILES_KEPT = 64
 HIDDEN = 64
@@ -134,9 +149,9 @@ NETWORK_FIELDS = [
 LAYER_FIELDS = [("hidden", "f4", (HIDDEN,)), ("outputs", "f4", (HIDDEN,))]  # working space
 NETWORK = np.dtype(NETWORK_FIELDS)
 
-SHARED = np.dtype(
+SETTINGS_ROW = np.dtype(
     [
-        ("kind", "i8"),
+        ("kind", "i8"),  # the model's code in the registry
         ("has_network", "i8"),
         *((name, "f8") for name in SETTINGS),
         *NETWORK_FIELDS,
@@ -150,6 +165,6 @@ SHARED = np.dtype(
 class Parameters(NamedTuple):
     """The last row of `skills` and of `items` stands for any that has no row of its own."""
 
-    shared: Array  # one record, which also holds working space: use it from one thread at a time
+    settings: Array  # one record, which also holds working space: use it from one thread at a time
     skills: Array
     items: Array

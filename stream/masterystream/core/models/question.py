@@ -28,7 +28,7 @@ class Prediction(NamedTuple):
     on_rate: float  # and on the student's learning rate
 
 
-class Outlook(NamedTuple):
+class SkillEstimate(NamedTuple):
     """Where a student stands on a skill."""
 
     p_skill: float

@@ -3,6 +3,16 @@
 A model leaves the fields that it does not use at zero. Changing them changes the stored format.
 """
 
+from typing import TypeAlias
+
+from masterystream.core.jit import Record
+
+Head: TypeAlias = Record
+"""The part of a student's state that belongs to no skill: a row that includes STUDENT_FIELDS."""
+
+SkillRow: TypeAlias = Record
+"""A student's state on one skill: a row that includes SKILL_FIELDS."""
+
 
 def _floats(*names: str) -> list[tuple[str, str]]:
     return [(name, "<f4") for name in names]
@@ -22,12 +32,12 @@ STUDENT_FIELDS = _floats(
     "base_rate_variance",
     "ability_moved",
     "rate_moved",
-    "settling",  # answers left until the state is taken to be wholly the present model's own
+    "settling",  # after a refit, the answers left until the network trusts this state again
     # Decayed means of score minus prediction.
     "error_fast",
     "error_medium",
     "error_slow",
-    # N and D of the models that keep one decayed mean across skills.
+    # One decayed mean across skills, as a sum and a weight.
     "decayed_sum",
     "decayed_weight",
     "slope_steps",

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from masterystream.core.models.names import DEFAULT_MODEL, MODEL_NAMES
+from masterystream.core.models.registry import DEFAULT_MODEL, MODEL_NAMES
 from masterystream.offline.choices import CatalogChoice, ModelChoice, engine_for
 from masterystream.offline.evaluation.comparison import evaluate_log
 from masterystream.offline.evaluation.results import Evaluation

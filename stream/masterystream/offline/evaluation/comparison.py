@@ -10,7 +10,7 @@ from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model
-from masterystream.core.models.names import MODEL_NAMES
+from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.core.results import Want
 from masterystream.offline.evaluation.accuracy import Accuracy, signed_error_summary, signed_errors
 from masterystream.offline.evaluation.decisions import CRITERIA, IN_USE, THREE_IN_A_ROW, Decisions, meets

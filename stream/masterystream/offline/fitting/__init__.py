@@ -1,16 +1,17 @@
 """From a log to a model. The same answers always give the same model."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import polars as pl
 from threadpoolctl import threadpool_limits
 
 from masterystream.core.catalog.catalog import Catalog
-from masterystream.core.models.names import ADAPTIVE, BETA, BKT, DEFAULT_MODEL, EMA
+from masterystream.core.models.model import Model
+from masterystream.core.models.registry import DEFAULT_MODEL
 from masterystream.offline.choices import CatalogChoice, catalog_for
 from masterystream.offline.fitting.training import Training, counted_answers
-from masterystream.offline.model_file import Model
 from masterystream.offline.reading import ReadOptions, Source, read_log
 
 
@@ -20,7 +21,7 @@ def fit(log: Source, model: str = DEFAULT_MODEL, catalog: CatalogChoice = None, 
     A catalog gives the skills of answers that name none. Other keywords are reading options, such as
     `columns`.
     """
-    Model.prior(model)  # refuses a wrong name before the log is read
+    Model(model)  # rejects a wrong name before the log is read
     return fit_frame(read_log(log, ReadOptions(**reading)).frame, model, catalog_for(catalog))
 
 
@@ -33,22 +34,14 @@ def fit_training(
     training: Training, name: str, advance: Callable[[float], None] = lambda share: None
 ) -> Model:
     """`advance` is told each further share of the work done."""
-    prior = Model.prior(name)
-    params = training.parameters(prior)
-    # Each fitter is imported only when it is needed: scipy's parts take longer to load than bkt to fit.
-    # It then gets one thread: more would add up sums in another order on each run, and change the file.
-    if prior.kind == ADAPTIVE:
-        from masterystream.offline.fitting.adaptive import fit_adaptive
-
+    prior = Model(name)
+    if prior.type.fitter is None:
+        params = training.parameters(prior)
+    else:
+        # A fitter is imported only when it is needed: scipy's parts take longer to load than bkt to fit.
+        module, function = prior.type.fitter.split(".")
+        fitter = getattr(import_module(f"{__name__}.{module}"), function)
+        # More threads would add up sums in another order on each run, and so change the file.
         with threadpool_limits(1):
-            params = fit_adaptive(training, advance)
-    elif prior.kind == BKT:
-        from masterystream.offline.fitting.tracing import fit_tracing
-
-        fit_tracing(training, params.skills)
-    elif prior.kind not in (BETA, EMA):
-        from masterystream.offline.fitting.counts import fit_counts
-
-        with threadpool_limits(1):
-            params = fit_counts(training, name)
+            params = fitter(training, prior, advance)
     return Model.of(params, training.skill_names, training.item_skills)

@@ -27,49 +27,51 @@ class _Fit:
     Otherwise the variances and the corrections would be fitted to the items' overfit.
     """
 
-    def __init__(self, training: Training) -> None:
+    def __init__(self, training: Training, prior: Model) -> None:
         self.training, self.population = training, Population(training)
-        self.passes = Passes(training, "adaptive")
+        self.passes = Passes(training, prior)
         self.fold = training.student % FOLDS
         self.batches = [training.batches(self.fold == fold) for fold in range(FOLDS)]
-        self.base = training.parameters(Model.prior())
-        self.base.shared["has_network"] = 1  # of zeros, so that the step reports its inputs
-        self.base.shared["pace_seconds"] = _pace(training)
+        self.base = training.parameters(prior)
+        self.base.settings["has_network"] = 1  # of zeros, so that the step reports its inputs
+        self.base.settings["pace_seconds"] = _pace(training)
         self.estimate = self.population.first_estimate()
 
     def features(self, by_fold: list[Parameters]) -> Array:
-        seen = np.empty(len(self.training), FEATURES)
+        features = np.empty(len(self.training), FEATURES)
         for params, batches in zip(by_fold, self.batches, strict=True):
-            for rows, features in self.passes.features(params, batches):
-                seen[rows] = features
-        return seen
+            for rows, of_batch in self.passes.features(params, batches):
+                features[rows] = of_batch
+        return features
 
     def alternate(self) -> Array:
         """Filter the students under the estimate, and give what the filter saw."""
         return self.features([self.population.parameters(self.estimate, self.base)] * FOLDS)
 
-    def without(self, fold: int, seen: Array) -> Parameters:
+    def without(self, fold: int, features: Array) -> Parameters:
         rows = np.flatnonzero(self.fold != fold)
-        return self._parameters(self.population.refined(self.estimate, seen, rows), seen, rows)
+        return self._parameters(self.population.refined(self.estimate, features, rows), features, rows)
 
-    def whole(self, seen: Array) -> Parameters:
-        return self._parameters(self.population.refined(self.estimate, seen), seen, np.arange(len(seen)))
+    def whole(self, features: Array) -> Parameters:
+        return self._parameters(
+            self.population.refined(self.estimate, features), features, np.arange(len(features))
+        )
 
-    def _parameters(self, estimate: Estimate, seen: Array, rows: Array) -> Parameters:
+    def _parameters(self, estimate: Estimate, features: Array, rows: Array) -> Parameters:
         params = self.population.parameters(estimate, self.base)
-        self.population.add_item_errors(params, estimate, self.estimate, seen, rows)
+        self.population.add_item_errors(params, estimate, self.estimate, features, rows)
         return params
 
-    def refine(self, seen: Array) -> None:
-        self.estimate = self.population.with_variances(self.population.refined(self.estimate, seen))
+    def refine(self, features: Array) -> None:
+        self.estimate = self.population.with_variances(self.population.refined(self.estimate, features))
 
-    def fit_variances(self, seen: Array, steps: int) -> None:
+    def fit_variances(self, features: Array, steps: int) -> None:
         sample, room = [], SAMPLE
         for fold, batches in enumerate(self.batches):
             if batches and room > 0:
                 sizes = np.cumsum([len(rows) for rows, _ in batches])
-                params = self.without(fold, seen)
-                params.shared["has_network"] = 0
+                params = self.without(fold, features)
+                params.settings["has_network"] = 0
                 sample.append((params, batches[: np.searchsorted(sizes, room) + 1]))
                 room -= sizes[-1]
 
@@ -78,8 +80,8 @@ class _Fit:
             return np.concatenate([features["believed"] for _, features in chain(*passed)], dtype=float)
 
         score = np.concatenate([self.training.score[rows] for _, batches in sample for rows, _ in batches])
-        shared = self.population.parameters(self.estimate, self.base).shared
-        changes = fit_variances(shared, shared["pace_seconds"][0] > 0, logits_with, score, steps)
+        settings = self.population.parameters(self.estimate, self.base).settings
+        changes = fit_variances(settings, settings["pace_seconds"][0] > 0, logits_with, score, steps)
         self.estimate = self.population.shifted(self.estimate, *(changes.pop(name) for name in CURVE))
         self.base = adjusted(self.base, changes)
 
@@ -92,8 +94,8 @@ def _pace(training: Training) -> float:
     return float(np.median(gaps[gaps > 0])) / 1e6 if (gaps > 0).any() else 0.0
 
 
-def fit_adaptive(training: Training, advance: Callable[[float], None]) -> Parameters:
-    fit = _Fit(training)
+def fit_adaptive(training: Training, prior: Model, advance: Callable[[float], None]) -> Parameters:
+    fit = _Fit(training, prior)
     fit_tracing(training, fit.base.skills)
     advance(0.15)
     for _ in range(ROUNDS):
@@ -102,12 +104,12 @@ def fit_adaptive(training: Training, advance: Callable[[float], None]) -> Parame
         advance(0.4 / ROUNDS)
     fit.refine(fit.alternate())
 
-    seen = fit.alternate()
-    params = fit.whole(seen)
-    seen = fit.features([fit.without(fold, seen) for fold in range(FOLDS)])
-    weights, logit = fit_correction(seen, training.score)
+    features = fit.alternate()
+    params = fit.whole(features)
+    features = fit.features([fit.without(fold, features) for fold in range(FOLDS)])
+    weights, logit = fit_correction(features, training.score)
     params = adjusted(params, weights)
     advance(0.15)
-    fit_network(training, seen, logit, params)
+    fit_network(training, features, logit, params)
     advance(0.3)
     return params

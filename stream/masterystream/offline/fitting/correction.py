@@ -12,13 +12,18 @@ WEIGHTS = ("bias", "belief_weight", "jump_weight", *(f"{name}_weight" for name i
 PRIOR_SD = 0.2
 
 
-def fit_correction(seen: Array, score: Array) -> tuple[dict[str, float], Array]:
+def fit_correction(features: Array, score: Array) -> tuple[dict[str, float], Array]:
     """The weights, by Newton's method with all but the bias kept from going negative, and their logits."""
-    kappa = seen["kappa"].astype(float)
+    kappa = features["kappa"].astype(float)
     inputs = np.array(
-        [np.ones(len(score)), kappa * seen["mean"], seen["jump"], *(seen[name] for name in ERRORS)]
+        [
+            np.ones(len(score)),
+            kappa * features["mean"],
+            features["jump"],
+            *(features[name] for name in ERRORS),
+        ]
     )
-    offset, prior = kappa * seen["easiness"], np.array([SETTINGS[name] for name in WEIGHTS])
+    offset, prior = kappa * features["easiness"], np.array([SETTINGS[name] for name in WEIGHTS])
     lowest, weights = np.array([-np.inf, *np.zeros(len(WEIGHTS) - 1)]), prior
     for _ in range(6):
         p = expit(offset + weights @ inputs)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from masterystream.core.jit import Array, Record, entry_point, kernel
-from masterystream.core.models import network
-from masterystream.core.models.features import BREAK
+from masterystream.core.jit import Array, entry_point, kernel
+from masterystream.core.models.adaptive import network
+from masterystream.core.models.adaptive.features import BREAK
 from masterystream.core.models.maths import sigmoid
 from masterystream.core.models.parameters import (
     EMBEDDING_FIELDS,
@@ -17,6 +17,7 @@ from masterystream.core.models.parameters import (
     NETWORK_FIELDS,
     NOT_INHERITED,
     PAUSE_CLASSES,
+    Network,
     Parameters,
 )
 from masterystream.offline.fitting.regression import log_loss
@@ -71,7 +72,7 @@ def _forward(weights: Weights, examples: Examples, answer: int) -> float:
 
 
 @kernel
-def _backward(net: Record, slopes: Weights, examples: Examples, answer: int, error: np.float32) -> None:
+def _backward(net: Network, slopes: Weights, examples: Examples, answer: int, error: np.float32) -> None:
     slope = slopes.net[0]
     for unit in range(HIDDEN):
         slope.outputs[unit] = error * net.hidden[unit]
@@ -167,25 +168,25 @@ def _trust(logit: Array, output: Array, score: Array, student: Array) -> float:
     return float(scales[best]) if gains[best].sum() > needed else 0.0
 
 
-def fit_network(training: Training, seen: Array, logit: Array, params: Parameters) -> None:
+def fit_network(training: Training, features: Array, logit: Array, params: Parameters) -> None:
     """Train it and put it in `params`, or leave them with none."""
-    params.shared["has_network"] = 0
+    params.settings["has_network"] = 0
     held_out = training.student % CHECK_EVERY == CHECK_EVERY - 1
     if len(training) < FEWEST_ANSWERS or not held_out.any():
         return
     # No state in a log is inherited, so some answers are shown as if theirs were.
-    inherited = np.random.default_rng(0).random(len(seen)) < SHOWN_AS_INHERITED
-    seen["inherited"] = inherited
+    inherited = np.random.default_rng(0).random(len(features)) < SHOWN_AS_INHERITED
+    features["inherited"] = inherited
     for name in NOT_INHERITED:
-        seen[name][inherited] = 0.0
-    inputs = seen.view(np.float32).reshape(len(seen), -1)[:, :INPUT_COUNT]
+        features[name][inherited] = 0.0
+    inputs = features.view(np.float32).reshape(len(features), -1)[:, :INPUT_COUNT]
     low, high = np.quantile(inputs[:: 1 + len(inputs) // 50_000], [0.0005, 0.9995], axis=0).astype(np.float32)
     inputs = np.clip(inputs, low, high)
     middle = inputs.mean(axis=0, dtype=float)
     inputs -= middle
     spread = np.maximum(np.sqrt(np.einsum("ij,ij->j", inputs, inputs, dtype=float) / len(inputs)), 0.02)
     inputs /= spread
-    previous, pause = seen["previous_row"].astype(np.int64), seen["pause"].astype(np.int64)
+    previous, pause = features["previous_row"].astype(np.int64), features["pause"].astype(np.int64)
     examples = Examples(
         inputs, logit, training.score.copy(), previous, pause, training.pair_ends, training.pair_skill
     )
@@ -197,12 +198,12 @@ def fit_network(training: Training, seen: Array, logit: Array, params: Parameter
     if not (trust := _trust(logit[checked], output, training.score[checked], training.student[checked])):
         return
     weights = _trained(examples, len(params.skills), np.arange(len(training)), effort=1.0)
-    net, shared = weights.net[0], params.shared
-    shared["has_network"], shared["input_low"], shared["input_high"] = 1, low, high
-    shared["input_weights"] = net["input_weights"] / spread[:, None]
-    shared["hidden_bias"] = net["hidden_bias"] - (middle / spread) @ net["input_weights"]
-    shared["output_weights"] = trust * net["output_weights"]
-    shared["pauses"] = net["pauses"]
+    net, settings = weights.net[0], params.settings
+    settings["has_network"], settings["input_low"], settings["input_high"] = 1, low, high
+    settings["input_weights"] = net["input_weights"] / spread[:, None]
+    settings["hidden_bias"] = net["hidden_bias"] - (middle / spread) @ net["input_weights"]
+    settings["output_weights"] = trust * net["output_weights"]
+    settings["pauses"] = net["pauses"]
     for name in EMBEDDINGS.names or ():
         params.skills[name] = weights.skills[name]
     params.skills["readout"] *= trust

@@ -66,11 +66,11 @@ class Population:
         )
         return Estimate(fitted[: len(self._block)], uncertainty[: len(self._block)], BUILT_IN_VARIANCE)
 
-    def refined(self, estimate: Estimate, seen: Array, rows: Array | slice = slice(None)) -> Estimate:
+    def refined(self, estimate: Estimate, features: Array, rows: Array | slice = slice(None)) -> Estimate:
         """Regress again on these rows, with the students as the filter saw them under `estimate`."""
         design = self._design[rows]
-        design.data = design.data * np.repeat(seen["kappa"][rows], np.diff(design.indptr))
-        logit, variance = seen["believed"][rows].astype(float), estimate.variances[self._block]
+        design.data = design.data * np.repeat(features["kappa"][rows], np.diff(design.indptr))
+        logit, variance = features["believed"][rows].astype(float), estimate.variances[self._block]
         fitted, uncertainty = regress(
             design, self.training.score[rows], logit, estimate.coefficients, variance, 2
         )
@@ -97,15 +97,15 @@ class Population:
         known = 1 - uncertainty / estimate.variances[EASINESS] > 1e-3
         typical = self._mean_by_skill(easiness, known)
 
-        shared, skills, items = params = Parameters(*(array.copy() for array in base))
-        shared["start"], shared["slope"] = SETTINGS["start"] + curve[0], SETTINGS["slope"] + curve[1]
-        shared["item_variance"] = estimate.variances[EASINESS]
-        skills["start"] = shared["start"] + np.append(starts + typical, 0.0)
-        skills["slope"] = shared["slope"] + np.append(slopes, 0.0)
+        settings, skills, items = params = Parameters(*(array.copy() for array in base))
+        settings["start"], settings["slope"] = SETTINGS["start"] + curve[0], SETTINGS["slope"] + curve[1]
+        settings["item_variance"] = estimate.variances[EASINESS]
+        skills["start"] = settings["start"] + np.append(starts + typical, 0.0)
+        skills["slope"] = settings["slope"] + np.append(slopes, 0.0)
         items["easiness"][:-1] = known * (easiness - self._item_skills @ typical)
-        items["variance"] = np.append(uncertainty, shared["item_variance"])
+        items["variance"] = np.append(uncertainty, settings["item_variance"])
         spread = self._mean_by_skill(items["easiness"][:-1] ** 2 + uncertainty, np.ones_like(known))
-        skills["spread"] = np.minimum(np.append(spread, shared["item_variance"]), WIDEST_SPREAD)
+        skills["spread"] = np.minimum(np.append(spread, settings["item_variance"]), WIDEST_SPREAD)
         return params
 
     def _mean_by_skill(self, values: Array, chosen: Array) -> Array:
@@ -114,12 +114,12 @@ class Population:
         return ((weights * values) @ self._item_skills) / np.maximum(weights @ self._item_skills, 1e-9)
 
     def add_item_errors(
-        self, params: Parameters, estimate: Estimate, since: Estimate, seen: Array, rows: Array
+        self, params: Parameters, estimate: Estimate, since: Estimate, features: Array, rows: Array
     ) -> None:
         """What is left of each item's errors on these rows, which the filter saw under `since`."""
         change = self._design[rows] @ (estimate.coefficients - since.coefficients)
-        seen, items, count = seen[rows], self.training.item[rows], len(params.items)
-        logit = seen["believed"] + seen["kappa"] * change
+        features, items, count = features[rows], self.training.item[rows], len(params.items)
+        logit = features["believed"] + features["kappa"] * change
         error = self.training.score[rows] - expit(logit)
 
         def shrunk_mean(values: Array, weights: Array) -> Array:
@@ -127,8 +127,8 @@ class Population:
                 np.bincount(items, weights, count) + ERROR_SHRINKAGE
             )
 
-        params.items["first_error"] = shrunk_mean(error, seen["item_is_new"])
-        params.items["repeat_error"] = shrunk_mean(error, 1 - seen["item_is_new"])
+        params.items["first_error"] = shrunk_mean(error, features["item_is_new"])
+        params.items["repeat_error"] = shrunk_mean(error, 1 - features["item_is_new"])
         strength = (
             logit - (np.bincount(items, logit, count) / np.maximum(np.bincount(items, None, count), 1))[items]
         )

@@ -4,12 +4,15 @@ The slopes of a prediction come from running the model's own two formulas with e
 One loop does that for all four, where the engine would need five passes.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from masterystream.core.jit import Array, entry_point
-from masterystream.core.models import bkt
+from masterystream.core.models.baselines import bkt
+from masterystream.core.models.model import Model
+from masterystream.core.models.parameters import Parameters
 from masterystream.offline.fitting.training import Training
 
 NAMES = ("known", "learn", "guess", "slip")
@@ -42,7 +45,7 @@ def _add_up(curves: Array, answers: Answers, known: Array, chances: Array, total
             skill, run = answers.skill[pair], answers.run[pair]
             for v in range(COUNT + 1):
                 before = curves[skill, v].known if answers.first[pair] else known[run, v]
-                chances[pair - start, v] = bkt.chance(curves[skill, v], before)
+                chances[pair - start, v] = bkt.p_right(curves[skill, v], before)
                 known[run, v] = bkt.after(curves[skill, v], before, y)
             p += share * chances[pair - start, COUNT]
         # One share, not its square, in the information: skills of one item then do not overshoot together.
@@ -89,3 +92,9 @@ def fit_tracing(training: Training, skills: Array) -> None:
     logits = np.vstack([_optimise(logits[0], len(skills) - 1, answers, steps=12), logits])
     for name, column in zip(NAMES, _numbers(logits).T, strict=True):
         skills[name] = column
+
+
+def fit_bkt(training: Training, prior: Model, advance: Callable[[float], None]) -> Parameters:
+    params = training.parameters(prior)
+    fit_tracing(training, params.skills)
+    return params

@@ -106,9 +106,9 @@ class Training:
 
     def parameters(self, prior: Model) -> Parameters:
         """A row for each skill and item, all as `prior` has them for the unknown."""
-        shared, skills, items = prior.parameters([], [], [], [])
+        settings, skills, items = prior.parameters([], [], [], [])
         return Parameters(
-            shared, skills.repeat(len(self.skill_names) + 1), items.repeat(len(self.item_names) + 1)
+            settings, skills.repeat(len(self.skill_names) + 1), items.repeat(len(self.item_names) + 1)
         )
 
     def batches(self, chosen: Array) -> list[tuple[Array, Batch]]:
@@ -120,8 +120,8 @@ class Training:
 class Passes:
     """Runs the engine's own step over training answers, with whatever parameters the fit has reached."""
 
-    def __init__(self, training: Training, name: str) -> None:
-        model = Model.of(training.parameters(Model.prior(name)), training.skill_names, training.item_skills)
+    def __init__(self, training: Training, prior: Model) -> None:
+        model = Model.of(training.parameters(prior), training.skill_names, training.item_skills)
         self._engine = Engine(model, Catalog([]))
 
     def features(

@@ -37,23 +37,25 @@ def _settings(names: Sequence[str], position: Array) -> dict[str, float]:
 
 def adjusted(params: Parameters, changes: dict[str, float]) -> Parameters:
     """With the curve of every skill moved by the given amounts, and the other settings replaced."""
-    shared, skills = params.shared.copy(), params.skills.copy()
+    settings, skills = params.settings.copy(), params.skills.copy()
     for name, value in changes.items():
         if name in CURVE:
-            shared[name] += value
+            settings[name] += value
             skills[name] += value
         else:
-            shared[name] = value
-    return params._replace(shared=shared, skills=skills)
+            settings[name] = value
+    return params._replace(settings=settings, skills=skills)
 
 
 def fit_variances(
-    shared: Array, timed: bool, logits_with: Callable[[dict[str, float]], Array], score: Array, steps: int
+    settings: Array, timed: bool, logits_with: Callable[[dict[str, float]], Array], score: Array, steps: int
 ) -> dict[str, float]:
     """The changes, for `adjusted`, that Fisher scoring reaches. Each slope costs a pass of the engine."""
     names = (*CURVE, *SPREADS, *(FORGETTING if timed else ()))
-    position = _position(names, [0.0 if name in CURVE else shared[name][0] for name in names])
-    prior = _position(names, [SETTINGS[name] - (shared[name][0] if name in CURVE else 0.0) for name in names])
+    position = _position(names, [0.0 if name in CURVE else settings[name][0] for name in names])
+    prior = _position(
+        names, [SETTINGS[name] - (settings[name][0] if name in CURVE else 0.0) for name in names]
+    )
     precision = np.array([PRIOR_SD.get(name, USUAL_PRIOR_SD) for name in names]) ** -2
 
     def evaluate(at: Array) -> tuple[Array, float]:

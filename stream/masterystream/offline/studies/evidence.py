@@ -8,7 +8,7 @@ from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import Entry
 from masterystream.core.jit import Array
-from masterystream.core.models.beta import STEEPNESS
+from masterystream.core.models.baselines.beta import STEEPNESS
 from masterystream.core.models.model import Model
 from masterystream.core.policy.rules import Rules
 from masterystream.core.state.students import Students

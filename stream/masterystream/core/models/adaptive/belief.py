@@ -10,10 +10,12 @@ skill's difference from it.
 import math
 from typing import NamedTuple
 
-from masterystream.core.jit import Record, kernel
-from masterystream.core.models import traits
+from masterystream.core.jit import kernel
+from masterystream.core.models.adaptive import traits
+from masterystream.core.models.adaptive.traits import Evidence, Traits
 from masterystream.core.models.maths import seconds_between
-from masterystream.core.models.traits import Evidence, Traits
+from masterystream.core.models.parameters import Settings, SkillParameters
+from masterystream.core.models.state import SkillRow
 
 WELL_OBSERVED = 6.0  # answers at which a refit moves an estimate half as far as it moved the prior
 
@@ -33,15 +35,17 @@ class Standing(NamedTuple):
 
 
 @kernel
-def begin_skill(shared: Record, curve: Record, skill: Record) -> None:
-    skill.level = skill.base_start = curve.start - shared.start
-    skill.rate = skill.base_slope = curve.slope - shared.slope
-    skill.level_variance = shared.level_variance
-    skill.rate_variance = shared.skill_rate_variance
+def begin_skill(settings: Settings, skill_params: SkillParameters, skill: SkillRow) -> None:
+    skill.level = skill.base_start = skill_params.start - settings.start
+    skill.rate = skill.base_slope = skill_params.slope - settings.slope
+    skill.level_variance = settings.level_variance
+    skill.rate_variance = settings.skill_rate_variance
 
 
 @kernel
-def standing(shared: Record, curve: Record, g: Traits, skill: Record, now: int) -> Standing:
+def standing(
+    settings: Settings, skill_params: SkillParameters, g: Traits, skill: SkillRow, now: int
+) -> Standing:
     """Rebase the skill on these parameters, and let it fade.
 
     After t seconds, a share (1 + t / memory)^-forgetting is left of what the student has gained on the
@@ -51,20 +55,22 @@ def standing(shared: Record, curve: Record, g: Traits, skill: Record, now: int) 
     on_ability = 1.0 + skill.level_by_ability + practice * skill.rate_by_ability
     on_rate = practice + skill.level_by_rate + practice * skill.rate_by_rate
 
-    # A refit reaches a skill only as far as the student's own answers have not settled it.
+    # A refit moves the estimate less, the more answers the student has given on the skill.
     share = WELL_OBSERVED**2 / (WELL_OBSERVED**2 + skill.practice**2)
     moved = on_ability * (g.ability_moved - skill.ability_moved) + on_rate * (g.rate_moved - skill.rate_moved)
-    level = skill.level + share * (curve.start - shared.start - skill.base_start) - (1.0 - share) * moved
-    rate = skill.rate + share * (curve.slope - shared.slope - skill.base_slope)
+    level = (
+        skill.level + share * (skill_params.start - settings.start - skill.base_start) - (1.0 - share) * moved
+    )
+    rate = skill.rate + share * (skill_params.slope - settings.slope - skill.base_slope)
     offset = level + rate * practice
 
     faded, level_variance = float(skill.faded), float(skill.level_variance)
     elapsed = seconds_between(skill.time, now) if skill.attempts else 0.0
     if elapsed > 0.0:
-        lost = 1.0 - math.exp(-shared.forgetting * math.log(1.0 + elapsed / shared.memory_seconds))
-        gained = offset + on_ability * g.ability + on_rate * g.rate - curve.start
+        lost = 1.0 - math.exp(-settings.forgetting * math.log(1.0 + elapsed / settings.memory_seconds))
+        gained = offset + on_ability * g.ability + on_rate * g.rate - skill_params.start
         faded += lost * max(0.0, gained - faded)
-        level_variance += lost * max(0.0, shared.level_variance - level_variance)
+        level_variance += lost * max(0.0, settings.level_variance - level_variance)
 
     variance = max(0.0, level_variance + practice * (2.0 * skill.covariance + practice * skill.rate_variance))
     return Standing(
@@ -74,10 +80,15 @@ def standing(shared: Record, curve: Record, g: Traits, skill: Record, now: int) 
 
 @kernel
 def update_skill(
-    shared: Record, curve: Record, g: Traits, skill: Record, now: int, evidence: Evidence
+    settings: Settings,
+    skill_params: SkillParameters,
+    g: Traits,
+    skill: SkillRow,
+    now: int,
+    evidence: Evidence,
 ) -> None:
     """G = S c / R; mu += G (z - e); A -= G a'; S -= G c'S."""
-    before = standing(shared, curve, g, skill, now)
+    before = standing(settings, skill_params, g, skill, now)
     with_level = evidence.share * (before.level_variance + before.practice * skill.covariance)  # S c
     with_rate = evidence.share * (skill.covariance + before.practice * skill.rate_variance)
 
@@ -87,10 +98,10 @@ def update_skill(
     pull = scale * evidence.surprise + gain * (evidence.on_ability * g.ability + evidence.on_rate * g.rate)
 
     # The level also drifts, back towards the skill's own, so its variance never passes the prior's.
-    drift = evidence.step * min(1.0, shared.level_drift / shared.level_variance)
+    drift = evidence.step * min(1.0, settings.level_drift / settings.level_variance)
     kept = math.sqrt(1.0 - drift)
-    skill.base_start = curve.start - shared.start
-    skill.base_slope = curve.slope - shared.slope
+    skill.base_start = skill_params.start - settings.start
+    skill.base_slope = skill_params.slope - settings.slope
     skill.ability_moved, skill.rate_moved = g.ability_moved, g.rate_moved
 
     skill.level = kept * (before.level + pull * with_level) + (1.0 - kept) * skill.base_start
@@ -100,8 +111,8 @@ def update_skill(
     skill.rate_by_ability -= gain * with_rate * evidence.on_ability
     skill.rate_by_rate -= gain * with_rate * evidence.on_rate
     level_variance = before.level_variance - gain * with_level**2
-    skill.level_variance = level_variance + drift * (shared.level_variance - level_variance)
+    skill.level_variance = level_variance + drift * (settings.level_variance - level_variance)
     skill.covariance = kept * (skill.covariance - gain * with_level * with_rate)
     skill.rate_variance -= gain * with_rate**2
-    skill.faded = before.faded * (1.0 - evidence.step * shared.relearning)
+    skill.faded = before.faded * (1.0 - evidence.step * settings.relearning)
     skill.practice += evidence.step

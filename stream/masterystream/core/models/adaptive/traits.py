@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from masterystream.core.jit import Record, kernel
+from masterystream.core.jit import kernel
+from masterystream.core.models.parameters import Settings
+from masterystream.core.models.state import Head
 
 SETTLING_ANSWERS = 256
 
@@ -21,31 +23,31 @@ class Traits(NamedTuple):
 
 
 @kernel
-def begin(shared: Record, head: Record) -> None:
-    head.ability, head.rate = shared.start, shared.slope
-    head.ability_variance, head.rate_variance = shared.ability_variance, shared.rate_variance
-    _note_prior(shared, head)
+def begin(settings: Settings, head: Head) -> None:
+    head.ability, head.rate = settings.start, settings.slope
+    head.ability_variance, head.rate_variance = settings.ability_variance, settings.rate_variance
+    _note_prior(settings, head)
 
 
 @kernel
-def _note_prior(shared: Record, head: Record) -> None:
-    head.base_start, head.base_slope = shared.start, shared.slope
-    head.base_ability_variance, head.base_rate_variance = shared.ability_variance, shared.rate_variance
+def _note_prior(settings: Settings, head: Head) -> None:
+    head.base_start, head.base_slope = settings.start, settings.slope
+    head.base_ability_variance, head.base_rate_variance = settings.ability_variance, settings.rate_variance
 
 
 @kernel
-def refitted(shared: Record, head: Record) -> bool:
+def refitted(settings: Settings, head: Head) -> bool:
     """Whether the student's state was last computed against another prior than this."""
     return (
-        head.base_start != np.float32(shared.start)
-        or head.base_slope != np.float32(shared.slope)
-        or head.base_ability_variance != np.float32(shared.ability_variance)
-        or head.base_rate_variance != np.float32(shared.rate_variance)
+        head.base_start != np.float32(settings.start)
+        or head.base_slope != np.float32(settings.slope)
+        or head.base_ability_variance != np.float32(settings.ability_variance)
+        or head.base_rate_variance != np.float32(settings.rate_variance)
     )
 
 
 @kernel
-def current(shared: Record, head: Record) -> Traits:
+def current(settings: Settings, head: Head) -> Traits:
     """The belief as of these parameters. After a refit, the new prior takes the place of the old.
 
     With D and h the changes in the prior's precision and in its precision times its mean,
@@ -57,11 +59,11 @@ def current(shared: Record, head: Record) -> Traits:
         np.float64(head.covariance),
         np.float64(head.rate_variance),
     )
-    if refitted(shared, head):
-        d_a = 1.0 / shared.ability_variance - 1.0 / head.base_ability_variance
-        d_r = 1.0 / shared.rate_variance - 1.0 / head.base_rate_variance
-        h_a = shared.start / shared.ability_variance - head.base_start / head.base_ability_variance
-        h_r = shared.slope / shared.rate_variance - head.base_slope / head.base_rate_variance
+    if refitted(settings, head):
+        d_a = 1.0 / settings.ability_variance - 1.0 / head.base_ability_variance
+        d_r = 1.0 / settings.rate_variance - 1.0 / head.base_rate_variance
+        h_a = settings.start / settings.ability_variance - head.base_start / head.base_ability_variance
+        h_r = settings.slope / settings.rate_variance - head.base_slope / head.base_rate_variance
         scale = 1.0 / ((1.0 + p_a * d_a) * (1.0 + p_r * d_r) - p_x * p_x * d_a * d_r)
         aa, ar = scale * (1.0 + p_r * d_r), -scale * p_x * d_r  # the inverse, by rows
         ra, rr = -scale * p_x * d_a, scale * (1.0 + p_a * d_a)
@@ -91,20 +93,20 @@ class Evidence(NamedTuple):
 
 
 @kernel
-def update(shared: Record, head: Record, g: Traits, evidence: Evidence) -> None:
+def update(settings: Settings, head: Head, g: Traits, evidence: Evidence) -> None:
     """m += P a kappa (y - p); P -= W (P a)(P a)'. Then the ability drifts, back towards the mean."""
     with_ability = g.ability_variance * evidence.on_ability + g.covariance * evidence.on_rate  # P a
     with_rate = g.covariance * evidence.on_ability + g.rate_variance * evidence.on_rate
-    drift = evidence.step * min(1.0, shared.ability_drift / shared.ability_variance)
+    drift = evidence.step * min(1.0, settings.ability_drift / settings.ability_variance)
     kept = math.sqrt(1.0 - drift)
 
-    head.ability = kept * (g.ability + evidence.surprise * with_ability) + (1.0 - kept) * shared.start
+    head.ability = kept * (g.ability + evidence.surprise * with_ability) + (1.0 - kept) * settings.start
     head.rate = g.rate + evidence.surprise * with_rate
     narrowed = g.ability_variance - evidence.precision * with_ability**2
-    head.ability_variance = narrowed + drift * (shared.ability_variance - narrowed)
+    head.ability_variance = narrowed + drift * (settings.ability_variance - narrowed)
     head.covariance = kept * (g.covariance - evidence.precision * with_ability * with_rate)
     head.rate_variance = g.rate_variance - evidence.precision * with_rate**2
 
     head.ability_moved, head.rate_moved = g.ability_moved, g.rate_moved
-    head.settling = SETTLING_ANSWERS if refitted(shared, head) else max(0.0, head.settling - 1.0)
-    _note_prior(shared, head)
+    head.settling = SETTLING_ANSWERS if refitted(settings, head) else max(0.0, head.settling - 1.0)
+    _note_prior(settings, head)

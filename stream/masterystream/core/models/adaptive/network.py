@@ -5,14 +5,14 @@ Every loop runs along the hidden layer, so it is vectorised without reordering a
 
 import numpy as np
 
-from masterystream.core.jit import Array, Record, kernel
-from masterystream.core.models.parameters import HIDDEN, INPUT_COUNT
+from masterystream.core.jit import Array, kernel
+from masterystream.core.models.parameters import HIDDEN, INPUT_COUNT, Network
 
 READOUT_SCALE = np.float32(0.15)  # so that training moves a readout more slowly than an embedding
 
 
 @kernel
-def begin(net: Record, skills: Array, rows: Array, previous_row: int, pause: int) -> None:
+def begin(net: Network, skills: Array, rows: Array, previous_row: int, pause: int) -> None:
     previous = skills[previous_row]  # -1, for none, is the unknown skill's row
     for unit in range(HIDDEN):
         net.hidden[unit] = net.hidden_bias[unit] + previous.following[unit] + net.pauses[pause, unit]
@@ -25,13 +25,13 @@ def begin(net: Record, skills: Array, rows: Array, previous_row: int, pause: int
 
 
 @kernel
-def _input(net: Record, inputs: Array, at: int) -> float:
+def _input(net: Network, inputs: Array, at: int) -> float:
     """Nothing is extrapolated: an input stays within what the fit saw."""
     return min(max(inputs[at], net.input_low[at]), net.input_high[at])
 
 
 @kernel
-def finish(net: Record, inputs: Array) -> float:
+def finish(net: Network, inputs: Array) -> float:
     """What to add to the logit."""
     for at in range(0, INPUT_COUNT, 4):
         a, b = _input(net, inputs, at), _input(net, inputs, at + 1)

@@ -1,12 +1,14 @@
-"""The Beta distribution's 90% interval, and what an answer tells about a Beta-distributed chance."""
+"""The chance on a skill is t ~ Beta(1 + successes, 1 + failures)."""
 
 import math
 
 import numpy as np
 
-from masterystream.core.jit import Record, kernel
+from masterystream.core.jit import kernel
 from masterystream.core.models.maths import Z_90, clip, sigmoid
-from masterystream.core.models.parameters import QUANTILES_KEPT
+from masterystream.core.models.parameters import QUANTILES_KEPT, ItemParameters, Settings, SkillParameters
+from masterystream.core.models.question import SkillEstimate
+from masterystream.core.models.state import Head, SkillRow
 
 TAIL = 0.05
 NEARLY_NORMAL = 100.0  # with both counts past this, the first guess at a quantile is right to six places
@@ -15,7 +17,29 @@ NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(20)
 
 
 @kernel
-def on_item(t: float, item: Record) -> float:
+def mean(skill: SkillRow) -> float:
+    return (1.0 + skill.successes) / (2.0 + skill.successes + skill.failures)
+
+
+@kernel
+def chance(
+    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, ahead: float
+) -> float:
+    return mean(skill)
+
+
+@kernel
+def chance_without_skills(settings: Settings) -> float:
+    return 0.5
+
+
+@kernel
+def skill_estimate(skill_params: SkillParameters, skill: SkillRow, p: float, ahead: float) -> SkillEstimate:
+    return SkillEstimate(p, p, STEEPNESS * (p - 0.5), 1.0, float(skill.error_slow), 0.0, 0.0)
+
+
+@kernel
+def on_item(t: float, item: ItemParameters) -> float:
     return sigmoid(STEEPNESS * (t - 0.5) + item.easiness) if item.rated else t
 
 
@@ -58,14 +82,16 @@ def _low_quantile(a: float, b: float) -> float:
 
 
 @kernel
-def interval(shared: Record, a: float, b: float) -> tuple[float, float]:
+def interval(settings: Settings, skill: SkillRow, estimate: SkillEstimate) -> tuple[float, float]:
+    """The 5th and 95th percentiles. Those for small whole counts are cached in the settings."""
+    a, b = 1.0 + skill.successes, 1.0 + skill.failures
     i, j = int(a), int(b)
-    kept = i == a and j == b and max(i, j) < QUANTILES_KEPT
-    if kept and shared.quantiles[i, j, 1] > 0.0:
-        return shared.quantiles[i, j, 0], shared.quantiles[i, j, 1]
+    cached = i == a and j == b and max(i, j) < QUANTILES_KEPT
+    if cached and settings.quantiles[i, j, 1] > 0.0:
+        return settings.quantiles[i, j, 0], settings.quantiles[i, j, 1]
     low, high = _low_quantile(a, b), 1.0 - _low_quantile(b, a)
-    if kept:
-        shared.quantiles[i, j, 0], shared.quantiles[i, j, 1] = low, high
+    if cached:
+        settings.quantiles[i, j, 0], settings.quantiles[i, j, 1] = low, high
     return low, high
 
 
@@ -76,17 +102,18 @@ def _entropy(p: float) -> float:
 
 
 @kernel
-def information(a: float, b: float, item: Record) -> float:
+def information(settings: Settings, skill: SkillRow, estimate: SkillEstimate, item: ItemParameters) -> float:
     """The mutual information of t ~ Beta(a, b) and the answer, H(E p) - E H(p), in bits."""
-    mean = a / (a + b)
-    reach = 6.0 * math.sqrt(mean * (1.0 - mean) / (a + b + 1.0))
-    low, high = max(0.0, mean - reach), min(1.0, mean + reach)
-    mass = chance = entropy = 0.0
+    a, b = 1.0 + skill.successes, 1.0 + skill.failures
+    middle = a / (a + b)
+    reach = 6.0 * math.sqrt(middle * (1.0 - middle) / (a + b + 1.0))
+    low, high = max(0.0, middle - reach), min(1.0, middle + reach)
+    mass = right = entropy = 0.0
     for n in range(len(NODES)):
         t = low + (high - low) * (NODES[n] + 1.0) / 2.0
-        log_density = (a - 1.0) * math.log(t / mean) + (b - 1.0) * math.log((1.0 - t) / (1.0 - mean))
+        log_density = (a - 1.0) * math.log(t / middle) + (b - 1.0) * math.log((1.0 - t) / (1.0 - middle))
         weight, p = NODE_WEIGHTS[n] * math.exp(log_density), on_item(t, item)
         mass += weight
-        chance += weight * p
+        right += weight * p
         entropy += weight * _entropy(p)
-    return max(0.0, _entropy(chance / mass) - entropy / mass)
+    return max(0.0, _entropy(right / mass) - entropy / mass)

@@ -1,0 +1,1 @@
+"""The simpler models. Each gives a chance for a skill, and takes its verbs from `defaults.py`."""

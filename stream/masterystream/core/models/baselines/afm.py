@@ -1,0 +1,17 @@
+"""The additive factors model: logit p = start + slope ln(1 + n), after n answers on the skill."""
+
+import math
+
+from masterystream.core.jit import kernel
+from masterystream.core.models.maths import sigmoid
+from masterystream.core.models.parameters import Settings, SkillParameters
+from masterystream.core.models.state import Head, SkillRow
+
+
+@kernel
+def chance(
+    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, ahead: float
+) -> float:
+    return sigmoid(
+        skill_params.start + skill_params.slope * math.log(1.0 + skill.successes + skill.failures + ahead)
+    )
