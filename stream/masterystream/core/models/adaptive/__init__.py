@@ -2,7 +2,7 @@
 
 import math
 
-from masterystream.core.jit import Array, Record, kernel
+from masterystream.core.jit import Array, kernel
 from masterystream.core.models.adaptive import belief, network, traits
 from masterystream.core.models.adaptive.features import describe
 from masterystream.core.models.baselines import bkt
