@@ -21,8 +21,12 @@ ROW = np.dtype([("a", "f4"), ("b", "f4")])
 TABLE = np.zeros(2, "i8")
 
 @kernel
-def double(x, by=2):
+def times(x, by=2):
     return by * x
+
+@kernel
+def double(x):
+    return times(x)
 
 @kernel
 def halve(x):
@@ -100,6 +104,11 @@ def test_with_no_writable_folder_the_package_imports_and_compiles_without_a_cach
     for folder in {path.parent for path in tmp_path.rglob("*.py")}:
         (folder / "__pycache__").touch()
     nowhere = str(tmp_path / "__pycache__")
-    program = f"from masterystream import Tracer, core; assert core.__file__.startswith({str(tmp_path.resolve())!r})"
-    printed = python(program + CALL, tmp_path, HOME=nowhere, XDG_CACHE_HOME=nowhere)
+    imported, *printed = python(
+        "from masterystream import Tracer, core; print(core.__file__)" + CALL,
+        tmp_path,
+        HOME=nowhere,
+        XDG_CACHE_HOME=nowhere,
+    )
+    assert Path(imported).is_relative_to(tmp_path.resolve())
     assert printed == ["[13.0, 4.0, 13.0, -5.0]", "0 False"]

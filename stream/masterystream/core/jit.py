@@ -59,6 +59,7 @@ def inlined(function: Function) -> Function:
 def dispatch(kernels: Mapping[int, Callable[..., Any]]) -> Callable[..., Any]:
     """For compiled code: `call(code, *arguments)` runs the kernel filed under `code`, which must be there.
 
+    Every argument must be given, since a kernel's defaults are not filled in.
     It compiles to a switch in the caller. A kernel in between would have each callee optimised once more.
     """
     distinct = list(dict.fromkeys(kernels.values()))
