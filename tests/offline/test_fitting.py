@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from msgspec.structs import asdict
 from typer.testing import CliRunner
 
 from masterystream import Catalog, Item, MasteryError, Model, evaluate, fit, replay
@@ -119,10 +120,9 @@ def test_the_smallest_logs_give_usable_models(name, log):
 
 
 def test_retries_duplicates_and_erased_students_are_not_fitted_on():
-    columns = ["student_id", "event_id", "item_id", "course_id", "skills", "score", "time", "flags"]
     kept = [answer(n, n % 3 > 0, time=START + n) for n in range(20)]
     others = [kept[3], answer("retry", flags=1), answer(0, student="t", item="secret"), erasure(START, "t")]
-    clean, mixed = (pl.DataFrame(entries, columns, orient="row") for entries in (kept, kept + others))
+    clean, mixed = (pl.DataFrame(list(map(asdict, entries))) for entries in (kept, kept + others))
     assert fit_frame(mixed).digest == fit_frame(clean).digest
     with pytest.raises(MasteryError, match="no answer to fit on"):
         fit_frame(mixed[-3:])
