@@ -18,6 +18,7 @@ demo: .venv/product
 # Every test, on real Kafka and Redis. Some of them: make test JOBS=0 ARGS="tests/core -x"
 test: .venv/tools servers
 	@deploy/local/install chromium git openssl
+	@deploy/local/install valkey
 	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
 
 lint: .venv/tools

@@ -40,7 +40,7 @@ def main():
                 peak = max(peak, worker.memory_info().rss / MEGABYTE)
             peaks.append(peak)
             published = sum(rig.ends("answers").values())
-            read = sum(rig.mark(n).checkpoint.offsets[rig.topic("answers")] for n in range(rig.homes))
+            read = sum(rig.position(n).checkpoint.offsets[rig.topic("answers")] for n in range(rig.homes))
             redis = servers.table.info("memory")["used_memory"] / MEGABYTE
             print(
                 f"{minute + 1:6} {published:10,} {published - read:5} {peak:17.0f} {redis:9.0f}", flush=True

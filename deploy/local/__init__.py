@@ -1,7 +1,7 @@
 """Real Kafka and Redis as child processes, for machines without Docker. Standard library only."""
 
 from .kafka import Kafka
-from .redis import Redis
+from .redis import Redis, ReplicatedRedis, Valkey
 from .server import Server, ServerError, free_port
 
-__all__ = ["Kafka", "Redis", "Server", "ServerError", "free_port"]
+__all__ = ["Kafka", "Redis", "ReplicatedRedis", "Server", "ServerError", "Valkey", "free_port"]

@@ -75,7 +75,7 @@ def flushed_after_expiry_and_compaction(rig):
     rig.catch_up()
     expired = [TopicPartition(rig.topic("answers"), *end) for end in ends.items()]
     done(rig.servers.admin.delete_records(expired))
-    checkpoint = rig.mark(0).offset - 1
+    checkpoint = rig.position(0).offset - 1
 
     def compacted():
         with closing(rig.servers.read(state, {0: checkpoint})) as messages:
@@ -100,7 +100,7 @@ def short_of_memory(rig, policy, statistic):
 
 
 def one_key_evicted(rig):
-    key = rig.key(rig.random.randrange(rig.homes), rig.random.choice(["state", "courses"]))
+    key = rig.random.choice(rig.copy_keys(rig.random.randrange(rig.homes)))
     assert rig.servers.table.delete(key)
 
 
@@ -114,8 +114,8 @@ def replaced_by_another_apps(rig):
         logged = rig.log_from_now()
         with rig.servers.table.pipeline() as swap:
             for number in range(rig.homes):
-                for kind in ("state", "courses"):
-                    swap.rename(other.key(number, kind), rig.key(number, kind))
+                for theirs, ours in zip(other.copy_keys(number), rig.copy_keys(number), strict=True):
+                    swap.rename(theirs, ours)
             swap.execute()
     accept_gaps(rig, logged, range(rig.homes))
 

@@ -17,7 +17,8 @@ from confluent_kafka import ConsumerGroupState, KafkaException
 from confluent_kafka.admin import NewTopic
 
 from masterystream.offline.choices import engine_for
-from masterystream.service.commit.checkpoint import CHECKPOINT_KEY, TablePosition
+from masterystream.service.backends.redis_table import FILLER, keys_of
+from masterystream.service.commit.checkpoint import TablePosition
 from tests.faults import launcher, oracle
 from tests.faults.load import Load
 from tests.faults.servers import PATIENCE, done
@@ -156,21 +157,25 @@ class Rig:
             )
             time.sleep(0.05)
 
-    def key(self, partition, kind):
-        return f"{self.app_id}:{{{self.app_id}:{partition}}}:{kind}"
+    def keys(self, partition):
+        return keys_of(self.app_id, partition)
 
-    def mark(self, partition):
-        return TablePosition.decode(self.servers.table.hget(self.key(partition, "state"), CHECKPOINT_KEY))
+    def copy_keys(self, partition):
+        keys = self.keys(partition)
+        return [keys.position, keys.courses, *keys.hashes]
+
+    def position(self, partition):
+        return TablePosition.decode(self.servers.table.get(self.keys(partition).position))
 
     def ends(self, role):
         return self.until(f"{role} had an end", lambda: self.servers.ends(self.topic(role)))
 
     def has_passed(self, role, ends):
         """Whether Redis shows a complete copy of every partition, at or past these offsets of an input."""
-        marks = {number: self.mark(number) for number in ends}
+        positions, topic = {number: self.position(number) for number in ends}, self.topic(role)
         return all(
-            mark and not mark.restoring and mark.checkpoint.offsets.get(self.topic(role), 0) >= ends[number]
-            for number, mark in marks.items()
+            at and not at.restoring and at.checkpoint.offsets.get(topic, 0) >= ends[number]
+            for number, at in positions.items()
         )
 
     def catch_up(self):
@@ -186,9 +191,11 @@ class Rig:
         """Every record, and every pair of course and student in the index."""
         records, index = {}, set()
         for number in self.ends("answers"):
-            records |= self.servers.table.hgetall(self.key(number, "state"))
-            members = self.servers.table.zrange(self.key(number, "courses"), 0, -1)
+            for name in self.keys(number).hashes:
+                records |= self.servers.table.hgetall(name)
+            members = self.servers.table.zrange(self.keys(number).courses, 0, -1)
             index |= {tuple(member.split(b"\0")[:2]) for member in members if member}
+        del records[FILLER]
         return records, index
 
     def run(self, faults, workers=2):

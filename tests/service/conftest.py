@@ -2,6 +2,7 @@ import uuid
 
 import pytest
 
+from deploy.local import Valkey
 from masterystream.service.backends.connections import kafka_log, redis_table
 from masterystream.service.backends.memory import MemoryLog, MemoryTable
 from masterystream.service.settings import Settings
@@ -32,8 +33,16 @@ async def log(log_settings):
             yield log
 
 
-@pytest.fixture(params=["memory", "redis"])
-def table_settings(request):
+@pytest.fixture(scope="session")
+def valkey():
+    with Valkey() as server:
+        yield server
+
+
+@pytest.fixture(params=["memory", "redis", "valkey"])
+def table_settings(request, app_id):
+    if request.param == "valkey":
+        return Settings(redis=request.getfixturevalue("valkey").url, app_id=app_id)
     return None if request.param == "memory" else request.getfixturevalue("real_settings")
 
 

@@ -1,16 +1,18 @@
-"""What the service assumes of a table, checked on Redis and in memory."""
+"""What the service assumes of a table, checked on Redis, on Valkey and in memory."""
 
 import pytest
 
 from masterystream.service.backends.connections import redis_table
+from masterystream.service.backends.redis_table import HASHES, keys_of
 from masterystream.service.errors import Mismatch, Unavailable
+from tests.service.live import answers
 
 
-def enrolment(student, position=0):
-    return b"E" + position.to_bytes(3, "little") + student.encode()
+def enrolment(student, number=0):
+    return b"E" + number.to_bytes(3, "little") + student.encode()
 
 
-async def test_reads_give_the_mark_with_the_values(table):
+async def test_reads_give_the_position_with_the_values(table):
     assert await table.read(0, [b"H...a"]) == (None, [None])
     await table.wipe(0, None, b"1")
     await table.write(0, b"1", b"2", [b"H...a", b"H...b"], [b"\0\xff", b""])
@@ -20,7 +22,7 @@ async def test_reads_give_the_mark_with_the_values(table):
 
 
 @pytest.mark.parametrize("count", [1, 3000])
-async def test_a_write_from_another_mark_changes_nothing_and_a_repeat_is_success(table, count):
+async def test_a_write_from_another_position_changes_nothing_and_a_repeat_is_success(table, count):
     keys, kept, stale = [b"H...%d" % n for n in range(count)], [b"kept"] * count, [b"stale"] * count
     await table.wipe(0, None, b"1")
     await table.write(0, b"1", b"2", keys, kept)
@@ -52,6 +54,7 @@ async def test_one_write_takes_any_number_of_records(table):
     await table.wipe(0, None, b"1")
     await table.write(0, b"1", b"2", keys, keys)
     assert await table.read(0, keys) == (b"2", keys)
+    assert sorted([key async for some in table.keys(0) for key in some]) == sorted(keys)
     await table.write(0, b"2", b"3", keys, [None] * len(keys))
     assert set((await table.read(0, keys))[1]) == {None}
 
@@ -80,26 +83,64 @@ async def test_the_index_follows_enrolments(table):
     assert await table.courses(0) == (b"5", {})
 
 
-@pytest.mark.parametrize("evicted", ["state", "courses"])
-async def test_evicting_either_key_of_a_partition_voids_its_mark(real_settings, evicted):
+async def test_a_student_of_many_pages_and_a_repeated_key_are_read_in_the_order_asked(table):
+    keys = [b"P" + n.to_bytes(3, "little") + student for n in range(9000) for student in (b"a", b"b")]
+    await table.wipe(0, None, b"1")
+    await table.write(0, b"1", b"2", keys, keys)
+    assert await table.read(0, [*keys, keys[0]]) == (b"2", [*keys, keys[0]])
+    assert await table.read(0, []) == (b"2", [])
+
+
+async def test_a_failure_is_noted_and_taken_back(table):
+    await table.note_failure(1, "Kafka è giù.")
+    assert (await table.failure(0), await table.failure(1)) == ("", "Kafka è giù.")
+    await table.note_failure(1, "")
+    assert await table.failure(1) == ""
+
+
+async def test_no_key_holds_much_more_than_its_share_of_a_partition(real_settings):
+    keys = [b"H...student %d" % n for n in range(32_000)]
     async with redis_table(real_settings) as table:
         await table.wipe(0, None, b"1")
-        (key,) = await table.client.keys(f"{real_settings.app_id}:*:{evicted}")
-        await table.client.delete(key)
-        assert await table.position(0) is None
-        assert (await table.courses(0))[0] is None
-        with pytest.raises(Mismatch):
-            await table.write(0, b"1", b"2", [], [])
+        await table.write(0, b"1", b"2", keys, keys)
+        sizes = [await table.client.hlen(name) for name in keys_of(real_settings.app_id, 0).hashes]
+    assert max(sizes) < 1.2 * len(keys) / HASHES
+
+
+async def test_evicting_any_key_of_a_partition_voids_its_position(real_settings):
+    keys = [b"H...%d" % n for n in range(500)]
+    async with redis_table(real_settings) as table:
+        await table.wipe(0, None, b"1")
+        for name in await table.client.keys(f"{real_settings.app_id}:*"):
+            await table.client.delete(name)
+            assert await table.position(0) is None
+            assert (await table.courses(0))[0] is None
+            assert (await table.read(0, keys))[0] is None
+            with pytest.raises(Mismatch):
+                await table.write(0, b"1", b"2", [], [])
+            await table.wipe(0, None, b"1")
+
+
+async def test_a_copy_in_format_1_is_rebuilt_and_deleted(real):
+    app_id, entries = real.settings.app_id, answers(100)
+    old_name = f"{app_id}:{{{app_id}:0}}:state"
+    async with real.worker(partitions=1):
+        await real.count(entries[:50])
+    await real.table.client.hset(old_name, mapping={"#": await real.table.position(0), "H...erased": "old"})
+    async with real.worker():
+        await real.count(entries[50:])
+    assert not await real.table.client.exists(old_name)
+    await real.expect_replay(entries)
 
 
 async def test_a_large_write_that_a_wipe_overtakes_is_dropped(real_settings, monkeypatch):
     keys = [b"H...%d" % n for n in range(3000)]
     async with redis_table(real_settings) as table, redis_table(real_settings) as other:
         await table.wipe(0, None, b"1")
-        read_mark = table._position
+        read_position = table._position
 
         async def overtaken(names):
-            found = await read_mark(names)
+            found = await read_position(names)
             await other.wipe(0, b"1", b"other's")
             return found
 

@@ -93,12 +93,18 @@ class Settings(BaseSettings):
         # A bare / ? or # in a password makes part of it the host or the port, which errors would then quote.
         try:
             url = urlsplit(secret.get_secret_value())
-            sound = url.port != 0 and "@" not in url.path + url.query and not url.fragment
+            sound = "@" not in url.path + url.query and not url.fragment
+            if url.scheme in ("redis+sentinel", "rediss+sentinel"):
+                hosts = [urlsplit(f"//{each}") for each in url.netloc.rpartition("@")[2].split(",")]
+                sound &= all(host.hostname and host.port != 0 for host in hosts) and len(url.path) > 1
+            else:
+                sound &= url.port != 0 and url.scheme in ("redis", "rediss", "unix")
         except ValueError:
             sound = False
-        if not sound or url.scheme not in ("redis", "rediss", "unix"):
+        if not sound:
             raise ValueError(
-                "give redis://[user:password@]host:port, or rediss:// for TLS, "
+                "give redis://[user:password@]host:port, or rediss:// for TLS, or "
+                "redis+sentinel://[user:password@]host:port,host:port/name, "
                 "with punctuation in the password percent-encoded"
             )
         return secret

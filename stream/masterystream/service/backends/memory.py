@@ -4,7 +4,7 @@ import asyncio
 import time
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -207,6 +207,7 @@ class _Copy:
 class MemoryTable:
     def __init__(self) -> None:
         self.copies: defaultdict[int, _Copy] = defaultdict(_Copy)
+        self._failures: dict[int, str] = {}
 
     async def position(self, partition: int) -> bytes | None:
         return self.copies[partition].position
@@ -238,6 +239,9 @@ class MemoryTable:
         if self._is_due(partition, expected, position):
             self.copies[partition] = _Copy(position)
 
+    async def keys(self, partition: int) -> AsyncIterator[list[bytes]]:
+        yield [*self.copies[partition].records]
+
     async def courses(self, partition: int) -> tuple[bytes | None, dict[str, int]]:
         copy = self.copies[partition]
         return copy.position, Counter(course.decode() for course in copy.enrolments.values())
@@ -248,6 +252,12 @@ class MemoryTable:
         copy, wanted = self.copies[partition], course_id.encode()
         students = sorted(student_of(key) for key, course in copy.enrolments.items() if course == wanted)
         return copy.position, [student for student in students if student > after][:limit]
+
+    async def note_failure(self, partition: int, reason: str) -> None:
+        self._failures[partition] = reason
+
+    async def failure(self, partition: int) -> str:
+        return self._failures.get(partition, "")
 
     async def close(self) -> None:
         pass

@@ -1,65 +1,111 @@
-"""The table in Redis: for each partition a hash of records and a sorted set of enrolments, in one slot."""
+"""The table in Redis. A partition is a position, a sorted set of enrolments and some hashes, in one slot."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Self
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple, Self
+from zlib import crc32
 
 from redis.asyncio import Redis, RedisCluster
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
 from redis.exceptions import RedisClusterException, RedisError
 
 from masterystream.core.state.pages import ENROLMENT_TAG
+from masterystream.service.backends import redis_client
 from masterystream.service.errors import Mismatch, Unavailable
 from masterystream.service.settings import Settings
 
-_CONNECTIONS = 32
-_TIMEOUT = 10
-_ARGUMENTS_PER_COMMAND = 400
-_POSITION_FIELD = b"#"  # no record's key is this short
+HASHES = 32  # for each partition's records, since a managed Redis may not migrate a key of over 256 MB
+FILLER = b"#"  # a field of every hash, which no record's key is as short as
 
-# Redis can evict one key and keep the other. The index always has an empty member, so its loss shows.
+_CONNECTIONS = 32
+_ARGUMENTS_PER_COMMAND = 400  # even, and far below the 8,000 at which Lua's unpack() fails
+_FAILURE_SECONDS = 60
+
+
+class Keys(NamedTuple):
+    position: str
+    courses: str  # the index
+    format_1: str  # the one hash in which format 1 kept the records and the position
+    hashes: tuple[str, ...]
+    failure: str
+
+    @property
+    def of_the_copy(self) -> tuple[str, ...]:
+        return self.position, self.courses, self.format_1, *self.hashes
+
+
+@cache
+def keys_of(app_id: str, partition: int) -> Keys:
+    slot = f"{app_id}:{{{app_id}:{partition}}}"
+    hashes = tuple(f"{slot}:records:{number}" for number in range(HASHES))
+    return Keys(f"{slot}:position", f"{slot}:courses", f"{slot}:state", hashes, f"{slot}:failure")
+
+
+def _hash_of(key: bytes) -> int:
+    """By what follows the tag and the page number, so that all of a student's records are in one hash."""
+    return crc32(key[4:]) % HASHES
+
+
+# A script gets the position, the index, format 1's hash, and then the hashes that it needs.
+# Redis can evict any of them alone, so none is ever empty, and the position is void if one is missing.
+# A copy in format 1 is void too, and so is rebuilt and deleted.
 _POSITION = """
-local records, index = KEYS[1], KEYS[2]
-local position = redis.call('EXISTS', index) == 1 and redis.call('HGET', records, '#') or ''
+local index = KEYS[2]
+local whole = redis.call('EXISTS', index, unpack(KEYS, 4)) == #KEYS - 2 and redis.call('EXISTS', KEYS[3]) == 0
+local position = whole and redis.call('GET', KEYS[1]) or ''
+"""
+# ARGV has runs of: which hash, a count, and that many fields.
+_READ = """
+local found, at = {position}, 1
+while at <= #ARGV do
+    local last = at + 1 + ARGV[at + 1]
+    found[#found + 1] = redis.call('HMGET', KEYS[4 + ARGV[at]], unpack(ARGV, at + 2, last))
+    at = last + 1
+end
+return found
 """
 # redis-py repeats a command whose reply was lost, so finding the new position is success.
 _COMPARE = """
 if position ~= ARGV[1] then return position == ARGV[2] and 1 or 0 end
 """
 _WIPE = """
-redis.call('UNLINK', records, index)
+redis.call('UNLINK', unpack(KEYS))
 redis.call('ZADD', index, 0, '')
-redis.call('HSET', records, '#', ARGV[2])
+for n = 4, #KEYS do redis.call('HSET', KEYS[n], '#', '') end
+redis.call('SET', KEYS[1], ARGV[2])
 return 1
 """
-# A member is course, student and the record's key, with zeros between; a zero for a course ends an enrolment.
-# A script does not roll back, so the position is written last.
-# unpack() fails near 8,000 values, so they go in runs.
+# After the two positions ARGV has runs of: a command, which hash, a count, and that many arguments.
+# A member of the index is course, student and the record's key, with zeros between. A zero for a course ends
+# an enrolment. A script does not roll back, so the position is written last.
 _WRITE = r"""
-local function in_runs(command, first, last)
-    for at = first, last, 1000 do redis.call(command, records, unpack(ARGV, at, math.min(at + 999, last))) end
-end
-local function enrol(first, last)
-    local keys, members = {}, {}
-    for at = first, last, 2 do keys[#keys + 1] = ARGV[at] end
-    for n, former in ipairs(redis.call('HMGET', records, unpack(keys))) do
-        local key, course = keys[n], ARGV[first + 2 * n - 1]
-        local suffix = '\0' .. key:sub(5) .. '\0' .. key
+local function enrol(records, first, last)
+    for at = first, last, 2 do
+        local key, course = ARGV[at], ARGV[at + 1]
+        local former, suffix = redis.call('HGET', records, key), '\0' .. key:sub(5) .. '\0' .. key
         if former and former ~= course then redis.call('ZREM', index, former .. suffix) end
-        if course ~= '\0' then
-            members[#members + 1] = '0'
-            members[#members + 1] = course .. suffix
+        if course == '\0' then
+            redis.call('HDEL', records, key)
+        else
+            redis.call('HSET', records, key, course)
+            redis.call('ZADD', index, '0', course .. suffix)
         end
     end
-    if #members > 0 then redis.call('ZADD', index, unpack(members)) end
 end
-local others = 5 + ARGV[3]
-local deletions = #ARGV + 1 - ARGV[4]
-for at = 5, others - 1, 1000 do enrol(at, math.min(at + 999, others - 1)) end
-in_runs('HSET', 5, deletions - 1)
-in_runs('HDEL', deletions, #ARGV)
-redis.call('HSET', records, '#', ARGV[2])
+local at = 3
+while at <= #ARGV do
+    local command, records, last = ARGV[at], KEYS[4 + ARGV[at + 1]], at + 2 + ARGV[at + 2]
+    if command == 'enrol' then
+        enrol(records, at + 3, last)
+    else
+        redis.call(command, records, unpack(ARGV, at + 3, last))
+    end
+    at = last + 1
+end
+redis.call('SET', KEYS[1], ARGV[2])
 return 1
 """
 _COURSES = r"""
@@ -77,44 +123,58 @@ return {position, redis.call('ZRANGEBYLEX', index, ARGV[1], ARGV[2], 'LIMIT', 0,
 """
 
 
+def _runs(by_hash: Mapping[int, list[bytes]]) -> Iterator[tuple[int, list[bytes]]]:
+    for number, arguments in by_hash.items():
+        for first in range(0, len(arguments), _ARGUMENTS_PER_COMMAND):
+            yield number, arguments[first : first + _ARGUMENTS_PER_COMMAND]
+
+
+def _commands(name: str, by_hash: Mapping[int, list[bytes]]) -> list[Any]:
+    return [*chain.from_iterable((name, number, len(run), *run) for number, run in _runs(by_hash))]
+
+
 class RedisTable:
     def __init__(self, client: Redis | RedisCluster, settings: Settings) -> None:
         self.client = client
         self._settings = settings
         self._turns = asyncio.Semaphore(_CONNECTIONS)
-        self._position, self._wipe, self._write, self._courses, self._enrolled = (
+        self._closing = AsyncExitStack()
+        self._position, self._read, self._wipe, self._write, self._courses, self._enrolled = (
             client.register_script(_POSITION + body)
-            for body in ("return position", _COMPARE + _WIPE, _COMPARE + _WRITE, _COURSES, _ENROLLED)
+            for body in ("return position", _READ, _COMPARE + _WIPE, _COMPARE + _WRITE, _COURSES, _ENROLLED)
         )
 
     @classmethod
     async def connect(cls, settings: Settings) -> Self:
-        url = settings.redis.get_secret_value()
-        options: dict[str, Any] = {
-            "protocol": 2,
-            "socket_timeout": _TIMEOUT,
-            "socket_connect_timeout": _TIMEOUT / 2,
-            "retry": Retry(NoBackoff(), 1),  # enough to replace a connection that died in the pool
-        }
         try:
-            async with Redis.from_url(url, **options) as probe:
-                clustered = b"cluster" in await probe.execute_command("HELLO")
-            client = await (RedisCluster if clustered else Redis).from_url(url, **options)
+            async with AsyncExitStack() as stack:
+                table = cls(await redis_client.connect(settings.redis.get_secret_value(), stack), settings)
+                table._closing = stack.pop_all()
         except (RedisError, RedisClusterException, OSError, TypeError, ValueError) as error:
             raise Unavailable(
                 f"Cannot use Redis at {settings.redis_address}: {str(error).rstrip('.')}. "
                 "Check that it is running, and MASTERYSTREAM_REDIS."
             ) from None
-        return cls(client, settings)
+        return table
 
     async def position(self, partition: int) -> bytes | None:
-        return await self._call(self._position, self._keys(partition)) or None
+        return await self._call(self._position, self._keys(partition).of_the_copy) or None
 
     async def read(self, partition: int, keys: Sequence[bytes]) -> tuple[bytes | None, list[bytes | None]]:
-        position, *values = await self._call(
-            self.client.hmget, self._keys(partition)[0], [_POSITION_FIELD, *keys]
-        )
-        return position, values
+        names, by_hash = self._keys(partition), defaultdict(list)
+        for key in keys:
+            by_hash[_hash_of(key)].append(key)
+        needed = [
+            names.position,
+            names.courses,
+            names.format_1,
+            *(names.hashes[number] for number in by_hash),
+        ]
+        runs = [*_runs(dict(enumerate(by_hash.values())))]
+        arguments = [*chain.from_iterable((number, len(run), *run) for number, run in runs)]
+        position, *values = await self._call(self._read, needed, arguments)
+        found = dict(zip(chain.from_iterable(by_hash.values()), chain.from_iterable(values), strict=True))
+        return position or None, [found[key] for key in keys]
 
     async def write(
         self,
@@ -124,62 +184,88 @@ class RedisTable:
         keys: Sequence[bytes],
         values: Sequence[bytes | None],
     ) -> None:
-        enrolments: list[bytes] = []
-        deletions: list[bytes] = []
-        pairs: list[bytes] = []
+        enrolments: defaultdict[int, list[bytes]] = defaultdict(list)
+        deletions: defaultdict[int, list[bytes]] = defaultdict(list)
+        pairs: defaultdict[int, list[bytes]] = defaultdict(list)
         for key, value in zip(keys, values, strict=True):
             if key[0] == ENROLMENT_TAG:
-                enrolments += key, b"\0" if value is None else value
-            elif value is not None:
-                pairs += key, value
-            if value is None:
-                deletions.append(key)
-        leading = [expected or b"", position, len(enrolments), len(deletions), *enrolments]
-        if len(pairs) <= _ARGUMENTS_PER_COMMAND:
-            done = await self._call(self._write, self._keys(partition), [*leading, *pairs, *deletions])
+                enrolments[_hash_of(key)] += key, b"\0" if value is None else value
+            elif value is None:
+                deletions[_hash_of(key)].append(key)
+            else:
+                pairs[_hash_of(key)] += key, value
+        names = self._keys(partition)
+        arguments = [
+            expected or b"",
+            position,
+            *_commands("enrol", enrolments),
+            *_commands("HDEL", deletions),
+        ]
+        if len(keys) <= _ARGUMENTS_PER_COMMAND:
+            done = await self._call(self._write, names.of_the_copy, arguments + _commands("HSET", pairs))
         else:
-            done = await self._call(self._write_many, self._keys(partition), [*leading, *deletions], pairs)
+            done = await self._call(self._write_many, names, arguments, pairs)
         if not done:
             raise Mismatch(partition)
 
-    async def _write_many(self, keys: tuple[str, str], arguments: list[Any], pairs: list[bytes]) -> Any:
+    async def _write_many(self, names: Keys, arguments: list[Any], pairs: Mapping[int, list[bytes]]) -> Any:
         """Values cost Redis four times as much in a script, so they go before it, in one transaction."""
-        expected, position = arguments[:2]
+        (expected, position), keys = arguments[:2], names.of_the_copy
         async with self.client.pipeline(transaction=True) as transaction:
             await transaction.watch(*keys)
             if (found := await self._position(keys)) != expected:
                 return found == position
             transaction.multi()
-            for first in range(0, len(pairs), _ARGUMENTS_PER_COMMAND):
-                transaction.execute_command("HSET", keys[0], *pairs[first : first + _ARGUMENTS_PER_COMMAND])
+            for number, run in _runs(pairs):
+                transaction.execute_command("HSET", names.hashes[number], *run)
             transaction.eval(_POSITION + _COMPARE + _WRITE, len(keys), *keys, *arguments)
             return (await transaction.execute())[-1]
 
     async def wipe(self, partition: int, expected: bytes | None, position: bytes) -> None:
-        if not await self._call(self._wipe, self._keys(partition), [expected or b"", position]):
+        if not await self._call(self._wipe, self._keys(partition).of_the_copy, [expected or b"", position]):
             raise Mismatch(partition)
 
+    async def keys(self, partition: int) -> AsyncIterator[list[bytes]]:
+        for name in self._keys(partition).hashes:
+            yield [key for key in await self._call(self.client.hkeys, name) if key != FILLER]
+
     async def courses(self, partition: int) -> tuple[bytes | None, dict[str, int]]:
-        position, *counts = await self._call(self._courses, self._keys(partition))
+        position, *counts = await self._call(self._courses, self._keys(partition).of_the_copy)
         return position or None, {course.decode(): count for course, count in counts}
 
     async def enrolled(
         self, partition: int, course_id: str, after: str, limit: int
     ) -> tuple[bytes | None, list[str]]:
         arguments = [f"[{course_id}\0{after}\1", f"({course_id}\1", limit]
-        position, members = await self._call(self._enrolled, self._keys(partition), arguments)
+        position, members = await self._call(self._enrolled, self._keys(partition).of_the_copy, arguments)
         return position or None, [member.split(b"\0")[1].decode() for member in members]
 
-    async def close(self) -> None:
-        await self.client.aclose()
+    async def note_failure(self, partition: int, reason: str) -> None:
+        name = self._keys(partition).failure
+        if reason:
+            await self._call(self.client.set, name, reason, _FAILURE_SECONDS)
+        else:
+            await self._call(self.client.delete, name)
 
-    def _keys(self, partition: int) -> tuple[str, str]:
-        slot = f"{self._settings.app_id}:{{{self._settings.app_id}:{partition}}}"
-        return f"{slot}:state", f"{slot}:courses"
+    async def failure(self, partition: int) -> str:
+        return (await self._call(self.client.get, self._keys(partition).failure) or b"").decode()
+
+    async def close(self) -> None:
+        await self._closing.aclose()
+
+    def _keys(self, partition: int) -> Keys:
+        return keys_of(self._settings.app_id, partition)
 
     async def _call(self, command: Callable[..., Awaitable[Any] | Any], *arguments: Any) -> Any:
         try:
             async with self._turns:
                 return await command(*arguments)
         except (RedisError, RedisClusterException, OSError) as error:
+            await self.leave_a_replica(error)
             raise Unavailable(f"Redis at {self._settings.redis_address} failed: {error}") from error
+
+    async def leave_a_replica(self, error: Exception) -> None:
+        """After a failover, open connections stay with the former primary. Only new ones find the next."""
+        # By its text, since in a script or a transaction the error has another type.
+        if isinstance(self.client, Redis) and "read only replica" in str(error):
+            await self.client.connection_pool.disconnect()

@@ -5,7 +5,7 @@ the position and every read returns it, so a wiped or rolled-back table is never
 students.
 """
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Protocol
 
 
@@ -29,6 +29,9 @@ class Table(Protocol):
     async def wipe(self, partition: int, expected: bytes | None, position: bytes) -> None:
         """Empty the partition and set its position, at once. Raises Mismatch."""
 
+    def keys(self, partition: int) -> AsyncIterator[list[bytes]]:
+        """The keys of all its records, some at a time."""
+
     async def courses(self, partition: int) -> tuple[bytes | None, dict[str, int]]:
         """The position, and each course's count of students."""
 
@@ -36,5 +39,10 @@ class Table(Protocol):
         self, partition: int, course_id: str, after: str, limit: int
     ) -> tuple[bytes | None, list[str]]:
         """The position, and the first students of a course whose ids sort after `after`."""
+
+    async def note_failure(self, partition: int, reason: str) -> None:
+        """Leave word for `doctor` of why the partition fails, for a minute or so. "" takes it back."""
+
+    async def failure(self, partition: int) -> str: ...
 
     async def close(self) -> None: ...
