@@ -8,9 +8,11 @@ if TYPE_CHECKING:
     from masterystream.core.catalog.catalog import Item as Item
     from masterystream.core.errors import MasteryError as MasteryError
     from masterystream.core.models.model import Model as Model
+    from masterystream.offline.comparison import compare as compare
     from masterystream.offline.evaluation import evaluate as evaluate
     from masterystream.offline.fitting import fit as fit
     from masterystream.offline.replay import replay as replay
+    from masterystream.offline.review import review as review
     from masterystream.tracer import Tracer as Tracer
 
 # Imported on first use, so that `--help` does not wait for numba and polars.
@@ -20,9 +22,11 @@ _EXPORTS = {
     "MasteryError": "core.errors",
     "Model": "core.models.model",
     "Tracer": "tracer",
+    "compare": "offline.comparison",
     "evaluate": "offline.evaluation",
     "fit": "offline.fitting",
     "replay": "offline.replay",
+    "review": "offline.review",
 }
 __all__ = list(_EXPORTS)
 

@@ -17,16 +17,25 @@ def evaluate(
     reading: Reading,
     as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON.")] = False,
     html: Annotated[Path | None, typer.Option(help="Also write a report with plots, as one file.")] = None,
+    split: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="Score other students, or the latest answers: students or time."),
+    ] = "students",
+    folds: Annotated[
+        int | None,
+        typer.Option(help="Score every student, in this many folds. Unset: score a fifth of them."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Another seed scores other students.")] = 0,
 ) -> None:
-    """Score a model file on a log. Without one, split the students, and fit and compare every model."""
-    from masterystream.offline.evaluation import evaluate_log
+    """Score a model file on a log. Without one, split the log, and fit and compare every model."""
+    from masterystream.offline.evaluation import Plan, evaluate_log
     from masterystream.offline.files import check_outputs
 
     check_outputs([html], [*logs, *choices.files])
-    engine = choices.engine()
+    plan, engine = Plan(split, folds, seed), choices.engine()
     log = reading.read(logs)
     with progress("Evaluating", 1) as advance:
-        found = evaluate_log(log, engine, choices.model_file is None, advance)
+        found = evaluate_log(log, engine, choices.model_file is None, plan, advance)
     if html:
         found.save_html(html, ", ".join(path.name for path in logs))
         say(f"Wrote {html}.")

@@ -18,6 +18,8 @@ COMMANDS = [
     "fit",
     "replay",
     "evaluate",
+    "review",
+    "compare",
     "simulate",
     "reproduce",
     "worker",

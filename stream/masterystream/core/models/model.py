@@ -32,6 +32,7 @@ class Model:
     skills: Array  # a row for each name, and a last one for any other skill
     items: Array  # likewise
     network: Array  # one record, or none
+    fitted_on: Mapping[str, Any]  # the fingerprint of its training answers, if known; no part of the digest
     _stored: Tables  # the same numbers in the columns that they came in, for the digest and for saving
 
     def __init__(self, name: str = DEFAULT_MODEL, **settings: float) -> None:
@@ -55,6 +56,7 @@ class Model:
             skills=tables.skills,
             items=tables.items,
             network=tables.network,
+            fitted_on=MappingProxyType(dict(data.get("fitted_on", {}))),
             _stored=stored,
         )
 
@@ -76,18 +78,22 @@ class Model:
 
     @classmethod
     def of(
-        cls, params: Parameters, skills: Sequence[str], item_skills: Mapping[str, tuple[str, ...]]
+        cls,
+        params: Parameters,
+        skills: Sequence[str],
+        item_skills: Mapping[str, tuple[str, ...]],
+        fitted_on: Mapping[str, Any] | None = None,
     ) -> Self:
         """The model that these parameters make up, rounded as its file will be."""
         row = params.settings
         settings = {key: float(f"{row[key][0]:.6g}") for key in SETTINGS}
         network = row[list(NETWORK.names or ())][: row["has_network"][0]]
         tables = Tables(Layout.current(), settings, params.skills, params.items, network)
-        return cls.from_dict(_plain(BY_CODE[row["kind"][0]].name, skills, item_skills, tables))
+        return cls.from_dict(_plain(BY_CODE[row["kind"][0]].name, skills, item_skills, tables, fitted_on))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, by column, in the layout that the model was made or stored in."""
-        return _plain(self.name, self.skill_names, self.item_skills, self._stored)
+        return _plain(self.name, self.skill_names, self.item_skills, self._stored, self.fitted_on)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -184,7 +190,11 @@ def _rows(known: Iterable[str], wanted: Sequence[str]) -> Array:
 
 
 def _plain(
-    name: str, skills: Sequence[str], item_skills: Mapping[str, tuple[str, ...]], tables: Tables
+    name: str,
+    skills: Sequence[str],
+    item_skills: Mapping[str, tuple[str, ...]],
+    tables: Tables,
+    fitted_on: Mapping[str, Any] | None,
 ) -> dict[str, Any]:
     return {
         "model": name,
@@ -197,4 +207,5 @@ def _plain(
             **columns_of(tables.items),
         },
         "network": columns_of(tables.network),
+        **({"fitted_on": dict(fitted_on)} if fitted_on else {}),
     }

@@ -4,11 +4,11 @@ from typing import Any
 
 from masterystream.core.models.registry import DEFAULT_MODEL, MODEL_NAMES
 from masterystream.offline.choices import CatalogChoice, ModelChoice, engine_for
-from masterystream.offline.evaluation.comparison import evaluate_log
 from masterystream.offline.evaluation.results import Evaluation
+from masterystream.offline.evaluation.scoring import Plan, evaluate_log
 from masterystream.offline.reading import ReadOptions, Source, read_log
 
-__all__ = ["Evaluation", "evaluate", "evaluate_log"]
+__all__ = ["Evaluation", "Plan", "evaluate", "evaluate_log"]
 
 
 def evaluate(
@@ -18,12 +18,18 @@ def evaluate(
     *,
     criterion: float | None = None,
     policy: str = "practice",
+    split: str = "students",
+    folds: int | None = None,
+    seed: int = 0,
     **reading: Any,
 ) -> Evaluation:
     """Evaluate on a path, several paths, or a pandas or polars frame.
 
-    A `Model` or a model file is scored on the whole log. Given a model's name, the students are split and
-    every model is fitted and compared. Other keywords are reading options, such as `columns`.
+    A `Model` or a model file is scored as it is. Given a model's name, every model is fitted on a part of
+    the log and compared on the rest. Other
+    keywords are reading options, such as `columns`.
     """
+    plan = Plan(split, folds, seed)
     engine = engine_for(model, catalog, criterion=criterion, policy=policy)
-    return evaluate_log(read_log(log, ReadOptions(**reading)), engine, fit=model in (None, *MODEL_NAMES))
+    read = read_log(log, ReadOptions(**reading))
+    return evaluate_log(read, engine, model in (None, *MODEL_NAMES), plan)

@@ -1,34 +1,64 @@
 """How close the predictions come to the scores."""
 
+from functools import cached_property
+
 import numpy as np
-import polars as pl
 
 from masterystream.core.jit import Array
 from masterystream.core.policy.mastery import RIGHT_ABOVE
 from masterystream.offline.evaluation.intervals import Jackknife
 
 BINS = 10
-FEWEST_ANSWERS = 10  # for a student's mean error to say much
 _STEPS = 1_000_000  # predictions have six places, so counting them ranks them
 
 
 class Accuracy:
     def __init__(self, student: Array, score: Array, p_correct: Array) -> None:
-        self._jackknife, self._score, self._p = Jackknife(student), score, p_correct
-        self._step = np.rint(p_correct * _STEPS).astype(np.int32)
-        bins = (self._share_below(self._step) * BINS).astype(np.int8)  # equal predictions share a bin
-        self._by_bin = [self._jackknife.sums(values, bins, BINS) for values in (None, p_correct, score)]
+        jackknife = self._jackknife = Jackknife(student)
+        p = np.clip(p_correct, 1 / _STEPS, 1 - 1 / _STEPS)
+        step, right = np.rint(p * _STEPS).astype(np.int32), score > RIGHT_ABOVE
+        bins = (_share_below(step, step) * BINS).astype(np.int8)  # equal predictions share a bin
+        # Only sums by student are kept, so that many models' accuracies can be held side by side.
+        self._by_bin = [jackknife.sums(values, bins, BINS) for values in (None, p, score)]
+        self._squares = jackknife.sums((score - p) ** 2)
+        self._losses = jackknife.sums(-score * np.log(p) - (1 - score) * np.log1p(-p))
+        # AUC's interval comes from each answer's placement among the other class (DeLong et al., 1988).
+        placement = np.where(right, _share_below(step[~right], step), 1 - _share_below(step[right], step))
+        self._placements, self._classes = jackknife.sums(placement, right, 2), jackknife.sums(None, right, 2)
+
+    @cached_property
+    def _counts(self) -> Array:
+        return self._classes.sum(axis=1, keepdims=True)
 
     def figures(self) -> dict[str, float]:
-        jackknife, score, p = self._jackknife, self._score, self._p
-        squares = jackknife.sums((score - p) ** 2)
+        estimate, counts = Jackknife.estimate, self._counts
         return {
-            **self._auc(),
-            **jackknife.estimate(
-                "rmse", lambda total, count: np.sqrt(total / count), squares, jackknife.sums()
+            **self._auc("auc", self._placements, least=0),
+            **estimate("rmse", lambda total, count: np.sqrt(total / count), self._squares, counts),
+            **estimate("log_loss", np.divide, self._losses, counts, most=np.inf),
+            **estimate("calibration_error", _calibration_error, *self._by_bin),
+        }
+
+    def minus(self, other: "Accuracy") -> dict[str, float]:
+        """These figures less another model's on the same answers.
+
+        A hard student is hard for both, so a paired difference is known far better than either figure.
+        """
+        losses = self._losses - other._losses
+        return {
+            **Jackknife.estimate(
+                "log_loss_difference", np.divide, losses, self._counts, least=-np.inf, most=np.inf
             ),
-            **jackknife.mean("log_loss", -score * np.log(p) - (1 - score) * np.log1p(-p), most=np.inf),
-            **jackknife.estimate("calibration_error", _calibration_error, *self._by_bin),
+            **self._auc("auc_difference", self._placements - other._placements, least=-1),
+        }
+
+    def gap(self) -> dict[str, float]:
+        """The mean score less the mean prediction. Above zero, these students are underrated."""
+        count, predicted, observed = (sums.sum(axis=1, keepdims=True) for sums in self._by_bin)
+        return {
+            "observed": observed.sum() / count.sum(),
+            "predicted": predicted.sum() / count.sum(),
+            **Jackknife.estimate("gap", np.divide, observed - predicted, count, least=-1),
         }
 
     def calibration(self) -> list[dict[str, float]]:
@@ -37,7 +67,7 @@ class Accuracy:
             {
                 "answers": int(count.sum()),
                 "predicted": predicted.sum() / count.sum(),
-                **Jackknife.estimate("observed", np.divide, observed, count),
+                **Jackknife.ratio("observed", observed, count),
             }
             for count, predicted, observed in zip(
                 *(np.hsplit(sums, BINS) for sums in self._by_bin), strict=True
@@ -45,56 +75,20 @@ class Accuracy:
             if count.any()
         ]
 
-    def _share_below(self, others: Array) -> Array:
-        """For each answer, the share of `others` that are below its prediction; a tie counts half."""
-        counts = np.bincount(others, minlength=_STEPS + 1)
-        return ((counts.cumsum() - counts / 2) / max(len(others), 1))[self._step]
-
-    def _auc(self) -> dict[str, float]:
-        """Its interval comes from each answer's placement among the other class (DeLong et al., 1988)."""
-        right = self._score > RIGHT_ABOVE
-        placement = np.where(
-            right, self._share_below(self._step[~right]), 1 - self._share_below(self._step[right])
+    def _auc(self, name: str, placements: Array, least: float) -> dict[str, float]:
+        """Each class's mean placement is the AUC, and a student moves the AUC by what they move both."""
+        with np.errstate(invalid="ignore"):
+            whole = placements[:, 1].sum() / self._classes[:, 1].sum()
+        return Jackknife.estimate(
+            name, lambda total, count: (total / count).sum(-1) - whole, placements, self._classes, least=least
         )
-        totals, counts = self._jackknife.sums(placement, right, 2), self._jackknife.sums(None, right, 2)
-        whole = placement[right].mean() if right.any() else np.nan  # each class's mean placement is the AUC
-        return Jackknife.estimate("auc", lambda total, count: (total / count).sum(-1) - whole, totals, counts)
+
+
+def _share_below(others: Array, steps: Array) -> Array:
+    """For each of `steps`, the share of `others` that are below it; a tie counts half."""
+    counts = np.bincount(others, minlength=_STEPS + 1)
+    return ((counts.cumsum() - counts / 2) / max(len(others), 1))[steps]
 
 
 def _calibration_error(count: Array, predicted: Array, observed: Array) -> Array:
     return np.abs(observed - predicted).sum(-1) / count.sum(-1)
-
-
-def signed_errors(answers: pl.DataFrame, uncorrected: Array, corrected: Array) -> pl.DataFrame:
-    """Each student's mean of score minus prediction, and the standard error that luck alone would give it."""
-    predictions = {"uncorrected": uncorrected, "corrected": corrected}
-    return (
-        answers.select("student", "student_id", "score", **predictions)
-        .group_by("student", maintain_order=True)
-        .agg(
-            pl.col("student_id").first(),
-            pl.len().alias("answers"),
-            *((pl.col("score") - pl.col(name)).mean().alias(name) for name in predictions),
-            *(
-                ((pl.col(name) * (1 - pl.col(name))).sum().sqrt() / pl.len()).alias(f"{name}_by_luck")
-                for name in predictions
-            ),
-        )
-        .drop("student")
-        .with_columns(pl.col(pl.Float64).round(6))
-    )
-
-
-def signed_error_summary(students: pl.DataFrame) -> pl.DataFrame:
-    """Of a model with no systematic error, about one student in twenty is beyond luck."""
-    judged = students.filter(pl.col("answers") >= FEWEST_ANSWERS)
-    return pl.concat(
-        judged.select(
-            predictions=pl.lit(name),
-            students=pl.len(),
-            mean_absolute=pl.col(name).abs().mean(),
-            underrated=(pl.col(name) > 1.96 * pl.col(f"{name}_by_luck")).mean(),
-            overrated=(pl.col(name) < -1.96 * pl.col(f"{name}_by_luck")).mean(),
-        )
-        for name in ("uncorrected", "corrected")
-    )

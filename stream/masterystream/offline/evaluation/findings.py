@@ -5,9 +5,7 @@ from typing import Any
 
 import polars as pl
 
-
-def table_of(rows: list[dict[str, Any]]) -> pl.DataFrame:
-    return pl.DataFrame(rows).fill_nan(None)
+from masterystream.offline.pages.tables import plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -15,17 +13,24 @@ class Findings:
     """A figure that cannot be known is None. Columns that end in `_low` and `_high` bound a 95% interval."""
 
     model: str
-    digest: str
+    digest: str | None  # None if each fold had a fit of its own
     population_model: str  # what "uncorrected" means in the signed errors
+    best_model: str  # by log loss; the differences in `models` are from this one
     method: str
     criterion: float
     answers: int  # these two count what was scored
     students: int
+    skipped: dict[str, int]  # rows of the log, by cause
+    share_fitted_on: float | None  # of the scored answers, that the model had learned from
+    warnings: list[str]
+    by: str | None  # the column of `by_group`
     models: pl.DataFrame
     calibration: pl.DataFrame
+    p_skill: pl.DataFrame
     signed_error: pl.DataFrame
     mastery: pl.DataFrame
     by_skill: pl.DataFrame
+    by_group: pl.DataFrame
     by_student: pl.DataFrame
 
     @property
@@ -51,7 +56,4 @@ class Findings:
 
     def to_dict(self) -> dict[str, Any]:
         """What `evaluate --json` prints."""
-        return self.figures | {
-            name: part.to_dicts() if isinstance(part, pl.DataFrame) else part
-            for name, part in vars(self).items()
-        }
+        return self.figures | plain(vars(self))

@@ -10,14 +10,14 @@ from masterystream.core.engine import Engine
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
 from masterystream.core.results import Want
-from masterystream.offline.evaluation.decisions import CRITERIA, Decisions, meets
-from masterystream.offline.evaluation.following import follow
+from masterystream.offline.evaluation.following import follow, numbered
+from masterystream.offline.evaluation.verdicts import CRITERIA, at_criterion, pairs_of
 from masterystream.offline.fitting.training import Training
 
 FEWEST_ANSWERS, FEWEST_STUDENTS = 30, 5
 ONE_SIDED = 0.02  # a skill's mean score this near to 0 or 1 tells no student from another
 NAMES_SHOWN = 12
-ANSWERS_FOLLOWED = 300_000
+ANSWERS_FOLLOWED = 100_000  # at each criterion
 
 
 def doubtful_skills(training: Training) -> dict[str, list[str]]:
@@ -53,11 +53,11 @@ def lines(training: Training, model: Model) -> Iterator[str]:
         return
 
     every = 1 + len(training) // ANSWERS_FOLLOWED
-    followed = training.frame.with_columns(student=training.student).filter(pl.col("student") % every == 0)
-    decisions = Decisions(follow(Engine(model, Catalog([])), followed, Want.BELIEFS).beliefs)
-    qualities = {criterion: decisions.quality(meets(criterion)) for criterion in CRITERIA}
-    if qualities[CRITERIA[0]]["pairs"]:
-        yield "Within this log, the share of students' skills that reach each criterion:"
-        for criterion, quality in qualities.items():
-            default = "  (the default)" if criterion == model.default_criterion else ""
-            yield f"  {criterion:.2f}  {quality['share_reached']:4.0%}{default}"
+    followed = numbered(training.frame).filter(pl.col("student") % every == 0)
+    engine = Engine(model, Catalog([]))
+    yield "Within this log, the share of students' skills that reach each criterion:"
+    for criterion in CRITERIA:
+        pairs = pairs_of(follow(at_criterion(engine, criterion), followed, Want.BELIEFS).beliefs)
+        default = "  (the default)" if criterion == model.default_criterion else ""
+        yield f"  {criterion:.2f}  {pairs['reached_at'].count() / max(pairs.height, 1):4.0%}{default}"
+    yield "`masterystream review` names the items that look miskeyed, and the skills that are not learned."

@@ -1,41 +1,89 @@
-"""One pass of the engine over the scored students, each answer predicted before it is seen."""
+"""One pass of the engine over a log's students, each answer predicted before it is seen."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.engine import Engine
+from masterystream.core.errors import MasteryError
+from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.jit import Array
-from masterystream.core.results import Results, Want
+from masterystream.core.results import Outcome, Results, Want
+from masterystream.core.state.layout import MASTERED, STUCK
 from masterystream.offline.batching import batch_of
-from masterystream.offline.fitting.training import whole_students
+from masterystream.offline.fitting.training import counted_answers, whole_students
+from masterystream.offline.reading import Log
+
+VERDICTS = {"mastered": MASTERED, "stuck": STUCK}
+"""Each one's bit in the status that the step gives."""
 
 
 class Followed(NamedTuple):
-    p_correct: Array  # for each answer
+    p_correct: Array  # for each answer; NaN if the engine did not count it
     beliefs: pl.DataFrame  # if asked for, a row for each skill of each answer, after that answer
 
 
+def require_answers(log: Log, verb: str) -> None:
+    if not log.report.answers:
+        raise MasteryError(
+            f"The log holds no answer to {verb}. `masterystream inspect` says what was left out."
+        )
+
+
+def numbered(answers: pl.DataFrame) -> pl.DataFrame:
+    """Answers that are in order of student, with numbers from zero for each `student` and `answer`."""
+    return answers.with_columns(
+        student=pl.col("student_id").rle_id().cast(pl.Int64), answer=pl.int_range(pl.len())
+    )
+
+
+def tags(item_skills: Mapping[str, Sequence[str]]) -> pl.Expr:
+    """Each answer's skills as these are listed for its item. Null for an item that is not listed."""
+    listed = {item: SKILL_SEPARATOR.join(skills) for item, skills in item_skills.items()}
+    return pl.col("item_id").cast(pl.String).replace_strict(listed, default=None, return_dtype=pl.String)
+
+
+def answers_for(engine: Engine, frame: pl.DataFrame) -> pl.DataFrame:
+    """The answers that count, numbered, each with the skills that the engine would give it."""
+    answers = counted_answers(frame, engine.catalog)
+    listed = {item.item_id for item in (engine.catalog or Catalog()).items}
+    fitted = {item: skills for item, skills in engine.model.item_skills.items() if item not in listed}
+    skills = pl.coalesce(pl.col("skills").replace("", None), tags(fitted), pl.lit(""))
+    return numbered(answers.with_columns(skills=skills))
+
+
 def follow(engine: Engine, answers: pl.DataFrame, want: Want) -> Followed:
-    """`answers` all count, and are sorted by their column `student`, so few students are held at once."""
-    student = answers["student"].to_numpy()
+    """`answers` are numbered, and go through the step a few whole students at a time."""
     p_correct, beliefs = np.empty(answers.height), []
-    for rows in whole_students(student):
-        results = engine.step(engine.new_students(), batch_of(answers[rows]), want)
-        p_correct[rows] = results.answers["p_correct"]
-        beliefs.append(_beliefs(results, student[rows]))
+    for rows in whole_students(answers["student"].to_numpy()):
+        batch = answers[rows]
+        results = engine.step(engine.new_students(), batch_of(batch), want)
+        counted = results.answers["outcome"] == Outcome.COUNTED
+        p_correct[rows] = np.where(counted, results.answers["p_correct"], np.nan)
+        beliefs.append(_beliefs(results, batch))
     return Followed(p_correct, pl.concat(beliefs))
 
 
-def _beliefs(results: Results, student: Array) -> pl.DataFrame:
+def follow_each(parts: Iterable[tuple[Engine, Array]], answers: pl.DataFrame, want: Want) -> Followed:
+    """Each engine follows its own students, whose answers the array marks."""
+    p_correct, beliefs = np.full(answers.height, np.nan), []
+    for engine, chosen in parts:
+        p_correct[chosen], found = follow(engine, answers.filter(chosen), want)
+        beliefs.append(found)
+    return Followed(p_correct, pl.concat(beliefs))
+
+
+def _beliefs(results: Results, batch: pl.DataFrame) -> pl.DataFrame:
     """Sorted so that a student's answers on one skill are together, and in order."""
-    skills, answer = results.skills, results.skills["answer"]
+    skills, row = results.skills, results.skills["answer"]
     columns = {
-        "student": student[answer],
+        **{name: batch[name].to_numpy()[row] for name in ("student", "answer", "score")},
         "skill": pl.Series(results.names, dtype=pl.Categorical).gather(skills["name"].copy()),
-        "score": results.answers["score"][answer],
-        "p_correct": results.answers["p_correct"][answer],
-        **{name: skills[name].copy() for name in ("attempts", "mastery", "criterion", "steady")},
+        "p_correct": results.answers["p_correct"][row],
+        "p_skill": skills["p_skill"].copy(),
+        **{verdict: skills["status"] & bit > 0 for verdict, bit in VERDICTS.items()},
     }
     return pl.DataFrame(columns).sort("student", pl.col("skill").to_physical(), maintain_order=True)

@@ -1,16 +1,44 @@
-"""The report's plots. None holds a user's text."""
+"""The report's plots, each narrow enough for a phone. None holds a user's text.
 
-from typing import Any
+Names stand on an axis, a row each, and never beside a point, so they cannot overprint.
+"""
+
+import base64
+import io
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from masterystream.core.jit import Array
-from masterystream.offline.drawing import BLUE, GREEN, MUTED, ORANGE, panels
-from masterystream.offline.evaluation.accuracy import FEWEST_ANSWERS
+from masterystream.offline.drawing import BLUE, MUTED, ORANGE, panels
 from masterystream.offline.evaluation.findings import Findings
+from masterystream.offline.evaluation.students import FEWEST_ANSWERS
+from masterystream.offline.evaluation.tables import rule_names
+
+WIDTH, HEIGHT = 4.8, 3.5  # inches
+
+
+class Plot(NamedTuple):
+    description: str
+    figure: Figure
+
+    @property
+    def url(self) -> str:
+        picture = io.BytesIO()
+        with rc_context({"svg.hashsalt": "masterystream"}):  # the same figures give the same file
+            self.figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
+        return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+
+
+def _panel(title: str) -> tuple[Plot, Any]:
+    figure, (axes,) = panels(1, 1, WIDTH, HEIGHT)
+    figure.suptitle(title, x=0.01, ha="left", fontsize=11)
+    return Plot(title, figure), axes
 
 
 def _reach(table: pl.DataFrame, figure: str) -> Array:
@@ -19,65 +47,62 @@ def _reach(table: pl.DataFrame, figure: str) -> Array:
     return np.abs(ends - table[figure].to_numpy())
 
 
-def predictions(found: Findings) -> Figure:
-    figure, (ranking, calibration) = panels(1, 2, 10, 3.8)
+def _rows(axes: Any, table: pl.DataFrame, figure: str, names: Sequence[str], marked: Sequence[bool]) -> None:
+    for place, own in enumerate(marked):
+        if table[figure][place] is not None:
+            row, colour = table[place], BLUE if own else MUTED
+            axes.errorbar(row[figure], [place], xerr=_reach(row, figure), fmt="o", ms=5, color=colour)
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+
+
+def predictions(found: Findings) -> list[Plot]:
+    ranking, axes = _panel(f"How far each model is behind {found.best_model}")
     names = found.models["model"].to_list()
-    for place, name in enumerate(names):
-        row, colour = found.models[place], BLUE if name == found.model else MUTED
-        ranking.errorbar(row["log_loss"], [place], xerr=_reach(row, "log_loss"), fmt="o", color=colour)
-    ranking.set_yticks(range(len(names)), names)
-    ranking.set(ylim=(len(names) - 0.5, -0.5), xlabel="log loss (lower is better)")
-    ranking.set_title("The models compared", loc="left")
+    _rows(axes, found.models, "log_loss_difference", names, [name == found.model for name in names])
+    axes.axvline(0, color=MUTED, linewidth=1, linestyle="--", zorder=1)
+    axes.set(xlabel="difference in log loss")
 
+    calibration, axes = _panel(f"Calibration of {found.model}, by tenths of the answers")
     bins = found.calibration
-    calibration.errorbar(
-        bins["predicted"], bins["observed"], _reach(bins, "observed"), fmt="o-", color=BLUE, ms=4
-    )
-    lowest = max(0.0, min(calibration.get_xlim()[0], calibration.get_ylim()[0]) - 0.05)
-    calibration.plot([0, 1], [0, 1], "--", color=MUTED, linewidth=1, label="perfect", zorder=1)
-    calibration.set(xlim=(lowest, 1.01), ylim=(lowest, 1.01), xlabel="predicted", ylabel="mean score")
-    calibration.set_title(f"Calibration of {found.model}, by tenths of the answers", loc="left")
-    calibration.legend(frameon=False, loc="upper left")
-    return figure
+    axes.errorbar(bins["predicted"], bins["observed"], _reach(bins, "observed"), fmt="o-", color=BLUE, ms=4)
+    lowest = max(-0.02, min(axes.get_xlim()[0], axes.get_ylim()[0]) - 0.05)
+    axes.plot([0, 1], [0, 1], "--", color=MUTED, linewidth=1, label="perfect", zorder=1)
+    axes.set(xlim=(lowest, 1.02), ylim=(lowest, 1.02), xlabel="predicted", ylabel="mean score")
+    axes.legend(frameon=False)
+    return [ranking, calibration]
 
 
-def signed_errors(found: Findings) -> Figure:
-    figure, (plot,) = panels(1, 1, 10, 3)
+def signed_errors(found: Findings) -> list[Plot]:
     students = found.by_student.filter(pl.col("answers") >= FEWEST_ANSWERS)
+    if students.is_empty():
+        return []
+    plot, axes = _panel("Each student's mean of score minus prediction")
     widest = max(0.05, np.abs(students.select("uncorrected", "corrected").to_numpy()).max())
-    edges = np.linspace(-widest, widest, 2 * min(30, 3 + round(students.height**0.5)))
+    edges = np.linspace(-widest, widest, 2 * min(20, 3 + round(students.height**0.5)))
     labels = {"uncorrected": f"uncorrected ({found.population_model})", "corrected": found.model}
     for (column, label), colour in zip(labels.items(), (ORANGE, BLUE), strict=True):
         style = {"facecolor": (colour, 0.25), "edgecolor": colour}
-        plot.hist(students[column].to_numpy(), edges, histtype="stepfilled", label=label, **style)
-    plot.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    plot.set(
-        xlabel="← overrated          mean of score minus prediction          underrated →", ylabel="students"
-    )
-    plot.legend(frameon=False)
-    return figure
+        axes.hist(students[column].to_numpy(), edges, histtype="stepfilled", label=label, **style)
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.set(xlabel="← overrated                    underrated →", ylabel="students")
+    axes.margins(y=0.2)
+    axes.legend(frameon=False, ncols=2, loc="upper center", fontsize=9)
+    return [plot]
 
 
-def mastery(found: Findings) -> Figure:
-    figure, axes = panels(1, 2, 10, 3.8, sharey=True)
-    tested = found.mastery.filter(pl.col("next_answers") >= FEWEST_ANSWERS)
-    colours = {"bkt": ORANGE, "three in a row": GREEN, found.model: BLUE}
-    for plot, across in zip(axes, ("share_reached", "answers_needed"), strict=True):
-        for (rule,), rows in tested.group_by("rule", maintain_order=True):
-            _draw_rule(plot, rows, across, colours[str(rule)])
-        plot.margins(0.12)
-    axes[0].xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes[0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes[0].set(xlabel="share of students' skills that reach mastery", ylabel="next answer right")
-    axes[0].legend(frameon=False)
-    axes[1].set(xlabel="answers needed, by those that reach it")
-    return figure
-
-
-def _draw_rule(plot: Any, rows: pl.DataFrame, across: str, colour: str) -> None:
-    reach, shape = _reach(rows, "accuracy_afterwards"), "o-" if rows.height > 1 else "D"
-    style = {"color": colour, "elinewidth": 0.8, "markersize": 5, "label": rows["rule"][0]}
-    plot.errorbar(rows[across], rows["accuracy_afterwards"], reach, fmt=shape, **style)
-    for criterion, *point in rows.select("criterion", across, "accuracy_afterwards").drop_nulls().iter_rows():
-        offset = (5 if across == "share_reached" else -24, 5)  # on the side that the line leaves free
-        plot.annotate(f"{criterion:.2f}", point, offset, textcoords="offset points", color=colour, fontsize=8)
+def mastery(found: Findings) -> list[Plot]:
+    rules, plots = rule_names(found), []
+    for figure, title in {
+        "share_reached": "Share of students' skills that reach mastery",
+        "accuracy_afterwards": "Next answer right, after mastery",
+    }.items():
+        if rules[figure].count():
+            plot, axes = _panel(title)
+            _rows(axes, rules, figure, rules["name"].to_list(), rules["in_use"].to_list())
+            left, right = axes.get_xlim()
+            axes.set_xlim(max(left - 0.02, -0.02), min(right + 0.02, 1.02))
+            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            plots.append(plot)
+    return plots

@@ -1,136 +1,125 @@
-"""An evaluation in words and tables, for the terminal and the report alike."""
-
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+"""An evaluation's tables, for the terminal and the page alike."""
 
 import polars as pl
 
-from masterystream.offline.evaluation.accuracy import FEWEST_ANSWERS
 from masterystream.offline.evaluation.findings import Findings
+from masterystream.offline.pages.tables import Column, Table, table
 
-FEW_STUDENTS = 30
-MOST_SKILLS, MOST_STUDENTS = 100, 10
-UNKNOWN = "-"
+NO_GROUP = "(empty)"
 
-
-class Column(NamedTuple):
-    heading: str
-    key: str
-    style: str = ""
-
-
-class Cell(NamedTuple):
-    value: str
-    interval: str
-
-
-class Table(NamedTuple):
-    headings: list[str]
-    rows: list[list[Cell]]
-    marked: list[bool]  # the rows of the model and the criterion evaluated
-
-
-ACCURACY_COLUMNS = [
-    Column("AUC", "auc", ".3f"),
-    Column("RMSE", "rmse", ".3f"),
-    Column("log loss", "log_loss", ".3f"),
-    Column("calibration error", "calibration_error", ".3f"),
-]
-_MASTERY_COLUMNS = [
-    Column("share reached", "share_reached", ".0%"),
-    Column("answers needed", "answers_needed", ".1f"),
+_AUC, _CALIBRATION = Column("AUC", "auc", ".3f"), Column("calibration error", "calibration_error", ".3f")
+ACCURACY_COLUMNS = [_AUC, Column("RMSE", "rmse", ".3f"), Column("log loss", "log_loss", ".3f"), _CALIBRATION]
+_STUDENTS, _ANSWERS = Column("students", "students", ","), Column("answers", "answers", ",")
+_SCORES = [Column("mean score", "observed", ".2f"), Column("predicted", "predicted", ".2f")]
+_REACHED, _NEEDED, _AFTERWARDS = _MASTERY_COLUMNS = [
+    Column("share mastered", "share_reached", ".0%"),
+    Column("answers needed, at least", "answers_needed", ".1f"),
     Column("next answer right", "accuracy_afterwards", ".0%"),
 ]
 
 
-def cell(row: Mapping[str, Any], column: Column) -> Cell:
-    value, low, high = (row.get(column.key + ending) for ending in ("", "_low", "_high"))
-    interval = "" if low is None else f"{low:{column.style}} to {high:{column.style}}"
-    return Cell(UNKNOWN if value is None else format(value, column.style), interval)
-
-
-def _table(frame: pl.DataFrame, *columns: Column, marked: pl.Expr | bool = False) -> Table:
-    rows = frame.with_columns(marked=marked).to_dicts()
-    cells = [[cell(row, column) for column in columns] for row in rows]
-    return Table([column.heading for column in columns], cells, [row["marked"] for row in rows])
-
-
 def models(found: Findings) -> Table:
-    return _table(
-        found.models, Column("model", "model"), *ACCURACY_COLUMNS, marked=pl.col("model") == found.model
+    behind = pl.when(pl.col("model") != found.best_model).then("log_loss_difference")
+    return table(
+        found.models.with_columns(log_loss_difference=behind),
+        Column("model", "model"),
+        *ACCURACY_COLUMNS,
+        Column("log loss above the best", "log_loss_difference", "+.3f"),
+        marked=pl.col("model") == found.model,
+    )
+
+
+def descriptions(found: Findings) -> Table:
+    return table(found.models, Column("model", "model"), Column("what it is", "description"))
+
+
+def p_skill(found: Findings) -> Table:
+    return table(
+        found.p_skill.filter(pl.col("pairs") > 0).with_columns(model=pl.lit(found.model)),
+        Column("model", "model"),
+        Column("next answers", "pairs", ","),
+        _AUC,
+        _CALIBRATION,
+        Column("skills with enough answers", "skills_judged", ","),
+        Column("skills off", "skills_off", ","),
+    )
+
+
+def skills_off(found: Findings) -> Table:
+    return table(
+        found.by_skill.filter("off").sort(pl.col("gap").abs(), descending=True, maintain_order=True),
+        Column("skill", "skill"),
+        _STUDENTS,
+        Column("p_skill", "p_skill", ".2f"),
+        Column("next new item", "next_score", ".2f"),
+        Column("gap", "gap", "+.2f"),
     )
 
 
 def signed_error(found: Findings) -> Table:
-    labels = [f"uncorrected ({found.population_model})", found.model]
-    return _table(
-        found.signed_error.with_columns(label=pl.Series(labels)),
+    labels = pl.Series([f"uncorrected ({found.population_model})", found.model])
+    return table(
+        found.signed_error.with_columns(label=labels).filter(pl.col("students") > 0),
         Column("predictions", "label"),
+        _STUDENTS,
         Column("mean size of error", "mean_absolute", ".3f"),
-        Column("students underrated", "underrated", ".1%"),
-        Column("students overrated", "overrated", ".1%"),
+        Column("look underrated", "underrated", ".1%"),
+        Column("look overrated", "overrated", ".1%"),
+        Column("beyond luck", "misjudged", ","),
         marked=pl.col("predictions") == "corrected",
     )
 
 
+def students(found: Findings) -> Table:
+    """Those whom the evaluated model misjudges beyond luck, the clearest first."""
+    clearness = (pl.col("corrected") / pl.col("corrected_by_luck")).abs()
+    return table(
+        found.by_student.filter("corrected_misjudged").sort(clearness, descending=True, maintain_order=True),
+        Column("student", "student_id"),
+        _ANSWERS,
+        Column("mean score", "mean_score", ".2f"),
+        Column(f"error of {found.model}", "corrected", "+.3f"),
+        Column(f"uncorrected ({found.population_model})", "uncorrected", "+.3f"),
+    )
+
+
+def rule_names(found: Findings) -> pl.DataFrame:
+    """The table of rules, with a `name` that tells each row from the others."""
+    at = pl.format("{} at {}", "rule", "criterion")
+    by_skill = pl.when("in_use").then(pl.format("{} at each skill's criterion", "rule"))
+    return found.mastery.filter(pl.col("pairs") > 0).with_columns(name=pl.coalesce(at, by_skill, "rule"))
+
+
 def mastery(found: Findings) -> Table:
-    rule = [Column("rule", "rule"), Column("criterion", "criterion", "g")]
     tested = Column("next answers", "next_answers", ",")
-    return _table(found.mastery, *rule, *_MASTERY_COLUMNS, tested, marked=pl.col("in_use"))
+    return table(
+        rule_names(found), Column("rule", "name"), *_MASTERY_COLUMNS, tested, marked=pl.col("in_use")
+    )
 
 
 def skills(found: Findings) -> Table:
-    return _table(
-        found.by_skill.head(MOST_SKILLS),
+    return table(
+        found.by_skill,
         Column("skill", "skill"),
-        Column("students", "students", ","),
-        Column("answers", "answers", ","),
-        Column("mean score", "observed", ".2f"),
-        Column("predicted", "predicted", ".2f"),
+        _STUDENTS,
+        _ANSWERS,
+        *_SCORES,
+        Column("p_skill", "p_skill", ".2f"),
+        Column("next new item", "next_score", ".2f"),
         *_MASTERY_COLUMNS,
     )
 
 
-def students(found: Findings) -> Table:
-    """Those whom the population model misjudges by the most standard errors."""
-    misjudged = (pl.col("uncorrected") / pl.col("uncorrected_by_luck")).abs()
-    return _table(
-        found.by_student.sort(misjudged, descending=True, maintain_order=True).head(MOST_STUDENTS),
-        Column("student", "student_id"),
-        Column("answers", "answers", ","),
-        Column(f"uncorrected ({found.population_model})", "uncorrected", "+.3f"),
-        Column(found.model, "corrected", "+.3f"),
+def groups(found: Findings) -> Table:
+    return table(
+        found.by_group.with_columns(pl.col("group").fill_null(NO_GROUP)),
+        Column(found.by or "", "group"),
+        _STUDENTS,
+        Column("mean score", "observed", ".2f"),
+        Column("score minus prediction", "gap", "+.3f"),
+        _CALIBRATION,
+        _AUC,
+        _REACHED,
+        _AFTERWARDS,
+        Column("share stuck", "share_stuck", ".0%"),
     )
-
-
-def scope(found: Findings) -> str:
-    return f"Answers scored: {found.answers:,}. Students scored: {found.students:,}."
-
-
-def cautions(found: Findings) -> Iterator[str]:
-    if found.students < FEW_STUDENTS:
-        yield f"Fewer than {FEW_STUDENTS} students were scored, so take these figures as rough."
-    if found.auc is None:
-        yield "The scored answers are all right or all wrong, so there is no AUC."
-    if not found.signed_error["students"][0]:
-        yield f"No scored student has {FEWEST_ANSWERS} answers, so signed errors are not summed up."
-    if found.by_skill.is_empty():
-        yield "No scored answer names a skill, so mastery is not judged. A catalog can give the skills."
-
-
-def as_text(found: Findings) -> str:
-    lines = [scope(found), found.method, *cautions(found)]
-    for title, table in {
-        "Predictions, with 95% intervals by student": models(found),
-        "Signed error by student (luck alone gives about 2.5% each way)": signed_error(found),
-        "Mastery decisions": mastery(found),
-    }.items():
-        lines += ["", title, *_aligned(table)]
-    return "\n".join(lines)
-
-
-def _aligned(table: Table) -> Iterator[str]:
-    rows = [[f"{value} ({interval})" if interval else value for value, interval in row] for row in table.rows]
-    widths = [max(map(len, column)) for column in zip(table.headings, *rows, strict=True)]
-    for row, marked in zip([table.headings, *rows], [False, *table.marked], strict=True):
-        yield ("* " if marked else "  ") + "  ".join(map(str.ljust, row, widths)).rstrip()

@@ -11,6 +11,7 @@ from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.models.model import Model
 from masterystream.core.models.registry import DEFAULT_MODEL
 from masterystream.offline.choices import CatalogChoice, catalog_for
+from masterystream.offline.fitting.fingerprint import fingerprint
 from masterystream.offline.fitting.training import Training, counted_answers
 from masterystream.offline.reading import ReadOptions, Source, read_log
 
@@ -44,4 +45,4 @@ def fit_training(
         # More threads would add up sums in another order on each run, and so change the file.
         with threadpool_limits(1):
             params = fitter(training, prior, advance)
-    return Model.of(params, training.skill_names, training.item_skills)
+    return Model.of(params, training.skill_names, training.item_skills, fingerprint(training.frame))
