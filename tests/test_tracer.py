@@ -72,7 +72,7 @@ def test_a_loaded_tracer_goes_on_as_the_saved_one(tmp_path):
         observe(tracer, [1, 0] * 25, first)
         tracer.save(tmp_path / "class.state")
     loaded = Tracer.load(tmp_path / "class.state", catalog=CATALOG)
-    assert observe(loaded, [1] * 20, first=90) == observe(tracer, [1] * 20, first=90) != []
+    assert observe(loaded, [1, 0] * 10, first=90) == observe(tracer, [1, 0] * 10, first=90) != []
 
 
 def test_an_erased_student_leaves_no_trace_in_a_saved_file(tmp_path):

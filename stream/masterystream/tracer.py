@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from threading import Lock
+from time import time_ns
 from typing import Any, TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
@@ -13,6 +14,7 @@ from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.inputs.ids import checked_id
 from masterystream.core.state import pages
+from masterystream.core.state.keys import NO_STUDENT
 from masterystream.events.inputs.contract import ERASURE_TYPE, expected
 from masterystream.events.inputs.outcomes import rejections
 from masterystream.events.inputs.records import parse_fields
@@ -53,13 +55,13 @@ class Tracer:
         self._lock = Lock()
 
     def observe(self, **answer: Any) -> list[Event]:
-        """Take in an answer with the fields of the answers topic. A repeated `event_id` gives no events."""
-        batch = Batch.of([entry := parse_fields(answer)])
+        """Take in an answer, or any record of the answers topic. A repeated `event_id` gives no events."""
+        batch = Batch.of([entry := parse_fields(answer)], [time_ns() // 1000])
         with self._lock:
             results = self._engine.step(self._students, batch)
-        if results.refused:
+        if results.rejected:
             raise MasteryError(
-                f"Answer {entry.event_id!r} was not counted. {next(rejections(results))[1].message}"
+                f"Record {entry.event_id!r} was not counted. {next(rejections(results))[1].message}"
             )
         return as_dicts(events_of(Source(batch, results, self._engine)))
 
@@ -101,8 +103,8 @@ class Tracer:
     def load(
         cls, path: FilePath, model: ModelChoice = None, catalog: CatalogChoice = None, **rules: Any
     ) -> "Tracer":
-        """A tracer with the students of a state file. The model may be a refit of the one that made it."""
+        """A tracer with the students of a state file. Under another model or catalog they are recomputed."""
         tracer = cls(model, catalog, **rules)
         with state_file(Path(path), write=False) as file:
-            file.load(tracer._students, file.student_ids())
+            file.load(tracer._students, [NO_STUDENT, *file.student_ids()])
         return tracer

@@ -11,6 +11,7 @@ from masterystream.core.errors import MasteryError
 from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.core.results import Want
 from masterystream.core.state import pages
+from masterystream.core.state.keys import student_of
 from tests.core.support import MIXED_CATALOG, Run, answer, mixed_entries
 
 
@@ -24,7 +25,7 @@ def assert_cuts_change_nothing(model, entries, cuts):
     assert len({event["id"] for event in events}) == len(events)
     final = pages.everything(whole.students)
     assert pages.everything(cut.students) == final
-    assert cut.table.keys() == final.keys()
+    assert cut.table == final
 
 
 @settings(max_examples=60)
@@ -33,9 +34,9 @@ def test_any_cut_with_state_saved_and_loaded_gives_the_same_results(model, seed,
     assert_cuts_change_nothing(model, mixed_entries(seed, 400), cuts)
 
 
-@pytest.mark.parametrize("cuts", [range(0, 14_000, 97), [5_119, 5_120, 5_121, 13_000], [3]])
-def test_cuts_change_nothing_once_the_rings_have_wrapped(cuts):
-    entries = [answer(n, n // 30 % 2, item=f"a{n % 3}", time=n) for n in range(14_000)]
+@pytest.mark.parametrize("cuts", [range(0, 3_000, 97), [255, 256, 257, 2_000], [3]])
+def test_cuts_change_nothing_once_the_ring_has_wrapped(cuts):
+    entries = [answer(n, n // 30 % 2, item=f"a{n % 3}", time=n) for n in range(3_000)]
     assert_cuts_change_nothing("adaptive", entries, cuts)
 
 
@@ -54,7 +55,7 @@ def test_a_small_cache_gives_the_same_events(max_bytes):
     for start in range(0, len(entries), 7):
         chunk = entries[start : start + 7]
         missing = run.students.missing(entry.student_id for entry in chunk)
-        pages.load(run.students, {k: v for k, v in run.table.items() if pages.student_of(k) in missing})
+        pages.load(run.students, {k: v for k, v in run.table.items() if student_of(k) in missing})
         events += run.events(chunk)
         run.store()
         run.students.trim(max_bytes)

@@ -79,7 +79,7 @@ def test_an_answers_news_can_be_recalled_later(model):
     scores = ([1] * 40 + [0] * 30) * 3
     news = of_type(play(run, scores, skills="ab", time=START), "student.stuck", *CHANGES)
     run.reload()
-    recalled = [views.recall(run.engine, run.students, "s", str(n), START) for n in range(len(scores))]
+    recalled = [views.recall(run.engine, run.students, answer(n, time=START)) for n in range(len(scores))]
     assert len(news) >= 6
     assert [event for events in recalled for event in events] == news
-    assert views.recall(run.engine, run.students, "s", "never sent", START) is None
+    assert views.recall(run.engine, run.students, answer("never sent")) is None

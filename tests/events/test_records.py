@@ -272,7 +272,7 @@ def test_python_values_read_alike_whatever_else_is_given(more):
     skill, paris = Enum("Skill", {"SUMS": "sums"}).SUMS, timezone(timedelta(hours=1))
     when = datetime(2027, 1, 2, 10, tzinfo=paris)
     fields = {"event_id": UUID(int=1), "student_id": 7, "item_id": "q", "skills": (skill,), "score": True}
-    expected = ("7", str(UUID(int=1)), "q", "", "sums", 1.0, NINE, 0)
+    expected = Entry("7", str(UUID(int=1)), "q", "", "sums", 1.0, NINE, 0)
     assert parse_fields({**fields, "timestamp": when, **more}) == expected
     odd_zone = when.replace(tzinfo=timezone(timedelta(hours=1, seconds=28)))
     assert parse_fields({**fields, "timestamp": odd_zone, **more}).time == NINE - 28_000_000

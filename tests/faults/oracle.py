@@ -8,6 +8,7 @@ import orjson
 from masterystream.core.batch import Batch
 from masterystream.core.errors import MasteryError
 from masterystream.core.state import pages
+from masterystream.core.state.keys import ENROLMENT_TAG, student_of
 from masterystream.events.inputs.outcomes import rejections
 from masterystream.events.outputs.builders import Source, as_dicts, encode
 from masterystream.events.outputs.table import BY_TOPIC, events_of
@@ -62,9 +63,7 @@ def judge(rig, engine, entries, mixed=frozenset(), malformed=()):
     records, index = rig.redis_contents()
     _compare_state(verdict, "Redis", engine, state, records)
     enrolments = {
-        (value, pages.student_of(key).encode())
-        for key, value in state.items()
-        if key[0] == pages.ENROLMENT_TAG
+        (value, student_of(key).encode()) for key, value in state.items() if key[0] == ENROLMENT_TAG
     }
     verdict.note("wrong in the index of courses", enrolments ^ index)
     return verdict
@@ -121,5 +120,5 @@ def _compare_state(verdict, where, engine, due, stored):
     except MasteryError as error:
         verdict.note(f"unreadable in {where}", [error])
         return
-    loaded = pages.everything(students) | {k: v for k, v in stored.items() if k[0] == pages.ENROLMENT_TAG}
+    loaded = pages.everything(students) | {k: v for k, v in stored.items() if k[0] == ENROLMENT_TAG}
     verdict.note(f"records wrong in {where}", (key for key in due if loaded.get(key, due[key]) != due[key]))

@@ -8,6 +8,7 @@ import pytest
 
 from masterystream.core.inputs.entry import BACKFILL, Entry, Kind
 from masterystream.core.state import pages
+from masterystream.core.state.keys import head_key, student_of
 from masterystream.events.inputs.parser import encode_entry
 from masterystream.events.outputs import views
 from masterystream.service.backends.log import home_of
@@ -20,9 +21,7 @@ def erasure(student):
 
 
 def stored_keys(live, student):
-    return [
-        key for copy in live.table.copies.values() for key in copy.records if pages.student_of(key) == student
-    ]
+    return [key for copy in live.table.copies.values() for key in copy.records if student_of(key) == student]
 
 
 async def test_erasure_removes_pages_and_enrolments_and_old_answers_cannot_undo_it(live):
@@ -97,7 +96,7 @@ async def test_an_old_copy_of_the_table_loses_an_erased_students_pages_even_if_t
     async with memory.worker() as worker:
         await worker.ready()
         assert await memory.store.enrolled("maths") == []
-    assert stored_keys(memory, "gone") == [pages.head_key("gone")]
+    assert stored_keys(memory, "gone") == [head_key("gone")]
 
 
 async def test_backfill_stays_backfill_when_forwarded_and_the_next_live_answer_announces(memory):

@@ -20,7 +20,7 @@ def export(
     criterion: Criterion = None,
 ) -> None:
     """Print what the state holds of a student, as JSON. Give the workers' model and catalog."""
-    from masterystream.events.outputs import views
+    from masterystream.events.outputs import history, views
     from masterystream.offline.choices import engine_for
     from masterystream.service.backends.connections import connected_store, run
     from masterystream.service.backends.log import home_of
@@ -40,6 +40,6 @@ def export(
             if model_file is None:
                 raise MasteryError(f"The workers use the fitted model {used.digest}. Give its --model-file.")
             say(f"The student's partition was last written with the model {used.digest}, not this one.")
-        return {**belief, **(views.history(engine, students, student) or {})}
+        return {**belief, **(history.summary(engine, students, student) or {})}
 
     typer.echo(json.dumps(run(read()), indent=2))

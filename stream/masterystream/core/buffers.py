@@ -1,4 +1,4 @@
-"""The buffers that compiled code writes results into."""
+"""The buffers that compiled code writes results into, and how it asks for larger ones."""
 
 import struct
 from typing import Any, NamedTuple
@@ -6,22 +6,33 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from masterystream.core.inputs.entry import FIELD_END
-from masterystream.core.jit import Array, Record, kernel
-from masterystream.core.models.interface import interval
-from masterystream.core.policy.mastery import is_steady, rounded
+from masterystream.core.jit import Array, kernel
 from masterystream.core.text import copy_name
 
+DONE, ARENA_FULL, SKILLS_FULL, NAMES_FULL, ITEMS_FULL, NO_HISTORY = range(6)
+
 CURSOR = np.dtype(
-    [(name, "i8") for name in ("entry", "text_at", "skills", "name_bytes", "names", "news", "refused")]
+    [
+        *((name, "i8") for name in ("skills", "name_bytes", "news", "rejected", "names", "entry", "text_at")),
+        ("recorded", "i8"),  # whether the entry is in its student's history already
+        ("recomputed", "i8"),  # and whether that took the beliefs back
+    ]
 )
 """How far the step has come, so that it can stop for more room and go on."""
 _START = bytes(CURSOR.itemsize)
-_read_cursor = struct.Struct(f"{CURSOR.itemsize // 8}q").unpack
+_read_cursor = struct.Struct("4q").unpack_from
 
 
 class Names(NamedTuple):
     cursor: Array  # one row
     text: Array
+
+
+class Output(NamedTuple):
+    answers: Array
+    skills: Array
+    features: Array
+    names: Names
 
 
 class NameBuffer:
@@ -46,11 +57,11 @@ class NameBuffer:
         return self.names
 
     def read(self) -> tuple[list[str | None], int, int, int]:
-        """The names, with None last, and the cursor's counts of skills, news and refusals."""
-        _, _, skills, size, _, news, refused = _read_cursor(self._cursor)
+        """The names, with None last, and the cursor's counts of skills, news and rejections."""
+        skills, size, news, rejected = _read_cursor(self._cursor)
         names: list[Any] = self._text[:size].decode().split(FIELD_END)
         names[-1] = None
-        return names, skills, news, refused
+        return names, skills, news, rejected
 
 
 @kernel
@@ -60,12 +71,3 @@ def put_name(names: Names, source: Array) -> int:
     cursor.name_bytes = copy_name(source, names.text, cursor.name_bytes)
     cursor.names += 1
     return cursor.names - 1
-
-
-@kernel
-def describe_skill(params: Any, skill: Record, view: Any, criterion: float, result: Record) -> None:
-    low, high = interval(params, skill, view)
-    result.p_skill, result.low, result.high = rounded(view.p_skill), rounded(low), rounded(high)
-    result.signed_error, result.mastery = rounded(view.signed_error), rounded(view.mastery)
-    result.criterion, result.attempts, result.status = criterion, skill.attempts, skill.status
-    result.steady = is_steady(skill)

@@ -48,6 +48,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_KERNEL_OPTIONS)(function))
 
 
+def routine(function: Function) -> Function:
+    """A kernel that stays a function of its own, because it is large or seldom called."""
+    return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+
+
 def inlined(function: Function) -> Function:
     """A kernel copied into its callers, for what numba cannot return: a slice, or a tuple with a record.
 

@@ -1,69 +1,107 @@
-"""Compiled questions about students. None of them changes what is known of a student."""
+"""Compiled questions about students who are up to date. None of them changes what is known of a student."""
 
-from masterystream.core.buffers import Names, describe_skill, put_name
-from masterystream.core.inputs.entry import NO_TIME
-from masterystream.core.jit import Array, entry_point, wide
-from masterystream.core.models.interface import outlook
+import numpy as np
+
+from masterystream.core.buffers import Names, put_name
+from masterystream.core.inputs.entry import NO_TIME, Kind
+from masterystream.core.jit import Array, entry_point, kernel, wide
 from masterystream.core.policy.eligibility import course_named, course_of, situation_of
 from masterystream.core.policy.recommendation import recommend
-from masterystream.core.state.arena import Memory, head_at, student_at
-from masterystream.core.state.layout import SKILLS
-from masterystream.core.state.workspace import skill_row
-from masterystream.core.step import Setup, welcome
+from masterystream.core.policy.settings import is_blank
+from masterystream.core.reporting import describe_skill
+from masterystream.core.state.arena import Arena, head_at, student_at
+from masterystream.core.state.layout import SKILLS, TEXT
+from masterystream.core.state.opening import is_evidence
+from masterystream.core.state.workspace import item_row_of
+from masterystream.core.step import Setup
 from masterystream.core.text import ABSENT, end_of, key_of, mix
 
+EVIDENCE = np.dtype(
+    [("student", "i8"), ("row", "i8"), ("time", "i8"), ("score", "f4"), ("carried", "?")], align=True
+)
+"""A counted answer: its row of the history, its own time if that is believed, and its standing score."""
+
+
+@kernel
+def _is_up_to_date(setup: Setup, arena: Arena, slot: int) -> bool:
+    block = arena.blocks[slot]
+    return block.size > 0 and head_at(arena.buffer, block.offset).config == setup.config
+
 
 @entry_point
-def measure_skills(memory: Memory, slots: Array) -> tuple[int, int]:
-    """How many skills these students have, and a bound on the bytes of their names."""
-    count = size = 0
-    for slot in slots:
-        place = memory.places[slot]
-        count += head_at(memory.blocks, place.offset).counts[SKILLS]
-        size += len(student_at(memory.blocks, place).text)
-    return count, size
+def measure(setup: Setup, arena: Arena, slots: Array, stale: Array) -> tuple[int, int, int]:
+    """Mark the students who are not up to date, and count the others' skills, bytes of names and answers."""
+    skills = size = answers = 0
+    for number in range(len(slots)):
+        stale[number] = not _is_up_to_date(setup, arena, slots[number])
+        if not stale[number]:
+            head = head_at(arena.buffer, arena.blocks[slots[number]].offset)
+            skills, size, answers = (
+                skills + head.counts[SKILLS],
+                size + head.counts[TEXT],
+                answers + head.sequence,
+            )
+    return skills, size, answers
 
 
 @entry_point
-def describe_skills(
-    setup: Setup, memory: Memory, slots: Array, now: int, skills: Array, names: Names
-) -> None:
+def describe_skills(setup: Setup, arena: Arena, slots: Array, now: int, skills: Array, names: Names) -> int:
     count = 0
     for number in range(len(slots)):
-        student = student_at(memory.blocks, memory.places[slots[number]])
+        student = student_at(arena.buffer, arena.blocks[slots[number]])
         when = student.head.clock if now == NO_TIME else now
         for position in range(student.head.counts[SKILLS]):
             skill, described = student.skills[position], skills[count]
-            row = skill_row(setup.tables, skill.key)
-            view = outlook(setup.params, student, skill, row, when)
-            describe_skill(setup.params, skill, view, setup.tables.skills[row].criterion, described)
-            described.name, described.answer = put_name(names, student.text[skill.name_at :]), number
-            count += 1
+            if not is_blank(skill):
+                describe_skill(setup.params, setup.tables, student, skill, when, described)
+                described.name = put_name(names, student.text[student.labels[skill.name].text_at :])
+                described.answer = number
+                count += 1
+    return count
+
+
+@entry_point
+def list_evidence(setup: Setup, arena: Arena, slots: Array, evidence: Array) -> int:
+    """Each of these open students' counted answers, in time order."""
+    count = 0
+    for number in range(len(slots)):
+        student = student_at(arena.buffer, arena.blocks[slots[number]])
+        for placed in student.timeline[: student.head.timeline]:
+            row = student.history[placed.row]
+            carried = row.kind == Kind.CARRIED_ANSWER.value
+            if carried or is_evidence(setup.tables, row, item_row_of(setup.tables, row.target)):
+                answer = evidence[count]
+                answer.student, answer.row, answer.score, answer.carried = (
+                    number,
+                    placed.row,
+                    placed.score,
+                    carried,
+                )
+                answer.time = row.time if carried or row.time == placed.time else NO_TIME
+                count += 1
+    return count
 
 
 @entry_point
 def list_tasks(
-    setup: Setup,
-    memory: Memory,
-    slot: int,
-    request: Array,
-    asked: Array,
-    now: int,
-    tasks: Array,
-    names: Names,
+    setup: Setup, arena: Arena, slot: int, request: Array, asked: Array, now: int, tasks: Array, names: Names
 ) -> int:
-    """Fill in `tasks`, and give how many. `request` names the student, the course and any skills."""
-    tables, scratch, place = setup.tables, setup.work.scratch[0], memory.places[slot]
-    if not welcome(setup, memory, place):
+    """Fill in `tasks`, and give how many: none until the student is open and up to date.
+
+    `request` names the student, the course and any skills.
+    """
+    tables, scratch = setup.tables, setup.work.scratch[0]
+    if not _is_up_to_date(setup, arena, slot) or not head_at(arena.buffer, arena.blocks[slot].offset).is_open:
         return 0
-    student = student_at(memory.blocks, place)
+    student = student_at(arena.buffer, arena.blocks[slot])
     course_at = end_of(request, wide(0)) + 1
     life_key = mix(key_of(request, wide(0), course_at - 1), student.head.generation)
     end = end_of(request, course_at)
-    if end == course_at:
-        course = course_of(tables, student)
-    else:
-        course = course_named(tables, key_of(request, course_at, end))
+    course = (
+        course_of(tables, student)
+        if end == course_at
+        else course_named(tables, key_of(request, course_at, end))
+    )
     for number in range(len(asked)):
         start, end = end + 1, end_of(request, end + 1)
         asked[number] = key_of(request, start, end)

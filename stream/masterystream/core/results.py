@@ -21,16 +21,34 @@ class Want(IntFlag):
 class Outcome(IntEnum):
     COUNTED = 0
     RETRY = 1
-    DUPLICATE = 2
-    ERASURE = 3
-    # The rest are refusals, which change no state.
-    TOO_LATE = 4
-    STUDENT_ERASED = 5
-    STALE_BACKFILL = 6
-    PAST_A_LIMIT = 7
+    VOID = 2  # an answer that was voided before it came, or whose item is void
+    APPLIED = 3  # a record other than an answer
+    DUPLICATE = 4
+    ERASURE = 5
+    # The rest are rejections. Only the first changes any state: a void is kept, in case its answer comes.
+    UNKNOWN_ANSWER = 6
+    CONFLICT = 7
+    STUDENT_ERASED = 8
+    BEFORE_HISTORY = 9
+    HISTORY_CHANGED = 10
+    PAST_A_LIMIT = 11
 
 
-FIRST_REFUSAL = int(Outcome.TOO_LATE)
+FIRST_REJECTION = int(Outcome.UNKNOWN_ANSWER)
+
+
+class Cause(IntEnum):
+    """Why a skill's belief or verdict changed. The numbers are stored."""
+
+    ANSWER = 0
+    LATE = 1
+    CORRECTED = 2
+    VOIDED = 3
+    TEACHER = 4
+    CONFIGURATION = 5
+
+
+CAUSE_NAMES = tuple(cause.name.lower() for cause in Cause)
 
 REASONS = (
     "continue",
@@ -66,8 +84,11 @@ ANSWER_RESULT = np.dtype(
         ("score", "<f8"),
         ("p_correct", "<f8"),
         ("sequence", "<u4"),
-        ("skills_start", "<i4"),  # its rows of Results.skills
+        ("skills_start", "<i4"),  # the rows of Results.skills that its belief event lists
         ("skills_end", "<i4"),
+        ("course", "<i4"),  # the student's, if the entry names none; indexes Results.names
+        ("row", "<i4"),  # its number in the student's history, or -1
+        ("cause", "u1"),
         ("outcome", "u1"),
         ("flags", "u1"),
         ("skill_count", "u1"),
@@ -90,6 +111,7 @@ SKILL_RESULT = np.dtype(
         ("name", "<i4"),  # indexes Results.names
         ("answer", "<i4"),  # its row of Results.answers
         ("news", "u1"),  # a bit for each kind of notice: 1 << REACHED, and so on
+        ("cause", "u1"),
         ("status", "u1"),
         ("steady", "?"),  # mastery would be reached here at any criterion up to `mastery`
     ],
@@ -99,8 +121,10 @@ SKILL_RESULT = np.dtype(
 
 class Results(NamedTuple):
     answers: Array  # an ANSWER_RESULT for each entry
-    skills: Array  # a SKILL_RESULT for each skill of each counted answer, by name within an answer
+    skills: (
+        Array  # a SKILL_RESULT for each skill of a counted answer, by name, and for any other that changed
+    )
     names: list[str | None]  # the last is None, for NO_NAME
     features: Array  # the model's inputs for each entry, under Want.FEATURES
-    news: int  # how many mastery events and erasures there are
-    refused: int
+    news: int  # 0 if the only events are answers' beliefs and tasks
+    rejected: int

@@ -15,6 +15,10 @@ _SEED = np.uint64(0x243F6A8885A308D3)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 
+KEY_PREFIX = "masterystream:"
+_KEY_PREFIX, _KEY_DIGITS = np.frombuffer(KEY_PREFIX.encode(), np.uint8), 16
+_DIGIT_VALUES = np.array(["0123456789abcdef".find(chr(byte)) for byte in range(256)])
+
 
 @kernel
 def mix(key: Any, value: Any) -> Any:
@@ -29,6 +33,34 @@ def key_of(text: Array, start: int, end: int) -> Any:
     for at in range(start, end):
         key = mix(key, text[at])
     return mix(key, end - start)
+
+
+@kernel
+def is_spelled_key(text: Array, start: int, end: int) -> bool:
+    if end - start != len(_KEY_PREFIX) + _KEY_DIGITS:
+        return False
+    spelled = True
+    for at in range(len(_KEY_PREFIX)):
+        spelled &= text[start + at] == _KEY_PREFIX[at]
+    for at in range(end - _KEY_DIGITS, end):
+        spelled &= _DIGIT_VALUES[text[at]] >= 0
+    return spelled
+
+
+@kernel
+def id_key(text: Array, start: int, end: int) -> Any:
+    """The key of a record's or an item's id, which may be a key spelled out: see `spelled`."""
+    if not is_spelled_key(text, start, end):
+        return key_of(text, start, end)
+    key = np.uint64(0)
+    for at in range(end - _KEY_DIGITS, end):
+        key = key << np.uint64(4) | np.uint64(_DIGIT_VALUES[text[at]])
+    return key
+
+
+def spelled(key: int) -> str:
+    """An id that has this key. A history keeps only keys, and its export must count as the same records."""
+    return f"{KEY_PREFIX}{key:016x}"
 
 
 @kernel
@@ -108,8 +140,13 @@ def pack_names(names: Sequence[str]) -> tuple[Array, Array, Array]:
     return text, keys, starts
 
 
-def key_for(name: str) -> np.uint64:
-    return pack_names([name])[1][0]
+@entry_point
+def _id_key(text: Array) -> Any:
+    return id_key(text, wide(0), len(text))
+
+
+def key_for(event_id: str) -> np.uint64:
+    return np.uint64(_id_key(np.frombuffer(event_id.encode(), np.uint8)))
 
 
 def name_at(text: bytes, start: int) -> str:
@@ -123,4 +160,8 @@ def _life_key(student_key: np.uint64, generation: int) -> Any:
 
 def id_stem(student_id: str, generation: int, event_id: str) -> str:
     """What the ids of an answer's events begin with, as the step gives it in a result's `id`."""
-    return np.array([_life_key(key_for(student_id), generation), key_for(event_id)], "<u8").tobytes().hex()
+    return (
+        np.array([_life_key(pack_names([student_id])[1][0], generation), key_for(event_id)], "<u8")
+        .tobytes()
+        .hex()
+    )

@@ -73,8 +73,6 @@ def replay_frame(
     advance: Callable[[float], None] = lambda rows: None,
 ) -> Summary:
     summary = Summary()
-    if state:
-        state.check_model(engine.new_students())
     for members, rows in _cohorts(frame):
         students, student_ids = engine.new_students(), members.to_list()
         if state:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from masterystream.core.errors import MasteryError
 from masterystream.core.state import pages
+from masterystream.core.state.keys import NO_STUDENT, student_of
 from masterystream.core.state.layout import STATE_VERSION
 from masterystream.core.state.students import Students
 from masterystream.offline.files import whole_file
@@ -14,7 +15,6 @@ from masterystream.offline.files import whole_file
 _APPLICATION_ID = int.from_bytes(b"MSTR")
 _CREATE = f"""
     PRAGMA application_id = {_APPLICATION_ID};
-    PRAGMA user_version = {STATE_VERSION};
     CREATE TABLE records (student TEXT, key BLOB, value BLOB, UNIQUE (student, key));
 """
 
@@ -24,13 +24,8 @@ class StateFile:
         self._connection = connection
 
     def student_ids(self) -> list[str]:
-        return [row[0] for row in self._connection.execute("SELECT DISTINCT student FROM records ORDER BY 1")]
-
-    def check_model(self, students: Students) -> None:
-        """Refuse another kind of model even if its students are all new, or the file would hold two kinds."""
-        self.load(
-            students, [row[0] for row in self._connection.execute("SELECT student FROM records LIMIT 1")]
-        )
+        owners = self._connection.execute("SELECT DISTINCT student FROM records ORDER BY 1")
+        return [owner for (owner,) in owners if owner != NO_STUDENT]
 
     def load(self, students: Students, student_ids: Sequence[str]) -> None:
         records: dict[bytes, bytes] = {}
@@ -41,7 +36,7 @@ class StateFile:
         pages.load(students, records)
 
     def store(self, keys: Sequence[bytes], values: Sequence[bytes | None]) -> None:
-        rows = [(pages.student_of(key), key, value) for key, value in zip(keys, values, strict=True)]
+        rows = [(student_of(key), key, value) for key, value in zip(keys, values, strict=True)]
         self._connection.executemany(
             "REPLACE INTO records VALUES (?, ?, ?)", (r for r in rows if r[2] is not None)
         )
@@ -65,6 +60,8 @@ def state_file(path: Path, *, write: bool, anew: bool = False) -> Iterator[State
             _check_format(connection, path)
             connection.execute("PRAGMA secure_delete = ON")  # an erased student leaves no bytes behind
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            if write:  # so that a release which cannot read what is written refuses the whole file
+                connection.execute(f"PRAGMA user_version = {STATE_VERSION}")
             yield StateFile(connection)
             connection.execute("COMMIT")
     except sqlite3.Error as error:

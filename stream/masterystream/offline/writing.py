@@ -35,6 +35,8 @@ def _column_type(hint: Any) -> Any:
         return _column_type(next(part for part in parts if part is not NoneType))
     if origin is Literal:
         return _column_type(type(parts[0]))
+    if origin is dict:  # of any shape, so it is held as JSON text
+        return pl.String
     if origin is list:
         return pl.List(_column_type(parts[0]))
     return _SCALARS.get(hint) or pl.Struct(columns_of(hint))

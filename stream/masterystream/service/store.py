@@ -13,7 +13,8 @@ import numpy as np
 
 from masterystream.core.inputs.entry import Entry
 from masterystream.core.state import pages
-from masterystream.core.state.layout import HEAD, IDS
+from masterystream.core.state.keys import head_key, item_key, page_keys
+from masterystream.core.state.layout import LASTING_HEAD, STATE_VERSION
 from masterystream.core.state.students import Students
 from masterystream.service.backends.log import Log, TopicPartition, home_of
 from masterystream.service.backends.table import Table
@@ -57,56 +58,56 @@ async def read_students(
     partition: int,
     student_ids: Sequence[str],
     check: Callable[[bytes | None], object],
-    without: Iterable[int] = (),
+    brief_for: int | None = None,
 ) -> dict[bytes, bytes]:
     """The records of those who are stored, each student's from one instant. `check` sees every position.
 
-    The pages of the sections in `without` are given blank, and not fetched.
+    With `brief_for`, a configuration's key, the history is left out of any student who is up to date.
     """
-    blanks = pages.blanks(without)
 
     async def read(keys: list[bytes]) -> tuple[bytes | None, dict[bytes, bytes]]:
-        found = {key: blanks[key[0]] for key in keys if key[0] in blanks} if blanks else {}
-        asked = [key for key in keys if key not in found] if found else keys
-        position, values = await table.read(partition, asked)
+        position, values = await table.read(partition, keys)
         check(position)
-        found |= {key: value for key, value in zip(asked, values, strict=True) if value is not None}
-        return position, found
+        return position, {key: value for key, value in zip(keys, values, strict=True) if value is not None}
 
     records: dict[bytes, bytes] = {}
-    head_keys = [pages.head_key(student_id) for student_id in student_ids]
+    head_keys = [head_key(student_id) for student_id in student_ids]
     for first in range(0, len(head_keys), STUDENTS_PER_READ):
-        records |= await _read_whole(read, head_keys[first : first + STUDENTS_PER_READ])
+        records |= await _read_whole(read, head_keys[first : first + STUDENTS_PER_READ], brief_for)
     return records
 
 
 async def _read_whole(
-    read: Callable[[list[bytes]], Awaitable[tuple[bytes | None, dict[bytes, bytes]]]], head_keys: list[bytes]
+    read: Callable[[list[bytes]], Awaitable[tuple[bytes | None, dict[bytes, bytes]]]],
+    head_keys: list[bytes],
+    brief_for: int | None,
 ) -> dict[bytes, bytes]:
     def named_in(records: dict[bytes, bytes]) -> list[bytes]:
-        return [page for key in head_keys if key in records for page in pages.page_keys(key, records[key])]
+        return [
+            page for key in head_keys if key in records for page in page_keys(key, records[key], brief_for)
+        ]
 
     position, heads = await read(head_keys)
-    if not (page_keys := named_in(heads)):
+    if not (wanted := named_in(heads)):
         return heads
-    later_position, found = await read(page_keys)
+    later_position, found = await read(wanted)
     if later_position == position:
         return heads | found
     while True:  # the owner wrote in between, so take the heads again in the same read as their pages
-        _, found = await read(head_keys + page_keys)
+        _, found = await read(head_keys + wanted)
         needed = named_in(found)
-        if set(needed) <= set(page_keys):
+        if set(needed) <= set(wanted):
             return found
-        page_keys = needed
+        wanted = needed
 
 
 def _shows_erasure(stored: bytes | None, time: int) -> bool:
     """Only a marker is left, as even of a student never seen; or the student has begun afresh since."""
-    if stored is None:
+    if stored is None or stored[0] != STATE_VERSION:  # an erasure writes the present format
         return False
-    head = np.frombuffer(stored, HEAD, count=1)[0]
+    head = np.frombuffer(stored, LASTING_HEAD, count=1)[0]
     # Kafka's time, which caps an erasure's, is in milliseconds.
-    return bool(head["counts"][IDS] == 0 or head["erased_at"] >= time - time % 1000)
+    return bool(head["records"] == 0 or head["erased_at"] >= time - time % 1000)
 
 
 class Store:
@@ -156,22 +157,30 @@ class Store:
         """The head records of those who are stored. Every answer and erasure changes its student's."""
 
         async def read(home: int, ids: list[str]) -> dict[str, bytes]:
-            position, heads = await self.table.read(home, [pages.head_key(each) for each in ids])
+            position, heads = await self.table.read(home, [head_key(each) for each in ids])
             complete(home, position)
             return {each: head for each, head in zip(ids, heads, strict=True) if head}
 
         return await self._from_their_homes(student_ids, read)
 
     async def load(
-        self, students: Students, student_ids: Iterable[str], without: Sequence[int] = ()
+        self, students: Students, student_ids: Iterable[str], brief_for: int | None = None
     ) -> Students:
-        """Add to `students` those of `student_ids` who are stored, with the sections in `without` blank."""
+        """Add to `students` those of `student_ids` who are stored. `read_students` explains `brief_for`."""
 
         def read(home: int, ids: list[str]) -> Awaitable[dict[bytes, bytes]]:
-            return read_students(self.table, home, ids, partial(complete, home), without)
+            return read_students(self.table, home, ids, partial(complete, home), brief_for)
 
-        pages.load(students, await self._from_their_homes(students.missing(student_ids), read))
+        pages.load(students, await self._from_their_homes(students.missing(student_ids), read), brief_for)
         return students
+
+    async def name_items(self, students: Students, student_id: str, keys: Sequence[int]) -> None:
+        """Add to `students` the ids of these items, which the student answered."""
+        if keys:
+            home, asked = home_of(student_id, self.homes), [*map(item_key, keys)]
+            position, names = await self.table.read(home, asked)
+            complete(home, position)
+            pages.load(students, {key: name for key, name in zip(asked, names, strict=True) if name})
 
     async def _from_their_homes(
         self, student_ids: Iterable[str], read: Callable[[int, list[str]], Awaitable[dict[_T, bytes]]]

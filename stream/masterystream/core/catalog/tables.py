@@ -19,8 +19,12 @@ WHOLE_CATALOG, SHARED_ITEMS = 0, 1  # the courses of students with no course, an
 
 _NAMED = [("key", "u8"), ("name_at", "i8")]
 _SPAN = [("start", "i4"), ("end", "i4")]
-SKILL_ENTRY = np.dtype([*_NAMED, ("criterion", "f8"), ("known", "?")], align=True)
-ITEM_ENTRY = np.dtype([*_NAMED, *_SPAN, ("course", "i4"), ("known", "?")], align=True)  # its skills in links
+SKILL_ENTRY = np.dtype([*_NAMED, ("criterion", "f8"), ("subject", "u8"), ("known", "?")], align=True)
+"""`subject` is a key, or 0 where the student's course stands for the subject."""
+ITEM_ENTRY = np.dtype(
+    [*_NAMED, *_SPAN, ("course", "i4"), ("known", "?"), ("listed", "?"), ("void", "?")], align=True
+)
+"""Its skills are in links. `known` is to the model or the catalog, and `listed` is in a user's catalog."""
 COURSE_ENTRY = np.dtype([*_NAMED, *_SPAN])  # its units
 UNIT = np.dtype([("skill", "i4"), *_SPAN, ("needs_start", "i4"), ("needs_end", "i4")])
 """A skill within a course: its offers, and in links the units that lock it."""
@@ -42,6 +46,7 @@ class CatalogTables(NamedTuple):
 
 def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parameters, CatalogTables]:
     fitted = [Item(item_id, tuple(skills)) for item_id, skills in model.item_skills.items()]
+    listed = len(catalog.items) if catalog else 0
     catalog = Catalog(fitted) if catalog is None else catalog
     offered = {item.item_id for item in catalog.items}
     items = [*catalog.items, *(item for item in fitted if item.item_id not in offered)]
@@ -63,6 +68,8 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
     usual = rules.criterion or model.default_criterion
     skill_table["criterion"] = [*(criteria.get(skill, usual) for skill in skills), usual]
     skill_table["known"][: len(known_skills)] = item_table["known"][:-1] = True
+    skill_table["subject"], item_table["listed"][:listed] = 1, True
+    item_table["void"][:-1] = [item.void for item in items]
     spans = [tables.link(tables.skill_rows[skill] for skill in sorted(item.skills)) for item in items]
     item_table["start"], item_table["end"] = zip(*spans, (0, 0), strict=True)
     item_table["course"] = [
@@ -71,7 +78,8 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
     ]
     course_table["start"], course_table["end"] = zip(*tables.course_spans, strict=True)
     units = np.array(tables.units, UNIT)
-    index = _index(skill_table, item_table, course_table, units)
+    former = {old: tables.skill_rows[skill] for skill, olds in catalog.former_names.items() for old in olds}
+    index = _index(skill_table, item_table, course_table, units, former)
     offers, links = np.array(tables.offers, OFFER), np.array(tables.links, np.int32)
     return params, CatalogTables(names, index, skill_table, item_table, course_table, units, offers, links)
 
@@ -86,7 +94,8 @@ def _named_tables(*kinds: tuple[np.dtype[Any], list[str]]) -> tuple[Array, list[
     return text, tables
 
 
-def _index(skills: Array, items: Array, courses: Array, units: Array) -> Array:
+def _index(skills: Array, items: Array, courses: Array, units: Array, former: dict[str, int]) -> Array:
+    """A former name comes last, so that it wins over a fitted skill of that name."""
     unit_families = UNITS + np.repeat(np.arange(len(courses)), courses["end"] - courses["start"])
     named_courses = np.arange(SHARED_ITEMS + 1, len(courses))
     parts = [
@@ -94,6 +103,7 @@ def _index(skills: Array, items: Array, courses: Array, units: Array) -> Array:
         (np.full(len(items) - 1, ITEM_NAMES), items["key"][:-1], np.arange(len(items) - 1)),
         (np.full(len(named_courses), COURSE_NAMES), courses["key"][named_courses], named_courses),
         (unit_families, skills["key"][units["skill"]], np.arange(len(units))),
+        (np.full(len(former), SKILL_NAMES), pack_names(list(former))[1], np.array([*former.values()], int)),
     ]
     return index_of(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
@@ -134,7 +144,8 @@ class _Tables:
     def _add_course(self, item_rows: Iterable[int], listed_skills: Iterable[str]) -> None:
         pools: dict[str, list[int]] = {skill: [] for skill in listed_skills}
         for row in sorted(item_rows, key=self.easiness.__getitem__):
-            for skill in self.catalog.items[row].skills:
+            item = self.catalog.items[row]
+            for skill in item.skills if item.active and not item.void else ():
                 pools.setdefault(skill, []).append(row)
         first = len(self.units)
         order = sorted(pools, key=self.skill_rows.__getitem__)

@@ -12,15 +12,39 @@ NO_TIME = -(2**63)  # numpy's NaT
 
 RETRY = 1
 BACKFILL = 2
+EXPECTS_ANSWER = 4  # a void that is reported if its answer is unknown
 
 
 class Kind(IntEnum):
+    """The numbers are stored in students' histories, so none may change."""
+
     ANSWER = 0
     ERASURE = 1
+    CORRECTION = 2
+    VOID = 3
+    SETTING = 4
+    RECOMPUTE = 5
+    # The engine makes the rest itself.
+    READ = 32  # brings a student up to date before a query, and is not kept
+    KEPT_MASTERY = 33  # announced under an earlier configuration
+    ERASED_ID = 34  # of a record that was erased, though dated after the erasure
+    CARRIED_ID = 35  # these four hold a student who was stored with no history
+    CARRIED_STUDENT = 36
+    CARRIED_SKILL = 37
+    CARRIED_ANSWER = 38
+
+
+class Setting(IntEnum):
+    """What a teacher can make of a skill. The numbers are stored too."""
+
+    AUTO = 0
+    MASTERED = 1
+    UNLOCKED = 2
+    RESET = 3
 
 
 class Entry(msgspec.Struct, gc=False):
-    """A field that its kind does not use keeps its default. A log's frame has the same columns."""
+    """A field that its kind does not use keeps its default. A log's frame has a column for each in use."""
 
     student_id: str
     event_id: str = ""
@@ -31,3 +55,7 @@ class Entry(msgspec.Struct, gc=False):
     time: int = NO_TIME  # microseconds since the epoch
     flags: int = 0
     kind: int = Kind.ANSWER
+    target: str = ""  # the id of what the record is about, such as the answer that it corrects
+    note: str = ""  # text to keep, such as who made a setting
+    choice: int = 0  # one of its kind's alternatives, such as a Setting
+    context: str = ""  # JSON for its events to echo

@@ -16,7 +16,7 @@ from masterystream.core.models.parameters import (
     SkillParameters,
 )
 from masterystream.core.models.question import Prediction, Question, SkillEstimate
-from masterystream.core.models.state import Head, SkillRow
+from masterystream.core.models.state import SkillRow, SubjectRow
 from masterystream.core.models.verbs import by_model
 from masterystream.core.state.layout import Student
 
@@ -27,7 +27,7 @@ SKILL_ERROR_STEP = 0.1  # of the moving average of a skill's errors
 
 @kernel
 def chance(
-    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, ahead: float
+    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
 ) -> float:
     """The uncorrected chance on a skill; with `ahead`, as the model expects it after that many answers."""
     return math.nan
@@ -46,7 +46,7 @@ def on_item(p: float, item: ItemParameters) -> float:
 
 
 @kernel
-def corrected(head: Head, p: float) -> float:
+def corrected(subject: SubjectRow, p: float) -> float:
     """The chance for this student, given the uncorrected one."""
     return p
 
@@ -56,7 +56,7 @@ def update_student(
     params: Parameters, student: Student, question: Question, score: float, error: float
 ) -> None:
     """Take in an answer before its skills do. `error` is the score minus the uncorrected chance."""
-    add_to_decayed_mean(student.head, params.settings[0].error_decay, error)
+    add_to_decayed_mean(student.subjects[question.subject], params.settings[0].error_decay, error)
 
 
 @kernel
@@ -82,8 +82,8 @@ _skill_estimate = by_model("skill_estimate", skill_estimate)
 
 
 @kernel
-def begin_student(settings: Settings, head: Head) -> None:
-    head.decayed_weight = 1.0 + settings.error_decay
+def begin_subject(settings: Settings, subject: SubjectRow) -> None:
+    subject.decayed_weight = 1.0 + settings.error_decay
 
 
 @kernel
@@ -96,18 +96,18 @@ def predict(
     params: Parameters, student: Student, question: Question, feature_values: Array, with_network: bool
 ) -> Prediction:
     """The mean of the chances on the item's skills."""
-    settings, head, count = params.settings[0], student.head, len(question.skills)
+    settings, subject, count = params.settings[0], student.subjects[question.subject], len(question.skills)
     code, features = settings.kind, feature_values.view(FEATURES)[0]
     p = 0.0 if count else _chance_without_skills(code, settings)
     for k in range(count):
         skill = question.skills[k]
-        p += _chance(code, settings, params.skills[question.rows[k]], head, skill, 0.0) / count
+        p += _chance(code, settings, params.skills[question.rows[k]], subject, skill, 0.0) / count
         # The last skill's features suffice: these models are fitted on answers of one skill each.
         features.successes, features.failures = skill.successes, skill.failures
         features.skill_share = skill.average
-    features.student_share = head.decayed_sum / head.decayed_weight
+    features.student_share = subject.decayed_sum / subject.decayed_weight
     p = _on_item(code, p, params.items[question.item_row])
-    return Prediction(clip(_corrected(code, head, p)), p, 0.0, 0.0, 0.0, 0.0)
+    return Prediction(clip(_corrected(code, subject, p)), p, 0.0, 0.0, 0.0, 0.0)
 
 
 @kernel
@@ -124,10 +124,15 @@ def learn(
 
 @kernel
 def outlook(
-    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, now: int, ahead: float
+    settings: Settings,
+    skill_params: SkillParameters,
+    subject: SubjectRow,
+    skill: SkillRow,
+    now: int,
+    ahead: float,
 ) -> SkillEstimate:
     code = settings.kind
-    p = clip(_corrected(code, head, _chance(code, settings, skill_params, head, skill, ahead)))
+    p = clip(_corrected(code, subject, _chance(code, settings, skill_params, subject, skill, ahead)))
     return _skill_estimate(code, skill_params, skill, p, ahead)
 
 

@@ -5,13 +5,14 @@
 
 from masterystream.core.jit import Array, kernel
 from masterystream.core.models import defaults
-from masterystream.core.models.parameters import Parameters, Settings, SkillParameters
+from masterystream.core.models.maths import forgetting_time
+from masterystream.core.models.parameters import Parameters
 from masterystream.core.models.question import Prediction, Question, SkillEstimate
-from masterystream.core.models.state import Head, SkillRow
+from masterystream.core.models.state import SkillRow, SubjectRow
 from masterystream.core.models.verbs import by_model
 from masterystream.core.state.layout import Student
 
-_begin_student = by_model("begin_student", defaults.begin_student)
+_begin_subject = by_model("begin_subject", defaults.begin_subject)
 _begin_skill = by_model("begin_skill", defaults.begin_skill)
 _predict = by_model("predict", defaults.predict)
 _learn = by_model("learn", defaults.learn)
@@ -21,10 +22,10 @@ _information = by_model("information", defaults.information)
 
 
 @kernel
-def begin_student(params: Parameters, student: Student) -> None:
-    """Set a zeroed head to the prior."""
+def begin_subject(params: Parameters, subject: SubjectRow) -> None:
+    """Set a zeroed subject to the prior."""
     settings = params.settings[0]
-    _begin_student(settings.kind, settings, student.head)
+    _begin_subject(settings.kind, settings, subject)
 
 
 @kernel
@@ -59,15 +60,20 @@ def learn(
 
 @kernel
 def _estimate(
-    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, now: int, ahead: float
+    params: Parameters, student: Student, skill: SkillRow, row: int, now: int, ahead: float
 ) -> SkillEstimate:
-    return _outlook(settings.kind, settings, skill_params, head, skill, now, ahead)
+    settings, subject, now = (
+        params.settings[0],
+        student.subjects[skill.subject],
+        forgetting_time(student.head.clock, now),
+    )
+    return _outlook(settings.kind, settings, params.skills[row], subject, skill, now, ahead)
 
 
 @kernel
 def outlook(params: Parameters, student: Student, skill: SkillRow, row: int, now: int) -> SkillEstimate:
     """Where the student stands on the skill now."""
-    return _estimate(params.settings[0], params.skills[row], student.head, skill, now, 0.0)
+    return _estimate(params, student, skill, row, now, 0.0)
 
 
 @kernel
@@ -75,7 +81,7 @@ def prospect(
     params: Parameters, student: Student, skill: SkillRow, row: int, now: int, answers: int
 ) -> float:
     """The measure of mastery that the model expects after that many more answers on the skill."""
-    return _estimate(params.settings[0], params.skills[row], student.head, skill, now, float(answers)).mastery
+    return _estimate(params, student, skill, row, now, float(answers)).mastery
 
 
 @kernel

@@ -4,7 +4,7 @@ import math
 
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.jit import kernel
-from masterystream.core.models.state import Head
+from masterystream.core.models.state import SubjectRow
 
 NEAREST = 1e-6  # no probability comes closer than this to 0 or 1
 BREAK_SECONDS = 600.0
@@ -51,7 +51,7 @@ def seconds_between(then: int, now: int) -> float:
 
 
 @kernel
-def add_to_decayed_mean(head: Head, decay: float, value: float) -> None:
+def add_to_decayed_mean(subject: SubjectRow, decay: float, value: float) -> None:
     """Update the student's mean across skills, which is `decayed_sum / decayed_weight`."""
-    head.decayed_sum = decay * head.decayed_sum + value
-    head.decayed_weight = decay * head.decayed_weight + 1.0
+    subject.decayed_sum = decay * subject.decayed_sum + value
+    subject.decayed_weight = decay * subject.decayed_weight + 1.0

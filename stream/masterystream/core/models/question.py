@@ -14,6 +14,8 @@ class Question(NamedTuple):
     skills: Array  # working copies of the student's rows for the item's skills
     rows: Array  # where each of those is in the parameters
     previous_row: int  # the same for the skill that the student has come from, or -1
+    subject: int  # its position among the student's
+    dated: bool  # whether `now` is the answer's own time
 
 
 class Prediction(NamedTuple):

@@ -1,6 +1,6 @@
-"""What the models keep for a student and for each of the student's skills.
+"""What the models keep for each of a student's subjects and skills.
 
-A model leaves the fields that it does not use at zero. Changing them changes the stored format.
+A model leaves the fields that it does not use at zero. They may change freely: students are recomputed.
 """
 
 from typing import TypeAlias
@@ -8,7 +8,10 @@ from typing import TypeAlias
 from masterystream.core.jit import Record
 
 Head: TypeAlias = Record
-"""The part of a student's state that belongs to no skill: a row that includes STUDENT_FIELDS."""
+"""The part of a student's state that belongs to no skill or subject, such as their clock."""
+
+SubjectRow: TypeAlias = Record
+"""A student's state across the skills of one subject: a row that includes SUBJECT_FIELDS."""
 
 SkillRow: TypeAlias = Record
 """A student's state on one skill: a row that includes SKILL_FIELDS."""
@@ -18,7 +21,7 @@ def _floats(*names: str) -> list[tuple[str, str]]:
     return [(name, "<f4") for name in names]
 
 
-STUDENT_FIELDS = _floats(
+SUBJECT_FIELDS = _floats(
     # g ~ N(m, P). The means include the population's, so a refit does not move them.
     "ability",
     "rate",

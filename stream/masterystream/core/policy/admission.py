@@ -1,94 +1,83 @@
-"""Whether an answer counts: the memory of ids, erasure, backfill, and the student's clock."""
+"""Whether a record is taken: erasure, duplicates, conflicts and limits."""
 
-from typing import Any
+import numpy as np
 
-from masterystream.core.inputs.entry import BACKFILL, NO_TIME, RETRY
-from masterystream.core.jit import Array, Record, kernel, wide
+from masterystream.core.batch import Fields
+from masterystream.core.inputs.entry import EXPECTS_ANSWER, NO_TIME, RETRY, Kind
+from masterystream.core.jit import Record, kernel, wide
+from masterystream.core.limits import (
+    MAX_COURSES_PER_STUDENT,
+    MAX_NAMES_PER_STUDENT,
+    MAX_RECORDS_PER_STUDENT,
+    MAX_SKILLS_PER_STUDENT,
+)
+from masterystream.core.models.state import Head
 from masterystream.core.results import Outcome
-from masterystream.core.state.layout import ID_BLOCK, ID_BLOCKS, IDS, IDS_REMEMBERED, Student
-
-_ID_RING = ID_BLOCK * ID_BLOCKS
-_WILD_JUMP = 366 * 86_400 * 1_000_000
-
-
-@kernel
-def remembers(ids: Array, count: int, key: Any) -> bool:
-    found = False
-    for at in range(min(count, len(ids))):  # no early exit, so that it vectorises
-        found |= ids[at] == key
-    return found
+from masterystream.core.state.history.labels import find_label
+from masterystream.core.state.history.rows import find_id, is_amendment
+from masterystream.core.state.layout import COURSES, LABELS, NO_LABEL, SKILLS, HistoryRow, Student
+from masterystream.core.state.workspace import Workspace, locate_skills
+from masterystream.core.text import ABSENT, key_of
 
 
 @kernel
-def remember(student: Student, key: Any, time: int) -> None:
-    head = student.head
-    count = wide(head.counts[IDS])
-    block = count // ID_BLOCK % ID_BLOCKS
-    if count % ID_BLOCK == 0 or head.earliest[block] == NO_TIME:
-        head.earliest[block] = time
-    elif time != NO_TIME:
-        head.earliest[block] = min(head.earliest[block], time)
-    student.ids[count % _ID_RING] = key
-    head.counts[IDS] += 1
-
-
-@kernel
-def _horizon(head: Record) -> int:
-    """The earliest date in a full memory of ids. NO_TIME while it is not full, or a block is undated.
-
-    Taking the earliest of thousands means that no single wild date can shut later answers out.
-    """
-    count = wide(head.counts[IDS])
-    if count < IDS_REMEMBERED:
-        return NO_TIME
-    newest = count // ID_BLOCK
-    horizon = head.earliest[(newest - 1) % ID_BLOCKS]
-    for block in range(newest - ID_BLOCKS + 1, newest):
-        horizon = min(horizon, head.earliest[block % ID_BLOCKS])
-    if count % ID_BLOCK > 0 and head.earliest[newest % ID_BLOCKS] != NO_TIME:
-        horizon = min(horizon, head.earliest[newest % ID_BLOCKS])
-    return horizon
-
-
-@kernel
-def bar_for(head: Record, erased_at: int) -> int:
-    """The last date refused after an erasure. A fast clock may have dated answers after the erasure."""
-    latest = head.latest if _is_near(head.latest, head.clock) else head.clock
-    return max(erased_at, latest, head.barred_until)
-
-
-@kernel
-def _is_barred(head: Record, time: int) -> bool:
+def _is_barred(head: Head, given: Record) -> bool:
+    """Whether a record may belong to an erased past. After a return, only an answer needs a date."""
     if head.generation == 0:
         return False
-    return time <= head.barred_until or time == head.barred_wild  # NO_TIME is the least
+    if given.time == NO_TIME:
+        return given.kind == Kind.ANSWER.value or head.records == 0
+    return given.time <= head.barred_until or given.time == head.barred_date
 
 
 @kernel
-def admit(student: Student, key: Any, time: int, flags: int) -> int:
-    """The Outcome that an answer is due."""
-    head = student.head
-    if _is_barred(head, time):
+def _is_the_same(student: Student, row: HistoryRow, fields: Fields, given: Record) -> bool:
+    same = row.kind == given.kind and row.target == fields.target_key and row.choice == given.choice
+    if given.kind != Kind.ANSWER.value and len(fields.skills):
+        same &= row.skills == find_label(student, key_of(fields.skills, wide(0), len(fields.skills)))
+    return same and abs(row.score - np.float32(given.score)) < 1e-6
+
+
+@kernel
+def _amendment_outcome(student: Student, fields: Fields, given: Record) -> int:
+    number = find_id(student, fields.target_key)[0]
+    kind = Kind.ERASED_ID.value if number == ABSENT else student.history[number].kind
+    if kind == Kind.CARRIED_ID.value:
+        return Outcome.BEFORE_HISTORY.value
+    if kind == Kind.ANSWER.value or (kind == Kind.ERASED_ID.value and not given.flags & EXPECTS_ANSWER):
+        return Outcome.APPLIED.value
+    return Outcome.UNKNOWN_ANSWER.value
+
+
+@kernel
+def admit(student: Student, fields: Fields, given: Record) -> int:
+    """The Outcome that a record is due, limits apart."""
+    if _is_barred(student.head, given):
         return Outcome.STUDENT_ERASED.value
-    if remembers(student.ids, min(wide(head.counts[IDS]), _ID_RING), key):
-        return Outcome.DUPLICATE.value
-    if time != NO_TIME and time < _horizon(head):
-        return Outcome.TOO_LATE.value
-    if flags & BACKFILL and head.live and (head.live_time == NO_TIME or time < head.live_time):
-        return Outcome.STALE_BACKFILL.value
-    return Outcome.RETRY.value if flags & RETRY else Outcome.COUNTED.value
+    number = find_id(student, fields.id_key)[0]
+    if number != ABSENT:
+        row = student.history[number]
+        if row.kind != Kind.ERASED_ID.value:
+            same = row.kind == Kind.CARRIED_ID.value or _is_the_same(student, row, fields, given)
+            return Outcome.DUPLICATE.value if same else Outcome.CONFLICT.value
+        if row.time == given.time or row.time == NO_TIME:
+            return Outcome.STUDENT_ERASED.value
+    if is_amendment(wide(given.kind)):
+        return _amendment_outcome(student, fields, given)
+    if given.kind != Kind.ANSWER.value:
+        return Outcome.APPLIED.value
+    if NO_TIME < given.time < student.head.unchecked_until:
+        return Outcome.BEFORE_HISTORY.value
+    return Outcome.RETRY.value if given.flags & RETRY else Outcome.COUNTED.value
 
 
 @kernel
-def _is_near(time: int, other: int) -> bool:
-    return other != NO_TIME and abs(time - other) <= _WILD_JUMP
-
-
-@kernel
-def believable_time(head: Record, time: int) -> int:
-    """The student's clock after an answer. A step back, or of over a year, waits to be confirmed."""
-    if time == NO_TIME:
-        return head.clock
-    usual = head.clock == NO_TIME or 0 <= time - head.clock <= _WILD_JUMP
-    confirmed = head.last_time != head.clock and _is_near(time, head.last_time)
-    return time if usual or confirmed else head.clock
+def is_within_limits(work: Workspace, student: Student, fields: Fields) -> bool:
+    """Whether the student can hold one more record, whose skills are in hand."""
+    head, counts = student.head, student.head.counts
+    fits = head.records < MAX_RECORDS_PER_STUDENT and counts[LABELS] < MAX_NAMES_PER_STUDENT
+    if counts[SKILLS] + work.scratch[0].skill_count > MAX_SKILLS_PER_STUDENT:
+        fits &= counts[SKILLS] + locate_skills(work, student) <= MAX_SKILLS_PER_STUDENT
+    if counts[COURSES] >= MAX_COURSES_PER_STUDENT and len(fields.course):
+        fits &= find_label(student, key_of(fields.course, wide(0), len(fields.course))) != NO_LABEL
+    return fits

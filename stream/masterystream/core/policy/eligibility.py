@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from masterystream.core.catalog.tables import COURSE_NAMES, SHARED_ITEMS, UNITS, WHOLE_CATALOG, CatalogTables
-from masterystream.core.jit import inlined, kernel, wide
-from masterystream.core.state.layout import COURSES, MASTERED, SKILLS, Student
+from masterystream.core.inputs.entry import Kind
+from masterystream.core.jit import Array, inlined, kernel, wide
+from masterystream.core.state.layout import MASTERED, NO_LABEL, PASSED, SKILLS, HistoryRow, Student
 from masterystream.core.state.workspace import Workspace, skill_row
-from masterystream.core.text import ABSENT, look_up
+from masterystream.core.text import ABSENT, end_of, look_up
 
 
 class Situation(NamedTuple):
@@ -30,9 +31,25 @@ def course_named(tables: CatalogTables, key: np.uint64) -> int:
 
 @kernel
 def course_of(tables: CatalogTables, student: Student) -> int:
-    if student.head.counts[COURSES] == 0:
+    if student.head.course == NO_LABEL:
         return WHOLE_CATALOG
-    return course_named(tables, student.courses[student.head.course].key)
+    return course_named(tables, student.labels[student.head.course].key)
+
+
+@inlined
+def course_to_join(tables: CatalogTables, student: Student, row: HistoryRow, item_row: int) -> Array:
+    """For an answer that names no course: its item's only one, or the nameless one for a student in none.
+
+    Gives the name with its closing zero, or nothing to stay in the present course.
+    """
+    home, start, end = wide(tables.items[item_row].course), wide(0), wide(0)
+    if row.kind == Kind.ANSWER.value and row.course == NO_LABEL:
+        if home == ABSENT or course_of(tables, student) != WHOLE_CATALOG:
+            home = WHOLE_CATALOG if student.head.course == NO_LABEL else ABSENT
+        if home != ABSENT:
+            start = tables.courses[home].name_at
+            end = end_of(tables.names, start) + 1
+    return tables.names[start:end]
 
 
 @inlined
@@ -58,16 +75,27 @@ def unit_of(here: Situation, skill_key: np.uint64) -> int:
 
 
 @kernel
-def is_mastered(here: Situation, unit: int) -> bool:
+def status_of(here: Situation, unit: int) -> int:
     position = position_of(here, unit)
-    return position != ABSENT and here.student.skills[position].status & MASTERED != 0
+    return 0 if position == ABSENT else wide(here.student.skills[position].status)
+
+
+@kernel
+def is_mastered(here: Situation, unit: int) -> bool:
+    return status_of(here, unit) & MASTERED != 0
+
+
+@kernel
+def is_begun(here: Situation, unit: int) -> bool:
+    position = position_of(here, unit)
+    return position != ABSENT and here.student.skills[position].attempts > 0
 
 
 @kernel
 def is_unlocked(here: Situation, unit: int) -> bool:
     tables = here.tables
     link, end = tables.units[unit].needs_start, tables.units[unit].needs_end
-    while link < end and is_mastered(here, wide(tables.links[link])):
+    while link < end and status_of(here, wide(tables.links[link])) & (MASTERED | PASSED):
         link += 1
     return link == end
 

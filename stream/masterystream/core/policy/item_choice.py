@@ -12,7 +12,7 @@ import numpy as np
 from masterystream.core.jit import Array, Record, inlined, kernel, wide
 from masterystream.core.models.interface import information
 from masterystream.core.policy.eligibility import Situation, may_offer
-from masterystream.core.state.layout import RECENT, RECENT_ANSWERS
+from masterystream.core.state.layout import RECENT_ANSWERS
 from masterystream.core.state.workspace import SEEN_SLOTS
 from masterystream.core.text import ABSENT
 
@@ -34,7 +34,7 @@ def _index_recent(here: Situation) -> None:
     seen, recent = here.work.scratch[0].seen[:], here.student.recent
     for slot in range(SEEN_SLOTS):
         seen[slot] = ABSENT
-    count = wide(here.student.head.counts[RECENT])
+    count = wide(here.student.head.sequence)
     for answer in range(max(0, count - RECENT_ANSWERS), count):
         place = answer % RECENT_ANSWERS
         seen[_seen_slot(seen, recent, recent[place].item)] = place
@@ -45,7 +45,7 @@ def _answers_since(here: Situation, offer: int) -> int:
     """How long ago the student saw an item; _UNSEEN if it is not among their recent answers."""
     seen, item = here.work.scratch[0].seen[:], here.tables.items[here.tables.offers[offer].item]
     place = seen[_seen_slot(seen, here.student.recent, item.key)]
-    return _UNSEEN if place == ABSENT else (here.student.head.counts[RECENT] - 1 - place) % RECENT_ANSWERS
+    return _UNSEEN if place == ABSENT else (here.student.head.sequence - 1 - place) % RECENT_ANSWERS
 
 
 @kernel

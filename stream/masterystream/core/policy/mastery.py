@@ -7,14 +7,9 @@ import numpy as np
 from masterystream.core.jit import Array, Record, kernel, wide
 from masterystream.core.models.interface import prospect
 from masterystream.core.state.layout import (
-    ANNOUNCED,
-    BECAME_STUCK,
-    LOST,
     MASTERED,
-    REACHED,
     SET_ASIDE,
     STUCK,
-    STUCK_ANNOUNCED,
     Student,
 )
 
@@ -74,20 +69,3 @@ def rest_together(skills: Array) -> None:
         if tired and not skills[place].status & MASTERED:
             skills[place].status |= SET_ASIDE
             skills[place].stint = 0
-
-
-@kernel
-def announce(skill: Record) -> int:
-    """The notices that bring the platform up to date on a skill, a bit for each kind."""
-    status, news = wide(skill.status), 0
-    if status & MASTERED and not status & ANNOUNCED:
-        news |= 1 << REACHED
-        status = (status | ANNOUNCED) & ~STUCK_ANNOUNCED
-    elif status & ANNOUNCED and not status & MASTERED:
-        news |= 1 << LOST
-        status &= ~ANNOUNCED
-    if status & STUCK and not status & STUCK_ANNOUNCED:
-        news |= 1 << BECAME_STUCK
-        status |= STUCK_ANNOUNCED
-    skill.status = status
-    return news

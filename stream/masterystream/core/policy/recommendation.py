@@ -6,6 +6,7 @@ import numpy as np
 
 from masterystream.core.buffers import Names, put_name
 from masterystream.core.catalog.tables import WHOLE_CATALOG
+from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.jit import Array, Record, inlined, kernel, wide
 from masterystream.core.models.interface import information, outlook, predict
 from masterystream.core.policy.eligibility import Situation, position_of
@@ -13,8 +14,9 @@ from masterystream.core.policy.item_choice import choose_item
 from masterystream.core.policy.mastery import rounded
 from masterystream.core.policy.skill_choice import choose_among, choose_skill, unmastered_name
 from masterystream.core.results import ALL_MASTERED, NO_ELIGIBLE_ITEM, NO_NAME, REQUESTED
+from masterystream.core.state.beliefs import fresh_skill, question_for, subject_for
 from masterystream.core.state.layout import SKILLS
-from masterystream.core.state.workspace import fresh_skill, question_for, take_item_skills
+from masterystream.core.state.workspace import locate_skills, take_item_skills
 from masterystream.core.text import ABSENT, mix
 
 
@@ -49,7 +51,8 @@ def recommend(
 
     row, position = wide(tables.units[unit].skill), position_of(here, unit)
     if position == ABSENT:
-        skill = fresh_skill(params, student, work.skills, wide(0), tables.skills[row].key, row)
+        subject = subject_for(params, tables, student, row)
+        skill = fresh_skill(params, student, work.skills, wide(0), tables.skills[row].key, row, subject)
     else:
         skill = student.skills[position]
     view = outlook(params, student, skill, row, now)
@@ -59,7 +62,8 @@ def recommend(
 
     item = tables.items[item_row]
     take_item_skills(work, tables, item_row)
-    question = question_for(params, tables, work, student, item.key, item_row, now)
+    locate_skills(work, student)
+    question = question_for(params, tables, work, student, item.key, item_row, now, now != NO_TIME)
     task.p_correct = rounded(predict(params, student, question, work.scratch[0].features[:], True).p_correct)
     task.item = put_name(names, tables.names[item.name_at :])
     task.skill = put_name(names, tables.names[tables.skills[row].name_at :])

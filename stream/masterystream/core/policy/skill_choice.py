@@ -3,19 +3,23 @@
 from typing import Any
 
 from masterystream.core.catalog.tables import WHOLE_CATALOG
-from masterystream.core.inputs.entry import NO_TIME
+from masterystream.core.inputs.entry import NO_TIME, Setting
 from masterystream.core.jit import Array, inlined, kernel, wide
 from masterystream.core.models.interface import outlook
+from masterystream.core.models.state import SkillRow
 from masterystream.core.policy.eligibility import (
     Situation,
+    is_begun,
     is_mastered,
     is_open,
     is_unlocked,
     position_of,
+    status_of,
     unit_of,
 )
+from masterystream.core.policy.settings import is_blank
 from masterystream.core.results import CONFIRM, CONTINUE, NEW_SKILL, PREREQUISITE, RESUME, REVIEW
-from masterystream.core.state.layout import ANNOUNCED, MASTERED, SET_ASIDE, SKILLS, STUCK
+from masterystream.core.state.layout import MASTERED, PASSED, SET_ASIDE, SKILLS, STUCK
 from masterystream.core.text import ABSENT
 
 REVIEW_MARGIN = 0.05  # how far below the criterion a mastered skill fades before it is reviewed
@@ -34,11 +38,17 @@ def _shortfall(params: Any, here: Situation, unit: int, now: int) -> float:
 
 
 @kernel
+def _is_set(skill: SkillRow) -> bool:
+    """Whether a teacher has said that the student may go past it."""
+    return skill.setting != Setting.AUTO.value
+
+
+@kernel
 def _weakest_prerequisite(params: Any, here: Situation, unit: int, now: int) -> int:
     best, greatest = ABSENT, 0.0
     for link in range(here.tables.units[unit].needs_start, here.tables.units[unit].needs_end):
         earlier = wide(here.tables.links[link])
-        if position_of(here, earlier) != ABSENT:
+        if is_begun(here, earlier) and not _is_set(here.student.skills[position_of(here, earlier)]):
             shortfall = _shortfall(params, here, earlier, now)
             if shortfall > greatest and is_open(here, earlier):
                 best, greatest = earlier, shortfall
@@ -51,7 +61,11 @@ def _follow_last_answer(params: Any, here: Situation, now: int) -> tuple[int, in
     student = here.student
     for position in range(student.head.counts[SKILLS]):
         skill = student.skills[position]
-        if skill.sequence != student.head.sequence or skill.status & MASTERED:
+        if (
+            skill.sequence != student.head.sequence
+            or skill.status & (MASTERED | PASSED)
+            or not skill.attempts
+        ):
             continue
         unit = unit_of(here, skill.key)
         if not skill.status & SET_ASIDE:
@@ -72,8 +86,8 @@ def _due_again(params: Any, here: Situation, now: int) -> tuple[int, int]:
         skill = here.student.skills[position]
         aged = now != NO_TIME and skill.time != NO_TIME and now - skill.time > REVIEW_AFTER
         just_missed = skill.sequence == here.student.head.sequence and not skill.history & 1
-        in_doubt = aged or just_missed
-        if not skill.status & MASTERED or (skill.status & ANNOUNCED and not in_doubt):
+        in_doubt = (aged or just_missed) and skill.attempts > 0 and not _is_set(skill)
+        if not skill.status & MASTERED or (skill.announced & MASTERED and not in_doubt):
             continue
         unit = unit_of(here, skill.key)
         if unit == ABSENT:
@@ -81,7 +95,7 @@ def _due_again(params: Any, here: Situation, now: int) -> tuple[int, int]:
         shortfall = _shortfall(params, here, unit, now) if in_doubt else 0.0
         if shortfall > greatest and is_open(here, unit):
             faded, greatest = unit, shortfall
-        elif unannounced == ABSENT and not skill.status & ANNOUNCED and is_open(here, unit):
+        elif unannounced == ABSENT and not skill.announced & MASTERED and is_open(here, unit):
             unannounced = unit
     return (unannounced, CONFIRM) if faded == ABSENT else (faded, REVIEW)
 
@@ -93,11 +107,11 @@ def _unfinished(here: Situation) -> tuple[int, int]:
     latest, oldest, least_wait, longest_wait, on_detour = ABSENT, ABSENT, sequence + 1, -1, False
     for position in range(student.head.counts[SKILLS]):
         skill = student.skills[position]
-        if skill.status & MASTERED:
+        if skill.status & MASTERED or not (skill.attempts or skill.status & PASSED):
             continue
         wait, aside = sequence - skill.sequence, skill.status & SET_ASIDE != 0
         on_detour |= aside and wait < DETOUR_ANSWERS
-        ready = wait < least_wait and (not aside or wait >= REST_ANSWERS)
+        ready = wait < least_wait and (not aside or wait >= REST_ANSWERS) and not skill.status & PASSED
         if ready or wait > longest_wait:
             unit = unit_of(here, skill.key)
             if is_open(here, unit):
@@ -113,7 +127,7 @@ def _unfinished(here: Situation) -> tuple[int, int]:
 def _first_new(here: Situation) -> int:
     course = here.tables.courses[here.course]
     for unit in range(wide(course.start), course.end):
-        if position_of(here, unit) == ABSENT and is_open(here, unit):
+        if not (is_begun(here, unit) or status_of(here, unit)) and is_open(here, unit):
             return unit
     return ABSENT
 
@@ -156,14 +170,14 @@ def unmastered_name(here: Situation) -> Array:
     chosen, best = ABSENT, -(2**40)
     for position in range(wide(student.head.counts[SKILLS])):
         skill = student.skills[position]
-        if not skill.status & MASTERED:
+        if not skill.status & MASTERED and not is_blank(skill):
             unit = unit_of(here, skill.key)
             # The latest skill that is not resting, or else the one that has rested longest.
             rank = -wide(skill.sequence) if skill.status & SET_ASIDE else wide(skill.sequence)
             if rank > best and (here.course == WHOLE_CATALOG if unit == ABSENT else is_unlocked(here, unit)):
                 chosen, best = position, rank
     if chosen != ABSENT:
-        return student.text[student.skills[chosen].name_at :]
+        return student.text[student.labels[student.skills[chosen].name].text_at :]
     for unit in range(wide(tables.courses[here.course].start), tables.courses[here.course].end):
         if not is_mastered(here, unit):
             return tables.names[tables.skills[tables.units[unit].skill].name_at :]

@@ -1,16 +1,20 @@
 """Where students live in memory: one block each in a shared buffer, moved to its end when it must grow."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from masterystream.core.jit import Array, Record, entry_point, inlined, kernel
+from masterystream.core.jit import Array, Record, entry_point, inlined, kernel, routine
+from masterystream.core.models.state import Head
 from masterystream.core.state.layout import (
-    COURSE,
     COURSES,
     GRID,
     HEAD,
-    IDS,
+    HISTORY,
+    HISTORY_ROW,
+    INDEX,
+    LABEL,
+    LABELS,
     NOTICE,
     NOTICES,
     RECENT,
@@ -19,158 +23,195 @@ from masterystream.core.state.layout import (
     SECTIONS,
     SKILL,
     SKILLS,
+    SNAPSHOT,
+    START,
+    START_ROW,
+    STORED_SECTIONS,
+    SUBJECT,
+    SUBJECTS,
     TEXT,
+    TIMELINE,
+    TIMELINE_ROW,
     Student,
 )
 from masterystream.core.text import copy_bytes, zero_bytes
 
 HEAD_BYTES = HEAD.itemsize
 NOBODY = -1
-_CACHE_LINE, _FETCHED_BYTES = 64, 1024
-_SPARE_ROWS = np.array([1, 16, 8, 32, 2, 0, 0])  # by section: each that fills up moves the whole block
+_CACHE_LINE, _FETCHED_BYTES = 64, 512
 
-PLACE = np.dtype(
+# Any section that fills up moves the whole block, so each gets some rows to spare.
+_SPARE_ROWS = np.zeros(SECTION_COUNT, np.int64)
+_SPARE_ROWS[[HISTORY, LABELS, TEXT, NOTICES, SKILLS]] = 8, 4, 32, 2, 1
+_SPARE_ROWS[[TIMELINE, RECENT, INDEX, SNAPSHOT]] = 8, 8, 16, 1
+_GROWS = _SPARE_ROWS > 0
+_ROWS_PER_STEP = 8 // np.gcd(SECTIONS["row_bytes"], 8)
+
+BLOCK = np.dtype(
     [
         ("offset", "i8"),
         ("used", "i8"),  # the ledger's tick when the student was last touched
         ("size", "i4"),  # zero until the student has a block
         ("ends", "i4", (SECTION_COUNT,)),  # where each section ends within the block
-        ("stored", "u4", (SECTION_COUNT,)),  # the head's counts when it was last stored
-        ("stored_sequence", "u4"),
+        ("stored", "u4", (STORED_SECTIONS,)),  # the head's counts when it was last stored
+        ("stored_applied", "u4"),
         ("next_changed", "i4"),
         ("changed", "?"),
-        ("wiped", "?"),  # erased since it was last stored
     ],
     align=True,
 )
+Block: TypeAlias = Record
 
 LEDGER = np.dtype(
-    [("top", "i8"), ("live", "i8"), ("tick", "i8"), ("first_changed", "i8"), ("wanted", "i8"), ("sink", "i8")]
+    [
+        ("top", "i8"),
+        ("live", "i8"),
+        ("tick", "i8"),
+        ("first_changed", "i8"),
+        ("wanted", "i8"),  # the size of a block that did not fit
+        ("sink", "i8"),
+        ("rows", "i8", (SECTION_COUNT,)),  # what `make_room` is asked for
+    ]
 )
 
 
-class Memory(NamedTuple):
-    blocks: Array
-    places: Array
+class Arena(NamedTuple):
+    buffer: Array
+    blocks: Array  # a BLOCK for each student's slot
     ledger: Array  # one row
 
 
 @inlined
-def section_bytes(blocks: Array, place: Record, section: int) -> Array:
-    start = place.ends[section - 1] if section > 0 else HEAD_BYTES
-    return blocks[place.offset + start : place.offset + place.ends[section]]
+def section_bytes(buffer: Array, block: Block, section: int) -> Array:
+    start = block.ends[section - 1] if section > 0 else HEAD_BYTES
+    return buffer[block.offset + start : block.offset + block.ends[section]]
 
 
 @kernel
-def head_at(blocks: Array, offset: int) -> Record:
-    return blocks[offset : offset + HEAD_BYTES].view(HEAD)[0]
+def head_at(buffer: Array, offset: int) -> Head:
+    return buffer[offset : offset + HEAD_BYTES].view(HEAD)[0]
 
 
 @inlined
-def student_at(blocks: Array, place: Record) -> Student:
-    skills, ids, recent, text, notices, courses, grid = _sections_at(blocks, place)
-    return Student(head_at(blocks, place.offset), skills, ids, recent, text, notices, courses, grid)
+def student_at(buffer: Array, block: Block) -> Student:
+    """The views last only until the next `make_room`."""
+    s = _sections_at(buffer, block)
+    head = head_at(buffer, block.offset)
+    return Student(head, s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7], s[8], s[9], s[10], s[11], s[12])
 
 
 @kernel
-def _sections_at(blocks: Array, place: Record) -> tuple[Array, ...]:
-    at, ends = place.offset, place.ends
+def _sections_at(buffer: Array, block: Block) -> tuple[Array, ...]:
+    at, ends = block.offset, block.ends
     return (
-        blocks[at + HEAD_BYTES : at + ends[SKILLS]].view(SKILL),
-        blocks[at + ends[SKILLS] : at + ends[IDS]].view(np.uint64),
-        blocks[at + ends[IDS] : at + ends[RECENT]].view(RECENT_ANSWER),
-        blocks[at + ends[RECENT] : at + ends[TEXT]],
-        blocks[at + ends[TEXT] : at + ends[NOTICES]].view(NOTICE),
-        blocks[at + ends[NOTICES] : at + ends[COURSES]].view(COURSE),
-        blocks[at + ends[COURSES] : at + ends[GRID]].view(np.float32),
+        buffer[at + HEAD_BYTES : at + ends[HISTORY]].view(HISTORY_ROW),
+        buffer[at + ends[HISTORY] : at + ends[LABELS]].view(LABEL),
+        buffer[at + ends[LABELS] : at + ends[TEXT]],
+        buffer[at + ends[TEXT] : at + ends[NOTICES]].view(NOTICE),
+        buffer[at + ends[NOTICES] : at + ends[COURSES]].view(np.uint16),
+        buffer[at + ends[COURSES] : at + ends[START]].view(START_ROW),
+        buffer[at + ends[START] : at + ends[SKILLS]].view(SKILL),
+        buffer[at + ends[SKILLS] : at + ends[SUBJECTS]].view(SUBJECT),
+        buffer[at + ends[SUBJECTS] : at + ends[GRID]].view(np.float32),
+        buffer[at + ends[GRID] : at + ends[TIMELINE]].view(TIMELINE_ROW),
+        buffer[at + ends[TIMELINE] : at + ends[RECENT]].view(RECENT_ANSWER),
+        buffer[at + ends[RECENT] : at + ends[INDEX]].view(np.uint32),
+        buffer[at + ends[INDEX] : at + ends[SNAPSHOT]],
     )
 
 
 @kernel
 def _bytes_for(section: int, rows: int) -> int:
-    shape = SECTIONS[section]
-    return (min(rows, shape.ring) * shape.row_bytes + 7) // 8 * 8
+    """A whole number of rows, and of eight-byte words."""
+    step = _ROWS_PER_STEP[section]
+    return (min(rows, SECTIONS[section].most_rows) + step - 1) // step * step * SECTIONS[section].row_bytes
 
 
 @kernel
-def make_room(memory: Memory, place: Record, rows: Array) -> bool:
-    """Let each section hold `rows`. False if the buffer is full: `ledger.wanted` then says by how much."""
-    start, fits = HEAD_BYTES, place.size > 0
+def reserve(arena: Arena, block: Block, section: int, rows: int) -> None:
+    """Ask the next `make_room` to let a section hold this many rows."""
+    held = block.ends[section] - (block.ends[section - 1] if section > 0 else HEAD_BYTES)
+    if block.size == 0 or held < min(rows, SECTIONS[section].most_rows) * SECTIONS[section].row_bytes:
+        arena.ledger[0].rows[section] = rows
+        arena.ledger[0].wanted = HEAD_BYTES
+
+
+@kernel
+def make_room(arena: Arena, block: Block) -> bool:
+    """Give what was reserved. False if the buffer is full: `ledger.wanted` then says by how much."""
+    return arena.ledger[0].wanted == 0 or _move(arena, block)
+
+
+@routine
+def _move(arena: Arena, block: Block) -> bool:
+    buffer, ledger = arena.buffer, arena.ledger[0]
+    sizes, size, start = ledger.rows, HEAD_BYTES, HEAD_BYTES
     for section in range(SECTION_COUNT):
-        fits &= place.ends[section] - start >= _bytes_for(section, rows[section])
-        start = place.ends[section]
-    return fits or _move(memory, place, rows)
-
-
-@kernel
-def _roomy_bytes(section: int, rows: int) -> int:
-    spare = rows // 2 + min(_SPARE_ROWS[section], 3 * rows + 1)  # little for one who may never come back
-    return _bytes_for(section, rows if section == GRID else rows + spare)
-
-
-@kernel
-def _move(memory: Memory, place: Record, rows: Array) -> bool:
-    blocks, ledger = memory.blocks, memory.ledger[0]
-    size = HEAD_BYTES
+        rows, held = sizes[section], max(0, block.ends[section] - start)
+        start = block.ends[section]
+        if _GROWS[section]:
+            rows += rows // 2 + min(_SPARE_ROWS[section], 3 * rows)  # little for one who may never come back
+        sizes[section] = max(held, _bytes_for(section, rows))
+        size += sizes[section]
+    fits = ledger.top + size <= len(buffer)
+    if fits:
+        old, new = buffer[block.offset : block.offset + block.size], buffer[ledger.top : ledger.top + size]
+        zero_bytes(new)
+        copy_bytes(old[:HEAD_BYTES], new)
+        old_start = new_start = HEAD_BYTES
+        for section in range(SECTION_COUNT):
+            copy_bytes(old[old_start : block.ends[section]], new[new_start:])
+            old_start = block.ends[section]
+            new_start += sizes[section]
+            block.ends[section] = new_start
+        ledger.live += size - block.size
+        block.offset, block.size = ledger.top, size
+        ledger.top += size
     for section in range(SECTION_COUNT):
-        size += _roomy_bytes(section, rows[section])
-    if ledger.top + size > len(blocks):
-        ledger.wanted = size
-        return False
-    old, new = blocks[place.offset : place.offset + place.size], blocks[ledger.top : ledger.top + size]
-    zero_bytes(new)
-    copy_bytes(old[:HEAD_BYTES], new)
-    old_start = new_start = HEAD_BYTES
-    for section in range(SECTION_COUNT):
-        room = _roomy_bytes(section, rows[section])
-        copy_bytes(old[old_start : min(place.ends[section], old_start + room)], new[new_start:])
-        old_start = place.ends[section]
-        new_start += room
-        place.ends[section] = new_start
-    ledger.live += size - place.size
-    place.offset, place.size = ledger.top, size
-    ledger.top += size
-    return True
+        sizes[section] = 0
+    ledger.wanted = 0 if fits else size
+    return fits
 
 
 @kernel
-def fetch(memory: Memory, slots: Array) -> None:
+def fetch(arena: Arena, slots: Array) -> None:
     """Touch the start of these students' blocks, so that the processor waits for them all at once."""
     touched = 0
     for slot in slots:
-        place = memory.places[slot]
-        for at in range(0, min(place.size, _FETCHED_BYTES), _CACHE_LINE):
-            touched += memory.blocks[place.offset + at]
-    memory.ledger[0].sink = touched  # or the compiler would drop the reads
+        block = arena.blocks[slot]
+        for at in range(0, min(block.size, _FETCHED_BYTES), _CACHE_LINE):
+            touched += arena.buffer[block.offset + at]
+    arena.ledger[0].sink = touched  # or the compiler would drop the reads
 
 
 @kernel
-def mark_changed(memory: Memory, slot: int) -> None:
-    place, ledger = memory.places[slot], memory.ledger[0]
-    if not place.changed:
-        place.changed = True
-        place.next_changed = ledger.first_changed
+def mark_changed(arena: Arena, slot: int) -> None:
+    block, ledger = arena.blocks[slot], arena.ledger[0]
+    if not block.changed:
+        block.changed = True
+        block.next_changed = ledger.first_changed
         ledger.first_changed = slot
 
 
 @entry_point
-def repack(memory: Memory, slots: Array, target: Array) -> None:
+def repack(arena: Arena, slots: Array, target: Array) -> None:
     """Copy blocks end to end into `target`, which may be where they are now if they go in order of offset."""
     top = 0
     for slot in slots:
-        place = memory.places[slot]
-        copy_bytes(memory.blocks[place.offset : place.offset + place.size], target[top:])
-        place.offset = top
-        top += place.size
-    memory.ledger[0].top = memory.ledger[0].live = top
+        block = arena.blocks[slot]
+        copy_bytes(arena.buffer[block.offset : block.offset + block.size], target[top:])
+        block.offset = top
+        top += block.size
+    arena.ledger[0].top = arena.ledger[0].live = top
+    arena.ledger[0].wanted = 0
 
 
 @entry_point
-def count_skills(memory: Memory, student_count: int, status: int) -> int:
+def count_skills(arena: Arena, student_count: int, status: int) -> int:
     count = 0
     for slot in range(student_count):
-        if memory.places[slot].size > 0:
-            student = student_at(memory.blocks, memory.places[slot])
+        if arena.blocks[slot].size > 0:
+            student = student_at(arena.buffer, arena.blocks[slot])
             for position in range(student.head.counts[SKILLS]):
                 count += student.skills[position].status & status != 0
     return count

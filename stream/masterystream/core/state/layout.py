@@ -1,53 +1,121 @@
-"""A student's state: a head and a few sections of fixed-size rows, the same in memory and when stored.
+"""A student's state: a head and some sections of fixed-size rows, the same in memory and when stored.
 
-Changing a row or a section here, or in `models/state.py`, changes the stored format.
+It has three parts.
+
+- The history lasts: rows are only ever added to its sections. Changing it changes the stored format.
+- The beliefs are a cache of the history. They may change freely, since a student whose beliefs have another
+  layout is recomputed. Raise BELIEFS_VERSION for a change of behaviour that leaves the layout as it is.
+- The indexes are rebuilt when a student is loaded, and never stored.
 """
 
-from typing import NamedTuple
+import zlib
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from masterystream.core.jit import Array, Record
-from masterystream.core.models.state import SKILL_FIELDS, STUDENT_FIELDS
+from masterystream.core.models.state import SKILL_FIELDS, SUBJECT_FIELDS, Head
 
-STATE_VERSION = 1
+STATE_VERSION = 2
+BELIEFS_VERSION = 1
 
-IDS_REMEMBERED = 4096
-ID_BLOCK = 1024  # ids are forgotten a block at a time, so that one date a block tells what is too late
-ID_BLOCKS = IDS_REMEMBERED // ID_BLOCK + 1
 RECENT_ANSWERS = 256
 TRAIL_POINTS = 12
-LABEL_BYTES = 16
-NO_SKILL = 0xFFFF
+NO_SKILL = NO_LABEL = 0xFFFF
 
-SKILLS, IDS, RECENT, TEXT, NOTICES, COURSES, GRID = range(7)
-SECTION_COUNT = 7
+HISTORY, LABELS, TEXT, NOTICES, COURSES, START = range(6)
+SKILLS, SUBJECTS, GRID = range(6, 9)
+TIMELINE, RECENT, INDEX, SNAPSHOT = range(9, 13)
+FIRST_BELIEFS, STORED_SECTIONS, SECTION_COUNT = SKILLS, TIMELINE, 13
 
-HEAD = np.dtype(
+_LASTING_FIELDS = [
+    ("version", "u1"),
+    ("reconfigured", "?"),  # recomputed under a new configuration, which is not announced yet
+    ("size", "<u2"),  # the bytes of this head, as stored
+    ("layout", "<u4"),  # of the beliefs
+    ("config", "<u8"),  # the configuration that the beliefs were computed under
+    ("generation", "<u4"),  # erasures so far
+    ("records", "<u4"),  # taken since the last of them
+    ("erased_at", "<i8"),
+    ("barred_until", "<i8"),  # records dated up to here belong to an erased past
+    ("barred_date", "<i8"),  # and so do those with this date, in a marker of format 1
+    ("unchecked_until", "<i8"),  # format 1 forgot the ids of answers dated before this
+    ("counts", "<u4", (12,)),  # the rows of each stored section, with room for more sections
+]
+_BELIEF_FIELDS = [
+    ("clock", "<i8"),  # the student's present: the time of the last answer
+    ("applied", "<u4"),  # how much of the timeline the beliefs have taken in
+    ("sequence", "<u4"),  # answers counted
+    ("retries", "<u4"),  # since the last of them
+    ("signed_error", "<f4"),  # a recent mean of score minus prediction
+    ("course", "<u2"),  # the label of the student's course
+]
+_UNSTORED_FIELDS = [
+    ("latest", "<i8"),  # the latest time on the timeline
+    ("wild_from", "<i8"),  # the earliest time that is set aside as years ahead
+    ("timeline", "<u4"),  # its rows
+    ("ahead", "<u4"),  # those of them that are dated after they were sent, and believed
+    ("amendments", "<u4"),  # corrections and voids in the history
+    ("index_size", "<u4"),  # the slots that the index was built for
+    ("snapshot_at", "<u4"),  # `applied` when the snapshot was taken; 0 for none
+    ("is_open", "?"),  # whether the indexes are built
+    ("is_brief", "?"),  # loaded without the history, and so only to be read
+    ("is_rewound", "?"),  # being recomputed
+    ("is_rewritten", "?"),  # since it was last stored, any row of the beliefs may have changed
+    ("is_wiped", "?"),  # and so may any row of the history
+]
+HEAD = np.dtype([*_LASTING_FIELDS, *_BELIEF_FIELDS, *_UNSTORED_FIELDS], align=True)
+LASTING_HEAD = np.dtype(_LASTING_FIELDS, align=True)
+LASTING_HEAD_BYTES = LASTING_HEAD.itemsize
+STORED_HEAD_BYTES = np.dtype([*_LASTING_FIELDS, *_BELIEF_FIELDS], align=True).itemsize
+
+# A history row's flags, beside an entry's own.
+FROM_CATALOG = 16  # it named no skills
+AHEAD, FAR_AHEAD = 32, 64  # dated over a day, or over a year, after it was sent
+PROMPT = 128  # dated when it was sent, while the history held rows that were AHEAD
+
+HISTORY_ROW = np.dtype(
     [
-        ("version", "u1"),
-        ("model_kind", "u1"),
-        ("live", "?"),  # whether any answer came live, not as backfill
-        ("course", "<u2"),  # position in COURSES of the course last named
-        ("generation", "<u4"),  # erasures so far
-        ("counts", "<u4", (SECTION_COUNT,)),  # rows ever added to each section
-        ("sequence", "<u4"),  # answers counted
-        ("retries", "<u4"),  # since the last of them
-        ("clock", "<i8"),  # the last plausible time
-        ("last_time", "<i8"),  # the last time as it came
-        ("latest", "<i8"),  # the furthest that the clock has been
-        ("wildest", "<i8"),  # the furthest time as it came
-        ("live_time", "<i8"),  # the time of the last live answer
-        ("erased_at", "<i8"),
-        ("barred_until", "<i8"),  # answers dated up to here belong to an erased past
-        ("barred_wild", "<i8"),  # and so do those with this date, the wildest before the erasure
-        ("earliest", "<i8", (ID_BLOCKS,)),  # the earliest date in each block of ids
-        *STUDENT_FIELDS,
-    ],
-    align=True,
+        ("id", "<u8"),
+        ("target", "<u8"),  # an answer's item, or the answer that is corrected or voided
+        ("time", "<i8"),  # as it came
+        ("score", "<f4"),  # as it came
+        ("p_correct", "<u2"),  # as first predicted, in 65,535ths
+        ("skills", "<u2"),  # these three are labels
+        ("course", "<u2"),
+        ("note", "<u2"),
+        ("kind", "u1"),
+        ("flags", "u1"),
+        ("choice", "<u2"),
+    ]
 )
 
-MASTERED, ANNOUNCED, STUCK, STUCK_ANNOUNCED, SET_ASIDE = 1, 2, 4, 8, 16
+LABEL = np.dtype([("key", "<u8"), ("text_at", "<u4")])
+"""A name, or a list of skills, that a student keeps once however many rows use it."""
+
+REACHED, LOST, BECAME_STUCK, BECAME_PLATEAUED, WITHDRAWN = range(5)
+
+NOTICE = np.dtype(
+    [
+        ("record", "<u8"),  # the id of the record that caused it
+        ("sequence", "<u4"),
+        ("attempts", "<u4"),
+        ("p_skill", "<f4"),
+        ("low", "<f4"),
+        ("high", "<f4"),
+        ("criterion", "<f4"),
+        ("skill", "<u2"),  # a label
+        ("kind", "u1"),
+        ("cause", "u1"),
+    ]
+)
+"""What the platform was told about a skill, which is kept apart from what is true of it."""
+
+START_ROW = np.dtype([("bytes", "u1", (128,))])
+
+# A skill's status. SET_ASIDE rests it; PASSED locks nothing; KEPT is mastery under an earlier configuration.
+MASTERED, STUCK, PLATEAUED, SET_ASIDE, PASSED, KEPT = 1, 2, 4, 8, 16, 32
+RECONFIGURED = 128  # in `announced`: a new configuration made the difference that is yet to be announced
 
 SKILL = np.dtype(
     [
@@ -55,9 +123,16 @@ SKILL = np.dtype(
         ("time", "<i8"),  # the student's clock at the last answer on it
         ("attempts", "<u4"),
         ("sequence", "<u4"),  # the student's sequence at the last answer on it
-        ("name_at", "<u4"),  # where its name starts in TEXT
+        ("touched", "<u4"),  # the head's `applied` at its last change
+        ("p_skill", "<f4"),  # after its last answer
+        ("name", "<u2"),  # a label
+        ("set_by", "<u2"),  # the label of the teacher who last made a setting
+        ("subject", "<u2"),  # its position in SUBJECTS
         ("history", "<u2"),  # a bit an answer, set if right; the newest is lowest
         ("status", "u1"),
+        ("earned", "u1"),  # the status by the rules alone, while a teacher's setting stands
+        ("setting", "u1"),
+        ("announced", "u1"),  # the status as the platform knows it
         ("stint", "u1"),  # answers since it was last set aside
         ("trail", "u1", (TRAIL_POINTS,)),  # a ring of p_skill in 255ths, by attempt
         *SKILL_FIELDS,
@@ -65,61 +140,58 @@ SKILL = np.dtype(
     align=True,
 )
 
+SUBJECT = np.dtype([("key", "<u8"), ("touched", "<u4"), *SUBJECT_FIELDS], align=True)
+"""What a model knows of the student across the skills of one subject."""
+
+TIMELINE_ROW = np.dtype([("time", "<i8"), ("row", "<u4"), ("score", "<f4")])
+"""A history row in its place: the time that it is taken to have, and its score after any correction."""
+
 RECENT_ANSWER = np.dtype(
-    [
-        ("item", "<u8"),
-        ("time", "<i8"),  # the student's clock
-        ("score", "<f4"),
-        ("p_correct", "<u2"),  # in 65,535ths
-        ("skill", "<u2"),  # position in SKILLS of its first skill, or NO_SKILL
-        ("label", "u1", (LABEL_BYTES,)),  # the end of the item's id, for items that no catalog names
-    ]
+    [("item", "<u8"), ("time", "<i8"), ("score", "<f4"), ("skill", "<u4")]  # its first skill's position
 )
 
-REACHED, LOST, BECAME_STUCK = range(3)
-
-# Mastery events are kept for a while, so that an answer sent twice over HTTP gets the same news.
-NOTICE = np.dtype(
-    [
-        ("answer", "<u8"),
-        ("sequence", "<u4"),
-        ("attempts", "<u4"),
-        ("p_skill", "<f4"),
-        ("low", "<f4"),
-        ("high", "<f4"),
-        ("skill", "<u2"),
-        ("kind", "<u2"),
-    ]
-)
-
-COURSE = np.dtype([("key", "<u8"), ("name_at", "<u4"), ("unused", "<u4")])
-
-ROWS = (SKILL, np.dtype("<u8"), RECENT_ANSWER, np.dtype("u1"), NOTICE, COURSE, np.dtype("<f4"))
 UNBOUNDED = 2**32
 
-# Row n of a section lives at n % ring. Full pages are stored apart; the rest travels with the head.
-SECTIONS = np.array(
-    [
-        (ord("S"), ROWS[SKILLS].itemsize, 4, UNBOUNDED),
-        (ord("I"), ROWS[IDS].itemsize, 32, ID_BLOCK * ID_BLOCKS),
-        (ord("R"), ROWS[RECENT].itemsize, 8, RECENT_ANSWERS),
-        (ord("T"), ROWS[TEXT].itemsize, 128, UNBOUNDED),
-        (ord("N"), ROWS[NOTICES].itemsize, 4, 128),
-        (ord("C"), ROWS[COURSES].itemsize, 8, UNBOUNDED),
-        (ord("G"), ROWS[GRID].itemsize, 256, 256),
-    ],
-    dtype=[("tag", "i8"), ("row_bytes", "i8"), ("page_rows", "i8"), ("ring", "i8")],
+# Each section's row, the tag of its stored pages, the rows in a page, and the most rows that it holds.
+_SECTIONS = (
+    (HISTORY_ROW, "A", 16, UNBOUNDED),
+    (LABEL, "L", 8, UNBOUNDED),
+    (np.dtype("u1"), "T", 128, UNBOUNDED),
+    (NOTICE, "N", 4, UNBOUNDED),
+    (np.dtype("<u2"), "C", 32, UNBOUNDED),
+    (START_ROW, "B", 1, UNBOUNDED),
+    (SKILL, "S", 2, UNBOUNDED),
+    (SUBJECT, "U", 2, UNBOUNDED),
+    (np.dtype("<f4"), "G", 256, 255),
+    (TIMELINE_ROW, "-", 1, UNBOUNDED),
+    (RECENT_ANSWER, "-", 1, RECENT_ANSWERS),
+    (np.dtype("<u4"), "-", 1, UNBOUNDED),
+    (np.dtype("u1"), "-", 1, UNBOUNDED),
 )
+ROWS = tuple(row for row, *_ in _SECTIONS)
+SECTIONS = np.array(
+    [(ord(tag), row.itemsize, page_rows, most) for row, tag, page_rows, most in _SECTIONS],
+    dtype=[("tag", "i8"), ("row_bytes", "i8"), ("page_rows", "i8"), ("most_rows", "i8")],
+)
+BELIEFS_LAYOUT = zlib.crc32(repr((BELIEFS_VERSION, _BELIEF_FIELDS, SKILL.descr, SUBJECT.descr)).encode())
+
+HistoryRow: TypeAlias = Record
 
 
 class Student(NamedTuple):
-    """Views of one student's memory. Each may be longer than `head.counts` says is in use."""
+    """Views of one student's memory. Each may be longer than the head says is in use."""
 
-    head: Record
-    skills: Array
-    ids: Array
-    recent: Array
-    text: Array  # names of skills and courses, each ended by a zero
+    head: Head
+    history: Array  # in order of arrival
+    labels: Array
+    text: Array  # the labels' text, each ended by a zero
     notices: Array
-    courses: Array
-    grid: Array  # float32 working values, for a model that needs more than the head holds
+    courses: Array  # the label of each course that the student has been in
+    start: Array  # what format 1 knew, which the CARRIED rows of the history refer to
+    skills: Array
+    subjects: Array  # with room for one more, which stands for a subject not yet begun
+    grid: Array  # float32 working values, for a model that needs more than a subject's row holds
+    timeline: Array  # the history in time order, less what is voided
+    recent: Array  # a ring of the last counted answers, by sequence
+    by_id: Array  # a hash table of the history's rows
+    snapshot: Array  # the beliefs as they stood after the last late record

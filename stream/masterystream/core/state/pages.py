@@ -1,127 +1,129 @@
-"""Students as stored records: a head, and the full pages of each section.
+"""Students to and from stored records, whose keys are described in `keys`."""
 
-A record's key is a tag, a three-byte page number and the student's id. A section's unfinished page
-travels inside the head, so an answer usually writes the head alone, or the head and one page of skills.
-"""
-
-import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
 
-from masterystream.core.errors import MasteryError
-from masterystream.core.jit import Array, Record, entry_point, kernel, wide
+from masterystream.core.jit import Array, entry_point, kernel, wide
+from masterystream.core.models.state import Head
 from masterystream.core.state.arena import (
-    HEAD_BYTES,
     NOBODY,
-    Memory,
+    Arena,
+    Block,
     head_at,
     make_room,
+    reserve,
     section_bytes,
     student_at,
 )
-from masterystream.core.state.layout import COURSES, HEAD, SECTION_COUNT, SECTIONS, SKILLS, STATE_VERSION
+from masterystream.core.state.history.labels import label_text
+from masterystream.core.state.keys import (
+    ENROLMENT_TAG,
+    HEAD_TAG,
+    ITEM_TAG,
+    PREFIX_BYTES,
+    damaged,
+    is_current,
+    is_up_to_date,
+    item_key,
+    page_keys,
+    student_of,
+)
+from masterystream.core.state.layout import (
+    COURSES,
+    FIRST_BELIEFS,
+    HISTORY,
+    LASTING_HEAD,
+    LASTING_HEAD_BYTES,
+    NOTICES,
+    SECTIONS,
+    SKILLS,
+    START,
+    STORED_HEAD_BYTES,
+    STORED_SECTIONS,
+    SUBJECTS,
+    Student,
+)
+from masterystream.core.state.migrations.upgrading import upgraded
 from masterystream.core.state.students import Students
-from masterystream.core.text import copy_bytes, end_of
+from masterystream.core.text import copy_bytes
 
-HEAD_TAG = ord("H")
-ENROLMENT_TAG = ord("E")
-"""An enrolment record's value is a course id. It is for indexes, and loading does not need it."""
-
-_LABEL_BYTES = 4
-_HEAD_LABEL = bytes([HEAD_TAG, 0, 0, 0])
-_CHANGE = np.dtype([("slot", "i8"), ("end", "i8"), ("label", "u4"), ("deleted", "?")], align=True)
-_SHAPES = SECTIONS.tolist()
-_read_counts = struct.Struct(f"<{HEAD.fields['counts'][1]}x{SECTION_COUNT}I").unpack_from  # type: ignore[index]
+_CHANGE = np.dtype([("slot", "i8"), ("end", "i8"), ("prefix", "u4"), ("deleted", "?")], align=True)
+_WHOLE, _BRIEF, _UPGRADED = range(3)
 
 
-def head_key(student_id: str) -> bytes:
-    return _HEAD_LABEL + student_id.encode()
-
-
-def student_of(key: bytes) -> str:
-    return key[_LABEL_BYTES:].decode()
-
-
-def page_keys(key: bytes, head: bytes) -> list[bytes]:
-    """The keys of the pages that belong with a stored head."""
-    if head[:1] != bytes([STATE_VERSION]) or len(head) < HEAD_BYTES:
-        raise MasteryError(
-            f"The state of student {student_of(key)!r} is damaged or from a newer release: this one reads "
-            f"format {STATE_VERSION}, and it begins {head[:1].hex() or 'empty'}. Upgrade masterystream."
-        )
-    student = key[_LABEL_BYTES:]
-    return [
-        (tag | page << 8).to_bytes(_LABEL_BYTES, "little") + student
-        for (tag, _, page_rows, ring), count in zip(_SHAPES, _read_counts(head), strict=True)
-        if count >= page_rows
-        for page in range(min(count, ring) // page_rows)
-    ]
-
-
-def blanks(sections: Iterable[int]) -> dict[int, bytes]:
-    """A page of zeros for each of these sections, by the first byte of its pages' keys."""
-    return {tag: bytes(row_bytes * rows) for tag, row_bytes, rows, _ in map(_SHAPES.__getitem__, sections)}
-
-
-def model_kind_of(head: bytes) -> int:
-    return head[1]
-
-
-def load(students: Students, records: Mapping[bytes, bytes]) -> None:
-    """Take in every student whose head is among `records`, with the pages that it names."""
-    student_ids, states = [], []
+def load(students: Students, records: Mapping[bytes, bytes], brief_for: int | None = None) -> None:
+    """Take in every student whose head is among `records`, with the pages that `page_keys` names."""
+    student_ids, states, forms, obsolete = [], [], [], {}
     for key, head in records.items():
-        if key[0] != HEAD_TAG:
-            continue
-        student_ids.append(student_of(key))
-        states.append(b"".join([head, *[records.get(page) or b"" for page in page_keys(key, head)]]))
-        if model_kind_of(head) != students.model_kind:
-            raise MasteryError(
-                f"The state of student {student_ids[-1]!r} was made by another kind of model. "
-                "Use that kind, or replay the answers into new state."
-            )
-    stored = np.frombuffer(b"".join(states), np.uint8)
+        if key[0] == ITEM_TAG:
+            students.item_names.loaded[int(key[PREFIX_BYTES:], 16)] = head.decode()
+        elif key[0] == HEAD_TAG:
+            student_ids.append(student_id := student_of(key))
+            keys = page_keys(key, head, brief_for)
+            found = [records.get(page) or b"" for page in keys]
+            if is_current(head):
+                states.append(b"".join([head, *found]))
+                forms.append(_BRIEF if is_up_to_date(head, brief_for) else _WHOLE)
+                continue
+            try:
+                states.append(upgraded(head, found))
+            except (ValueError, IndexError):
+                raise damaged(student_id) from None
+            forms.append(_UPGRADED)
+            obsolete[student_id] = keys
+    stored, kinds = np.frombuffer(b"".join(states), np.uint8), np.array(forms, np.int64)
     bounds = np.cumsum([0, *map(len, states)])
-    if (damaged := _first_damaged(stored, bounds)) != NOBODY:
-        raise MasteryError(
-            f"The state of student {student_ids[damaged]!r} is damaged: a page is missing or cut short. "
-            "Restore it, or replay the answers into new state."
-        )
-    slots, rows = students.slots(student_ids), np.empty(SECTION_COUNT, np.int64)
-    done = 0
-    while (done := _install(students.memory, slots, stored, bounds, rows, done)) < len(slots):
+    if (first := _first_damaged(stored, bounds, kinds)) != NOBODY:
+        raise damaged(student_ids[first])
+    students.obsolete |= obsolete
+    slots, done = students.slots(student_ids), 0
+    while (done := _install(students.arena, slots, stored, bounds, kinds, done)) < len(slots):
         students.enlarge()
 
 
 def changes(students: Students) -> tuple[list[bytes], list[bytes | None]]:
     """The keys and values of the records changed since the last call. None deletes a record."""
-    count, size = _collect(students.memory, np.empty(0, _CHANGE), np.empty(0, np.uint8), False)
-    listed, buffer = np.empty(count, _CHANGE), np.empty(size, np.uint8)
-    _collect(students.memory, listed, buffer, True)
-    ids, data = students.ids_by_slot(), buffer.tobytes()
-    labels = listed["label"].astype("<u4").view(f"V{_LABEL_BYTES}").tolist()
-    keys = [label + ids[slot].encode() for label, slot in zip(labels, listed["slot"].tolist(), strict=True)]
-    values: list[bytes | None] = [data[start:end] for start, end in pairwise([0, *listed["end"].tolist()])]
-    for deleted in np.flatnonzero(listed["deleted"]).tolist():
-        values[deleted] = None
-    return keys, values
+    keys, values = _changed_students(students)
+    names = students.item_names.unstored()
+    students.item_names.mark_stored()
+    return [*keys, *map(item_key, names)], [*values, *map(str.encode, names.values())]
 
 
 def everything(students: Students) -> dict[bytes, bytes]:
     """Every record of every student held. They then count as stored."""
-    places = students.memory.places[: len(students)]
-    places["stored"] = places["stored_sequence"] = 0
-    places["changed"] = True
-    places["next_changed"] = np.arange(len(places)) - 1
-    students.memory.ledger["first_changed"] = len(places) - 1
-    return {key: value for key, value in zip(*changes(students), strict=True) if value is not None}
+    blocks = students.arena.blocks[: len(students)]
+    blocks["stored"] = blocks["stored_applied"] = 0
+    blocks["changed"] = True
+    blocks["next_changed"] = np.arange(len(blocks)) - 1
+    students.arena.ledger["first_changed"] = len(blocks) - 1
+    records = {
+        key: value for key, value in zip(*_changed_students(students), strict=True) if value is not None
+    }
+    return records | {item_key(key): name.encode() for key, name in students.item_names.all().items()}
 
 
-@kernel
-def _full_pages(section: int, count: int) -> int:
-    return min(count, SECTIONS[section].ring) // SECTIONS[section].page_rows
+def _changed_students(students: Students) -> tuple[list[bytes], list[bytes | None]]:
+    count, size = _collect(students.arena, np.empty(0, _CHANGE), np.empty(0, np.uint8), False)
+    listed, buffer = np.empty(count, _CHANGE), np.empty(size, np.uint8)
+    _collect(students.arena, listed, buffer, True)
+    ids, data, slots = students.ids_by_slot(), buffer.tobytes(), listed["slot"].tolist()
+    prefixes = listed["prefix"].astype("<u4").view(f"V{PREFIX_BYTES}").tolist()
+    keys = [prefix + ids[slot].encode() for prefix, slot in zip(prefixes, slots, strict=True)]
+    values: list[bytes | None] = [data[start:end] for start, end in pairwise([0, *listed["end"].tolist()])]
+    for deleted in np.flatnonzero(listed["deleted"]).tolist():
+        values[deleted] = None
+    if students.obsolete:  # pages of an earlier format, which go when their student is first written
+        written = set(keys)
+        old = [
+            key
+            for slot in dict.fromkeys(slots)
+            for key in students.obsolete.pop(ids[slot], ())
+            if key not in written
+        ]
+        return [*keys, *old], [*values, *[None] * len(old)]
+    return keys, values
 
 
 @kernel
@@ -130,48 +132,70 @@ def _page_bytes(section: int) -> int:
 
 
 @kernel
-def _unfinished_page(section: int, count: int) -> tuple[int, int]:
-    """Where the rows that fill no page yet start and end among the section's bytes."""
+def _split(section: int, count: int) -> tuple[int, int]:
+    """Where a section's full pages end, and where its unfinished page does, in bytes."""
     shape = SECTIONS[section]
-    end = count % shape.ring
-    return (end - end % shape.page_rows) * shape.row_bytes, end * shape.row_bytes
+    return (count - count % shape.page_rows) * shape.row_bytes, count * shape.row_bytes
+
+
+@kernel
+def _is_left_out(section: int, form: int) -> bool:
+    return form == _BRIEF and (section == HISTORY or section == NOTICES or section == START)  # noqa: SIM109
+
+
+@kernel
+def _stored_head(stored: Array, start: int) -> Head:
+    return stored[start : start + LASTING_HEAD_BYTES].view(LASTING_HEAD)[0]
 
 
 @entry_point
-def _first_damaged(stored: Array, bounds: Array) -> int:
-    for student in range(len(bounds) - 1):
-        counts, size = head_at(stored, bounds[student]).counts, HEAD_BYTES
-        for section in range(SECTION_COUNT):
-            start, end = _unfinished_page(section, counts[section])
-            size += end - start + _full_pages(section, counts[section]) * _page_bytes(section)
+def _first_damaged(stored: Array, bounds: Array, forms: Array) -> int:
+    for student in range(len(forms)):
+        counts, size = _stored_head(stored, bounds[student]).counts, STORED_HEAD_BYTES
+        for section in range(STORED_SECTIONS):
+            pages_end, end = _split(section, wide(counts[section]))
+            size += end - pages_end if _is_left_out(section, forms[student]) else end
         if size != bounds[student + 1] - bounds[student]:
             return student
     return NOBODY
 
 
 @entry_point
-def _install(memory: Memory, slots: Array, stored: Array, bounds: Array, rows: Array, first: int) -> int:
+def _install(arena: Arena, slots: Array, stored: Array, bounds: Array, forms: Array, first: int) -> int:
     """Copy stored students into memory, and give the number done when it is full."""
     for student in range(first, len(slots)):
-        place, head = memory.places[slots[student]], head_at(stored, bounds[student])
-        for section in range(SECTION_COUNT):
-            rows[section] = place.stored[section] = head.counts[section]
-        place.stored_sequence, place.used = head.sequence, memory.ledger[0].tick
-        if not make_room(memory, place, rows):
+        block, counts, form = (
+            arena.blocks[slots[student]],
+            _stored_head(stored, bounds[student]).counts,
+            forms[student],
+        )
+        for section in range(STORED_SECTIONS):
+            reserve(
+                arena,
+                block,
+                section,
+                0 if _is_left_out(section, form) else counts[section] + (section == SUBJECTS),
+            )
+        if not make_room(arena, block):
             return student
-        state = stored[bounds[student] : bounds[student + 1]]
-        copy_bytes(state[:HEAD_BYTES], memory.blocks[place.offset :])
-        pages_end = len(state)
-        for section in range(SECTION_COUNT - 1, -1, -1):
-            pages_start = pages_end - _full_pages(section, rows[section]) * _page_bytes(section)
-            copy_bytes(state[pages_start:pages_end], section_bytes(memory.blocks, place, section))
-            pages_end = pages_start
-        # In a ring that has wrapped, the newest rows cover part of the oldest page, so they go last.
-        at = HEAD_BYTES
-        for section in range(SECTION_COUNT):
-            start, end = _unfinished_page(section, rows[section])
-            copy_bytes(state[at : at + end - start], section_bytes(memory.blocks, place, section)[start:])
-            at += end - start
+        state, head = stored[bounds[student] : bounds[student + 1]], head_at(arena.buffer, block.offset)
+        copy_bytes(state[:STORED_HEAD_BYTES], arena.buffer[block.offset :])
+        tail_at = pages_at = STORED_HEAD_BYTES
+        for section in range(STORED_SECTIONS):
+            pages_end, end = _split(section, wide(counts[section]))
+            pages_at += end - pages_end
+        for section in range(STORED_SECTIONS):
+            pages_end, end = _split(section, wide(counts[section]))
+            if not _is_left_out(section, form):
+                rows = section_bytes(arena.buffer, block, section)
+                copy_bytes(state[pages_at : pages_at + pages_end], rows)
+                copy_bytes(state[tail_at : tail_at + end - pages_end], rows[pages_end:])
+                pages_at += pages_end
+            tail_at += end - pages_end
+            block.stored[section] = counts[section]
+        block.stored_applied, block.used = head.applied, arena.ledger[0].tick
+        head.is_open = head.is_rewound = head.is_rewritten = False
+        head.is_brief, head.is_wiped, head.snapshot_at = form == _BRIEF, form == _UPGRADED, 0
     return len(slots)
 
 
@@ -183,74 +207,72 @@ def _append(buffer: Array, size: int, value: Array) -> int:
 
 
 @kernel
-def _list(listed: Array, count: int, slot: int, label: int, end: int, deleted: bool) -> int:
+def _list(listed: Array, count: int, slot: int, prefix: int, end: int, deleted: bool) -> int:
     if len(listed):
         change = listed[count]
-        change.slot, change.label, change.end, change.deleted = slot, label, end, deleted
+        change.slot, change.prefix, change.end, change.deleted = slot, prefix, end, deleted
     return count + 1
 
 
 @kernel
-def _skills_changed(skills: Array, place: Record) -> bool:
-    newest = 0
-    for position in range(len(skills)):
-        newest = max(newest, skills[position].sequence)
-    return newest > place.stored_sequence
+def _was_touched(student: Student, block: Block, section: int, page: int) -> bool:
+    newest, rows = 0, SECTIONS[section].page_rows
+    for row in range(page * rows, (page + 1) * rows):
+        newest = max(
+            newest, student.skills[row].touched if section == SKILLS else student.subjects[row].touched
+        )
+    return newest > block.stored_applied
 
 
 @kernel
 def _collect_student(
-    blocks: Array, place: Record, slot: int, listed: Array, buffer: Array, count: int, size: int
+    memory: Array, block: Block, slot: int, listed: Array, buffer: Array, count: int, size: int
 ) -> tuple[int, int]:
-    student = student_at(blocks, place)
-    counts = student.head.counts
-    size = _append(buffer, size, blocks[place.offset : place.offset + HEAD_BYTES])
-    for section in range(SECTION_COUNT):
-        start, end = _unfinished_page(section, counts[section])
-        size = _append(buffer, size, section_bytes(blocks, place, section)[start:end])
+    student = student_at(memory, block)
+    head, counts = student.head, student.head.counts
+    size = _append(buffer, size, memory[block.offset : block.offset + STORED_HEAD_BYTES])
+    for section in range(STORED_SECTIONS):
+        pages_end, end = _split(section, wide(counts[section]))
+        size = _append(buffer, size, section_bytes(memory, block, section)[pages_end:end])
     count = _list(listed, count, slot, HEAD_TAG, size, False)
 
-    for section in range(SECTION_COUNT):
-        shape, page_bytes = SECTIONS[section], _page_bytes(section)
-        full = counts[section] // shape.page_rows
-        known = 0 if place.wiped else place.stored[section] // shape.page_rows
-        pages = shape.ring // shape.page_rows
-        for number in range(0 if section == SKILLS else max(known, full - pages), full):
-            first_row = number * shape.page_rows
-            if number >= known or _skills_changed(student.skills[first_row:][: shape.page_rows], place):
-                page = number % pages
-                value = section_bytes(blocks, place, section)[page * page_bytes :][:page_bytes]
-                size = _append(buffer, size, value)
+    for section in range(STORED_SECTIONS):
+        shape, page_bytes, mutable = SECTIONS[section], _page_bytes(section), section >= FIRST_BELIEFS
+        full, stored = counts[section] // shape.page_rows, block.stored[section] // shape.page_rows
+        known = 0 if head.is_wiped or (mutable and head.is_rewritten) else stored
+        for page in range(0 if mutable else known, full):
+            if page >= known or _was_touched(student, block, section, page):
+                size = _append(
+                    buffer, size, section_bytes(memory, block, section)[page * page_bytes :][:page_bytes]
+                )
                 count = _list(listed, count, slot, shape.tag | page << 8, size, False)
-        for page in range(_full_pages(section, counts[section]), _full_pages(section, place.stored[section])):
+        for page in range(full, stored):
             count = _list(listed, count, slot, shape.tag | page << 8, size, True)
 
-    for course in range(0 if place.wiped else place.stored[COURSES], counts[COURSES]):
-        start = wide(student.courses[course].name_at)
-        size = _append(buffer, size, student.text[start : end_of(student.text, start)])
+    for course in range(0 if head.is_wiped else block.stored[COURSES], counts[COURSES]):
+        size = _append(buffer, size, label_text(student, student.courses[course]))
         count = _list(listed, count, slot, ENROLMENT_TAG | course << 8, size, False)
-    for course in range(counts[COURSES], place.stored[COURSES]):
+    for course in range(counts[COURSES], block.stored[COURSES]):
         count = _list(listed, count, slot, ENROLMENT_TAG | course << 8, size, True)
     return count, size
 
 
 @entry_point
-def _collect(memory: Memory, listed: Array, buffer: Array, write: bool) -> tuple[int, int]:
+def _collect(arena: Arena, listed: Array, buffer: Array, write: bool) -> tuple[int, int]:
     """Count the changed records and their bytes; with `write`, also copy them out and mark them stored."""
     count = size = 0
-    slot = memory.ledger[0].first_changed
+    slot = arena.ledger[0].first_changed
     while slot != NOBODY:
-        place = memory.places[slot]
-        if place.size > 0:
-            count, size = _collect_student(memory.blocks, place, slot, listed, buffer, count, size)
+        block = arena.blocks[slot]
+        if block.size > 0:
+            count, size = _collect_student(arena.buffer, block, slot, listed, buffer, count, size)
             if write:
-                head = head_at(memory.blocks, place.offset)
-                for section in range(SECTION_COUNT):
-                    place.stored[section] = head.counts[section]
-                place.stored_sequence = head.sequence
-        if write:
-            place.changed = place.wiped = False
-        slot = place.next_changed
+                head = head_at(arena.buffer, block.offset)
+                for section in range(STORED_SECTIONS):
+                    block.stored[section] = head.counts[section]
+                block.stored_applied, head.is_wiped, head.is_rewritten = head.applied, False, False
+        block.changed &= not write
+        slot = block.next_changed
     if write:
-        memory.ledger[0].first_changed = NOBODY
+        arena.ledger[0].first_changed = NOBODY
     return count, size

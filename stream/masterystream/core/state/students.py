@@ -6,10 +6,11 @@ from itertools import filterfalse, pairwise
 import numpy as np
 
 from masterystream.core.jit import Array
-from masterystream.core.state.arena import LEDGER, NOBODY, PLACE, Memory, count_skills, repack
+from masterystream.core.state.arena import BLOCK, LEDGER, NOBODY, Arena, count_skills, repack
+from masterystream.core.state.history.item_names import ItemNames
 from masterystream.core.state.layout import HEAD, ROWS, Student
 
-_BOOKKEEPING_BYTES = PLACE.itemsize + 160  # a student's place, id and dictionary entry
+_BOOKKEEPING_BYTES = BLOCK.itemsize + 160  # a student's block, id and dictionary entry
 _SMALLEST_BUFFER = 4096
 _RESERVE_FACTOR = 3  # memory costs nothing until it is first written, and much then
 _SLOT = np.dtype(np.int64)
@@ -24,14 +25,15 @@ class _Slots(dict[str, int]):
 
 
 class Students:
-    def __init__(self, model_kind: int) -> None:
-        self.model_kind = model_kind
+    def __init__(self) -> None:
+        self.item_names = ItemNames()
+        self.obsolete: dict[str, list[bytes]] = {}  # by student, the keys of their pages in an earlier format
         self._slots = _Slots()
         self._ids: list[str] = []
         ledger = np.zeros(1, LEDGER)
         ledger["first_changed"] = NOBODY
         self._reserve = np.empty(_SMALLEST_BUFFER, np.uint8)  # the buffer is the start of it
-        self.memory = Memory(self._reserve, np.zeros(4, PLACE), ledger)
+        self.arena = Arena(self._reserve, np.zeros(4, BLOCK), ledger)
 
     def __len__(self) -> int:
         return len(self._slots)
@@ -45,7 +47,7 @@ class Students:
     @property
     def size(self) -> int:
         """Bytes in use. The buffer holds up to twice as much."""
-        return int(self.memory.ledger["live"][0]) + len(self) * _BOOKKEEPING_BYTES
+        return int(self.arena.ledger["live"][0]) + len(self) * _BOOKKEEPING_BYTES
 
     def missing(self, student_ids: Iterable[str]) -> list[str]:
         """Those not held here, each once."""
@@ -54,12 +56,12 @@ class Students:
     def slots(self, student_ids: Sequence[str]) -> Array:
         """Each student's slot. One who is not held here gets an empty slot."""
         slots = np.fromiter(map(self._slots.__getitem__, student_ids), _SLOT, len(student_ids))
-        self._place_newcomers()
+        self._add_blocks()
         return slots
 
     def slot(self, student_id: str) -> int:
         slot = self._slots[student_id]
-        self._place_newcomers()
+        self._add_blocks()
         return slot
 
     def held_slots(self, student_ids: Sequence[str]) -> Array:
@@ -71,15 +73,15 @@ class Students:
         """A student's rows, to read before the next step. None if the student is not held."""
         if student_id not in self._slots:
             return None
-        place = self.memory.places[self._slots[student_id]]
-        block = self.memory.blocks[place["offset"] :]
-        spans = pairwise([0, HEAD.itemsize, *place["ends"].tolist()])
-        head, *sections = (block[a:b].view(row) for (a, b), row in zip(spans, (HEAD, *ROWS), strict=True))
+        block = self.arena.blocks[self._slots[student_id]]
+        memory = self.arena.buffer[block["offset"] :]
+        spans = pairwise([0, HEAD.itemsize, *block["ends"].tolist()])
+        head, *sections = (memory[a:b].view(row) for (a, b), row in zip(spans, (HEAD, *ROWS), strict=True))
         return Student(head[0], *sections)
 
     def count_skills(self, status: int) -> int:
         """How many pairs of student and skill have a status."""
-        return count_skills(self.memory, len(self), status)
+        return count_skills(self.arena, len(self), status)
 
     def ids_by_slot(self) -> list[str]:
         newest_first = reversed(self._slots)
@@ -88,35 +90,36 @@ class Students:
 
     def enlarge(self) -> None:
         """Reclaim abandoned blocks, and leave room for the one that did not fit."""
-        ledger = self.memory.ledger[0]
+        ledger = self.arena.ledger[0]
         self._repack(int(ledger["live"] + ledger["wanted"]))
 
     def trim(self, max_bytes: int) -> None:
         """If over `max_bytes`, forget the longest unused. Take `pages.changes` first."""
         if self.size <= max_bytes:
             return
-        if self.memory.ledger["first_changed"][0] != NOBODY:
+        if self.arena.ledger["first_changed"][0] != NOBODY:
             raise RuntimeError("Students with unsaved changes cannot be forgotten.")
-        places = self.memory.places[: len(self)]
-        by_last_use = np.argsort(-places["used"], kind="stable")
-        sizes = np.cumsum(places["size"][by_last_use].astype(np.int64) + _BOOKKEEPING_BYTES)
+        blocks = self.arena.blocks[: len(self)]
+        by_last_use = np.argsort(-blocks["used"], kind="stable")
+        sizes = np.cumsum(blocks["size"][by_last_use].astype(np.int64) + _BOOKKEEPING_BYTES)
         kept = by_last_use[sizes <= max_bytes * 3 // 4]  # slack, so that trimming is rare
         ids = self.ids_by_slot()
         self._ids = [ids[slot] for slot in kept.tolist()]
+        self.obsolete = {each: self.obsolete[each] for each in self._ids if each in self.obsolete}
         self._slots = _Slots(zip(self._ids, range(len(kept)), strict=True))
-        self.memory = self.memory._replace(places=places[kept])
-        self._repack(int(self.memory.places["size"].sum()))
+        self.arena = self.arena._replace(blocks=blocks[kept])
+        self._repack(int(self.arena.blocks["size"].sum()))
 
-    def _place_newcomers(self) -> None:
-        places = self.memory.places
-        if len(self._slots) > len(places):
-            grown = np.zeros(len(self._slots) * 3 // 2, PLACE)
-            grown[: len(places)] = places
-            self.memory = self.memory._replace(places=grown)
+    def _add_blocks(self) -> None:
+        blocks = self.arena.blocks
+        if len(self._slots) > len(blocks):
+            grown = np.zeros(len(self._slots) * 3 // 2, BLOCK)
+            grown[: len(blocks)] = blocks
+            self.arena = self.arena._replace(blocks=grown)
 
     def _repack(self, needed: int) -> None:
         size = max(needed * 7 // 4, _SMALLEST_BUFFER)
-        if not len(self.memory.blocks) <= size <= len(self._reserve):  # to shrink, it must give memory back
+        if not len(self.arena.buffer) <= size <= len(self._reserve):  # to shrink, it must give memory back
             self._reserve = np.empty(_RESERVE_FACTOR * size, np.uint8)
-        repack(self.memory, np.argsort(self.memory.places["offset"][: len(self)]), self._reserve)
-        self.memory = self.memory._replace(blocks=self._reserve[:size])
+        repack(self.arena, np.argsort(self.arena.blocks["offset"][: len(self)]), self._reserve)
+        self.arena = self.arena._replace(buffer=self._reserve[:size])

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, with_config
+import msgspec
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, WithJsonSchema, with_config
 from typing_extensions import TypedDict
 
 from masterystream.core.inputs.entry import NO_TIME, RETRY, SKILL_SEPARATOR, Entry
 from masterystream.core.inputs.ids import ID_RULE
-from masterystream.core.limits import MAX_SKILLS_PER_ITEM
-from masterystream.events.inputs.rejections import Rejected
+from masterystream.core.limits import MAX_CONTEXT_BYTES, MAX_SKILLS_PER_ITEM
+from masterystream.events.inputs.rejections import Rejected, shown
 from masterystream.events.inputs.values import (
     FIRST_THAT_FITS,
     SCORE_RULE,
@@ -52,6 +53,10 @@ class Answer(BaseModel):
     attempt: Annotated[int, Field(ge=0)] | None = Field(
         None, description="a whole number, where above 1 is a retry"
     )
+    context: Annotated[Any, WithJsonSchema({"type": "object"})] | None = Field(
+        None,
+        description=f"an object of up to {MAX_CONTEXT_BYTES:,} bytes of JSON, which the answer's events echo",
+    )
     type: Any = Field(None, description="anything but the type of another kind of record")
 
 
@@ -81,7 +86,7 @@ def answer_entry(answer: Any, flags: int) -> Entry:
     score, skills, moment = answer.score, answer.skills, answer.timestamp
     if score is None and (score := answer.correct) is None:
         raise Rejected("missing_field", "score", f"score is missing: expected {expected('score')}")
-    return Entry(
+    entry = Entry(
         answer.student_id,
         answer.event_id,
         answer.item_id,
@@ -91,6 +96,24 @@ def answer_entry(answer: Any, flags: int) -> Entry:
         NO_TIME if moment is None else microseconds(moment),
         flags | RETRY if answer.attempt and answer.attempt > FIRST_ATTEMPT else flags,
     )
+    if type(answer.context) is dict:  # anything else is a field of the platform's own, and is ignored
+        entry.context = _context_text(answer.context)
+    return entry
+
+
+def _context_text(context: dict[str, Any]) -> str:
+    try:
+        text = msgspec.json.encode(context)
+    except (TypeError, ValueError):
+        raise Rejected(
+            "invalid_field", "context", f"context: expected {expected('context')}, got {shown(context)}"
+        ) from None
+    if len(text) > MAX_CONTEXT_BYTES:
+        message = (
+            f"context may have {MAX_CONTEXT_BYTES:,} bytes, and this has {len(text):,}. Send less of it."
+        )
+        raise Rejected("too_large", "context", message)
+    return text.decode()
 
 
 def answer_fields(entry: Entry) -> Mapping[str, Any]:
@@ -101,4 +124,5 @@ def answer_fields(entry: Entry) -> Mapping[str, Any]:
         "skills": entry.skills.split(SKILL_SEPARATOR) if entry.skills else None,
         "course_id": entry.course_id or None,
         "attempt": FIRST_ATTEMPT + 1 if entry.flags & RETRY else None,
+        "context": msgspec.json.decode(entry.context) if entry.context else None,
     }

@@ -1,13 +1,19 @@
 """The kinds of record, other than an answer, that the answers topic takes: one class each."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, get_args
+from types import MappingProxyType
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
-from masterystream.core.inputs.entry import NO_TIME, Entry, Kind
-from masterystream.core.inputs.ids import ID_RULE
-from masterystream.events.inputs.values import TIME_RULE, Id, Time, microseconds
+from masterystream.core.inputs.entry import EXPECTS_ANSWER, NO_TIME, Entry, Kind, Setting
+from masterystream.core.inputs.ids import ID_RULE, skill_name
+from masterystream.core.limits import MAX_RECORDS_PER_STUDENT
+from masterystream.events.inputs.rejections import Rejected, shown
+from masterystream.events.inputs.values import SCORE_RULE, TIME_RULE, Id, Score, Time, microseconds
+
+_OUR_TYPES = ("answer.", "skill.", "student.", "goal.", "group.")
+_ANSWER_ID = f"the event_id of the answer: {ID_RULE}"
 
 
 class Record(BaseModel):
@@ -42,20 +48,109 @@ class Erasure(Record):
     """Forget a student. It is dated by its `timestamp`, but never later than it was published."""
 
     KIND = Kind.ERASURE
+    HELD_IN = MappingProxyType({"if_records": "choice"})
 
     type: Literal["student.erase"]
+    if_records: Annotated[int, Field(ge=1, le=MAX_RECORDS_PER_STUDENT)] | None = Field(
+        None, description="a count of records: the student is erased only if they have just that many"
+    )
 
     def entry(self, published: int, flags: int) -> Entry:
         entry = super().entry(published, 0)
         entry.time = min((time for time in (entry.time, published) if time != NO_TIME), default=NO_TIME)
         return entry
 
+    @classmethod
+    def own_fields(cls, entry: Entry) -> dict[str, Any]:
+        return {"if_records": entry.choice or None}
 
-SHAPES: tuple[type[Record], ...] = (Erasure,)
+
+class Event(Record):
+    """A record that joins the student's history. Like an answer, its `event_id` counts once."""
+
+    event_id: Id = Field(description=ID_RULE)
+
+    def entry(self, published: int, flags: int) -> Entry:
+        entry = super().entry(published, flags)
+        entry.event_id = self.event_id
+        return entry
+
+
+class AnswerCorrected(Event):
+    """A regrade. The latest stands. It may come before its answer."""
+
+    KIND = Kind.CORRECTION
+    HELD_IN = MappingProxyType({"answer_id": "target", "score": "score"})
+
+    type: Literal["answer.corrected"]
+    answer_id: Id = Field(description=_ANSWER_ID)
+    score: Annotated[Score, AfterValidator(float)] = Field(description=SCORE_RULE)
+
+
+class AnswerVoided(Event):
+    """The answer is as if never given. It may come before its answer."""
+
+    KIND = Kind.VOID
+    HELD_IN = MappingProxyType({"answer_id": "target"})
+
+    type: Literal["answer.voided"]
+    answer_id: Id = Field(description=_ANSWER_ID)
+    report_if_unknown: bool | None = Field(
+        None, description="true, for a dead letter if the student has no such answer yet"
+    )
+
+    def entry(self, published: int, flags: int) -> Entry:
+        return super().entry(published, flags | EXPECTS_ANSWER if self.report_if_unknown else flags)
+
+    @classmethod
+    def own_fields(cls, entry: Entry) -> dict[str, Any]:
+        return super().own_fields(entry) | {"report_if_unknown": bool(entry.flags & EXPECTS_ANSWER) or None}
+
+
+class SkillSet(Event):
+    """A teacher's decision about a skill."""
+
+    KIND = Kind.SETTING
+    HELD_IN = MappingProxyType({"skill": "skills", "by": "note"})
+
+    type: Literal["skill.set"]
+    skill: Annotated[Id, AfterValidator(skill_name)] = Field(description=ID_RULE)
+    state: Literal["mastered", "unlocked", "reset", "auto"] = Field(
+        description="mastered, unlocked, reset or auto"
+    )
+    by: Id | None = Field(None, description=f"who decided: {ID_RULE}")
+
+    def entry(self, published: int, flags: int) -> Entry:
+        entry = super().entry(published, flags)
+        entry.choice = Setting[self.state.upper()]
+        return entry
+
+    @classmethod
+    def own_fields(cls, entry: Entry) -> dict[str, Any]:
+        return super().own_fields(entry) | {"state": Setting(entry.choice).name.lower()}
+
+
+class StudentRecompute(Event):
+    """Announce what a new configuration changed, without waiting for an answer."""
+
+    KIND = Kind.RECOMPUTE
+
+    type: Literal["student.recompute"]
+
+
+SHAPES: tuple[type[Record], ...] = (Erasure, AnswerCorrected, AnswerVoided, SkillSet, StudentRecompute)
 BY_KIND: dict[int, type[Record]] = {shape.KIND: shape for shape in SHAPES}
 BY_TYPE = {shape.type_name(): shape for shape in SHAPES}
 
 
 def shape_for(type_name: object) -> type[Record] | None:
     """The kind of record that a `type` names. None is an answer, which may have a platform's own type."""
-    return BY_TYPE.get(type_name) if type(type_name) is str else None
+    if not isinstance(type_name, str) or not type_name.startswith(_OUR_TYPES):
+        return None
+    if type_name not in BY_TYPE:
+        known = ", ".join(BY_TYPE)
+        message = (
+            f'type: expected one of {known}, got {shown(type_name)}. For an answer, send "answer" or no type.'
+        )
+        raise Rejected("unknown_type", "type", message)
+    return BY_TYPE[type_name]

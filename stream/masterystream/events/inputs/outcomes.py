@@ -1,53 +1,71 @@
-"""Why the step rejected a well-formed answer, in words for a dead letter or an error."""
+"""Why the step rejected a well-formed record, in words for a dead letter or an error."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from masterystream.core.limits import MAX_COURSES_PER_STUDENT, MAX_SKILLS_PER_ITEM, MAX_SKILLS_PER_STUDENT
-from masterystream.core.results import FIRST_REFUSAL, Outcome, Results
-from masterystream.core.state.layout import IDS_REMEMBERED
+from masterystream.core.limits import (
+    MAX_COURSES_PER_STUDENT,
+    MAX_NAMES_PER_STUDENT,
+    MAX_RECORDS_PER_STUDENT,
+    MAX_SKILLS_PER_ITEM,
+    MAX_SKILLS_PER_STUDENT,
+)
+from masterystream.core.results import FIRST_REJECTION, Outcome, Results
 
 
 class Rejection(NamedTuple):
     cause: str
-    field: str
+    field: str | None
     message: str
 
 
 REJECTIONS = {
-    Outcome.TOO_LATE: Rejection(
-        "too_late",
-        "timestamp",
-        f"The answer is dated before the student's last {IDS_REMEMBERED:,} answers, so it may have been "
-        "counted already. If it was not, replay the student's whole history into a new app id.",
+    Outcome.UNKNOWN_ANSWER: Rejection(
+        "unknown_answer",
+        "answer_id",
+        "What the record voids or corrects is not among this student's answers. It takes effect if that "
+        "answer still comes. If the answer is another student's, send the record with that student's id "
+        "(in xAPI, as the actor).",
+    ),
+    Outcome.CONFLICT: Rejection(
+        "conflict",
+        "event_id",
+        "The student has another record with this event_id, and that one stands. To regrade an answer, send "
+        'type "answer.corrected" with its answer_id. Give a new answer an event_id of its own.',
     ),
     Outcome.STUDENT_ERASED: Rejection(
         "student_erased",
         "timestamp",
-        "The student was erased, and the answer is undated or dated before that. "
-        "Only answers dated after the erasure are counted.",
+        "The student was erased, and the record is undated or from before that. "
+        "Only records dated after the erasure are counted.",
     ),
-    Outcome.STALE_BACKFILL: Rejection(
-        "stale_backfill",
-        "timestamp",
-        "The backfilled answer is undated or older than the student's live answers. Backfill before going "
-        "live: publish the history and then the live answers under a new app id.",
+    Outcome.BEFORE_HISTORY: Rejection(
+        "before_history",
+        None,
+        "The answer is from before this student's history starts: release 0.1 kept only what the answers led "
+        'to. To overrule a verdict, send type "skill.set".',
+    ),
+    Outcome.HISTORY_CHANGED: Rejection(
+        "history_changed",
+        "if_records",
+        "The student was not erased, as their count of records is no longer the one given. Read it again.",
     ),
     Outcome.PAST_A_LIMIT: Rejection(
         "past_a_limit",
-        "skills",
-        f"The answer passes a limit: {MAX_SKILLS_PER_ITEM} skills an item, or "
-        f"{MAX_SKILLS_PER_STUDENT:,} skills or {MAX_COURSES_PER_STUDENT:,} courses a student. "
-        "Check that ids do not change from answer to answer.",
+        None,
+        f"The record passes a limit: {MAX_SKILLS_PER_ITEM} skills an item, or for one student "
+        f"{MAX_RECORDS_PER_STUDENT:,} records, {MAX_SKILLS_PER_STUDENT:,} skills, "
+        f"{MAX_COURSES_PER_STUDENT:,} courses or {MAX_NAMES_PER_STUDENT:,} sets of skills. Check that "
+        "students do not share an id, and that skills and courses keep theirs from answer to answer.",
     ),
 }
 
 
 def rejections(results: Results) -> Iterator[tuple[int, Rejection]]:
     """Each rejected entry's place in the batch, and the reason."""
-    if results.refused:
+    if results.rejected:
         outcomes = results.answers["outcome"]
-        for entry in np.flatnonzero(outcomes >= FIRST_REFUSAL).tolist():
+        for entry in np.flatnonzero(outcomes >= FIRST_REJECTION).tolist():
             yield entry, REJECTIONS[Outcome(outcomes[entry])]

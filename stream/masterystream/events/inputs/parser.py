@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import orjson
+import msgspec
 from pydantic import BaseModel, ValidationError
 
 from masterystream.core.inputs.entry import Entry, Kind
@@ -52,4 +52,4 @@ def fields_of(entry: Entry) -> dict[str, Any]:
 
 def encode_entry(entry: Entry) -> bytes:
     """The entry as a record for the answers topic."""
-    return orjson.dumps(fields_of(entry))
+    return msgspec.json.encode(fields_of(entry))

@@ -20,7 +20,14 @@ _BOUNDS = {
     "maxLength": "max_length",
     "maxItems": "max_length",
 }
-_SCALARS = {"string": str, "number": float, "integer": int, "boolean": bool, "null": type(None)}
+_SCALARS = {
+    "string": str,
+    "number": float,
+    "integer": int,
+    "boolean": bool,
+    "object": dict,
+    "null": type(None),
+}
 
 _BACKSLASH, _POINT = b"\\."
 _ESCAPE = re.compile(rb"\\u00[0-3]")  # it could hide a character that ids may not hold, or a time's digits

@@ -6,7 +6,14 @@ from typing import Literal, TypeAlias
 from masterystream.core.errors import MasteryError
 
 Cause: TypeAlias = Literal[
-    "empty", "too_large", "not_json", "not_an_object", "missing_field", "invalid_field", "voided"
+    "empty",
+    "too_large",
+    "not_json",
+    "not_an_object",
+    "missing_field",
+    "invalid_field",
+    "voided",
+    "unknown_type",
 ]
 
 _BRIEF = reprlib.Repr()

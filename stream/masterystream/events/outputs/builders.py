@@ -2,18 +2,29 @@
 
 import struct
 import zlib
+from operator import attrgetter
 from typing import Any, get_args, get_type_hints
 
 import msgspec
 import numpy as np
 import orjson
+from msgspec import UNSET
 
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.jit import Array
-from masterystream.core.results import ANSWER_RESULT, NO_TASK, REASONS, SKILL_RESULT, Outcome, Results
-from masterystream.core.state.layout import BECAME_STUCK, LOST, REACHED
+from masterystream.core.results import (
+    ANSWER_RESULT,
+    CAUSE_NAMES,
+    NO_TASK,
+    REASONS,
+    SKILL_RESULT,
+    Outcome,
+    Results,
+)
+from masterystream.core.state.layout import BECAME_PLATEAUED, BECAME_STUCK, LOST, REACHED
 from masterystream.events.outputs.schemas import (
+    BeliefRevised,
     BeliefUpdated,
     Header,
     MasteryChanged,
@@ -26,6 +37,7 @@ NOTICE_TYPES: dict[int, Any] = {
     REACHED: "mastery.reached",
     LOST: "mastery.lost",
     BECAME_STUCK: "student.stuck",
+    BECAME_PLATEAUED: "student.plateaued",
 }
 _COUNTED, _ERASURE = int(Outcome.COUNTED), int(Outcome.ERASURE)
 _MICROSECONDS = np.dtype("datetime64[us]")
@@ -57,7 +69,8 @@ _belief_rows = _row_reader(
 _skill_rows = _row_reader(SKILL_RESULT, "p_skill", "low", "high", "signed_error", "attempts", "name")
 _TASK_PATHS = ("task.p_correct", "task.information_gain", "task.item", "task.skill", "task.reason")
 _task_rows = _row_reader(ANSWER_RESULT, "id", "sequence", *_TASK_PATHS)
-_news_rows = _row_reader(SKILL_RESULT, "criterion", "answer", "news")
+_course_rows = _row_reader(ANSWER_RESULT, "course")
+_news_rows = _row_reader(SKILL_RESULT, "criterion", "answer", "news", "cause")
 
 
 def struct_for(shape: type, tag: str | None = None) -> Any:
@@ -67,24 +80,40 @@ def struct_for(shape: type, tag: str | None = None) -> Any:
     return msgspec.defstruct(shape.__name__, list(fields), tag=tag or tags[0], gc=False)
 
 
-_Skill, _Belief, _Task, _Erased = map(
-    struct_for, (SkillBelief, BeliefUpdated, TaskRecommended, StudentErased)
+_Skill, _Belief, _Revised, _Task, _Erased = map(
+    struct_for, (SkillBelief, BeliefUpdated, BeliefRevised, TaskRecommended, StudentErased)
 )
 _VERDICTS = {kind: struct_for(MasteryChanged, name) for kind, name in NOTICE_TYPES.items()}
 
 as_dicts = msgspec.to_builtins
 encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder().decode
 
 
 class Source:
     """What events are built from: a step's results, and its batch's ids and times as Python values."""
 
-    __slots__ = ("answer_ids", "item_ids", "model", "results", "student_ids", "timestamps")
+    __slots__ = (
+        "answer_ids",
+        "config",
+        "contexts",
+        "course_ids",
+        "item_ids",
+        "model",
+        "results",
+        "student_ids",
+        "timestamps",
+    )
 
     def __init__(self, batch: Batch, results: Results, engine: Engine) -> None:
-        self.results, self.model = results, engine.model.digest
-        self.student_ids, self.answer_ids, self.item_ids = batch.ids()
+        self.results, self.model, self.config = results, engine.model.digest, engine.config
+        self.student_ids, self.answer_ids, self.item_ids, course_ids, contexts = batch.columns()
         self.timestamps = timestamps(results.answers["time"])
+        self.course_ids: list[Any] = course_ids
+        if "" in course_ids:
+            names, rows = results.names, zip(course_ids, _course_rows(results.answers))  # noqa: B905
+            self.course_ids = [given or names[own] or None for given, (own,) in rows]
+        self.contexts = [_decode(text) if text else UNSET for text in contexts]
 
     def header(self, entry: int, suffix: str) -> Header:
         result = self.results.answers[entry]
@@ -95,6 +124,9 @@ class Source:
             "timestamp": self.timestamps[entry],
             "sequence": int(result["sequence"]),
             "model": self.model,
+            "config": self.config,
+            "course_id": self.course_ids[entry],
+            "context": self.contexts[entry],  # type: ignore[typeddict-item]
         }
 
 
@@ -114,15 +146,57 @@ def counted(results: Results) -> Array:
 
 
 def beliefs(source: Source) -> list[Any]:
-    results, model = source.results, source.model
+    results, model, config = source.results, source.model, source.config
     skills = _skills(results.skills, results.names)
-    columns = source.student_ids, source.answer_ids, source.item_ids, source.timestamps
+    columns = (
+        source.student_ids,
+        source.answer_ids,
+        source.item_ids,
+        source.timestamps,
+        source.course_ids,
+        source.contexts,
+    )
     rows = zip(_belief_rows(results.answers), *columns)  # noqa: B905
     return [
-        _Belief(stem.hex() + "-b", student, answer, when, sequence, model, item, score, p, skills[start:end])
-        for (stem, score, p, sequence, start, end, outcome), student, answer, item, when in rows
+        _Belief(
+            stem.hex() + "-b",
+            student,
+            answer,
+            when,
+            sequence,
+            model,
+            config,
+            course,
+            context,
+            item,
+            score,
+            p,
+            skills[start:end],
+        )
+        for (
+            stem,
+            score,
+            p,
+            sequence,
+            start,
+            end,
+            outcome,
+        ), student, answer, item, when, course, context in rows
         if outcome == _COUNTED
     ]
+
+
+def applied(results: Results) -> Array:
+    return np.flatnonzero(results.answers["outcome"] == Outcome.APPLIED.value)
+
+
+def revisions(source: Source) -> list[Any]:
+    results, events = source.results, []
+    for entry in applied(results).tolist() if results.news else ():
+        start, end, cause = results.answers[["skills_start", "skills_end", "cause"]][entry].tolist()
+        skills = sorted(_skills(results.skills[start:end], results.names), key=attrgetter("skill"))
+        events.append(_Revised(**source.header(entry, "-r"), cause=CAUSE_NAMES[cause], skills=skills))
+    return events
 
 
 def given_a_task(results: Results) -> Array:
@@ -130,8 +204,8 @@ def given_a_task(results: Results) -> Array:
 
 
 def tasks(source: Source) -> list[Any]:
-    names, model = source.results.names, source.model
-    columns = source.student_ids, source.answer_ids, source.timestamps
+    names, model, config = source.results.names, source.model, source.config
+    columns = source.student_ids, source.answer_ids, source.timestamps, source.course_ids, source.contexts
     rows = zip(_task_rows(source.results.answers), *columns)  # noqa: B905
     return [
         _Task(
@@ -141,13 +215,24 @@ def tasks(source: Source) -> list[Any]:
             when,
             sequence,
             model,
+            config,
+            course,
+            context,
             names[item],
             names[skill],
             p_correct if p_correct == p_correct else None,
             gain if gain == gain else None,
             REASONS[reason],
         )
-        for (stem, sequence, p_correct, gain, item, skill, reason), student, answer, when in rows
+        for (
+            stem,
+            sequence,
+            p_correct,
+            gain,
+            item,
+            skill,
+            reason,
+        ), student, answer, when, course, context in rows
         if reason != NO_TASK
     ]
 
@@ -162,8 +247,8 @@ def verdicts(source: Source) -> list[Any]:
         return []
     changed = results.skills[np.flatnonzero(results.skills["news"])]
     return [
-        verdict(source.header(entry, ""), kind, belief, criterion)
-        for (criterion, entry, news), belief in zip(
+        verdict(source.header(entry, ""), kind, belief, criterion, cause)
+        for (criterion, entry, news, cause), belief in zip(
             _news_rows(changed), skill_beliefs(changed, results.names), strict=True
         )
         for kind in NOTICE_TYPES
@@ -171,12 +256,15 @@ def verdicts(source: Source) -> list[Any]:
     ]
 
 
-def verdict(header: Header, kind: int, belief: SkillBelief, criterion: float) -> Any:
+def verdict(header: Header, kind: int, belief: SkillBelief, criterion: float, cause: int) -> Any:
     """A mastery event. `header` carries the id of the answer's events, without a suffix."""
     skill_tag = zlib.crc32(belief["skill"].encode())
-    figures = {name: belief[name] for name in ("skill", "p_skill", "low", "high", "attempts")}  # type: ignore[literal-required]
+    figures = {name: belief[name] for name in ("skill", "p_skill", "low", "high", "attempts")}
     return _VERDICTS[kind](
-        **header | {"id": f"{header['id']}-m{kind}{skill_tag:08x}"}, **figures, criterion=criterion
+        **header | {"id": f"{header['id']}-m{kind}{skill_tag:08x}"},
+        **figures,
+        criterion=criterion,
+        cause=CAUSE_NAMES[cause],
     )
 
 

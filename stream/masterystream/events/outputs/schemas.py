@@ -1,11 +1,12 @@
 """The events that go out. Each is a plain dict, equal to its JSON on the topic."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NotRequired, TypeAlias
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from masterystream.core.results import REASONS
+from masterystream.core.results import CAUSE_NAMES, REASONS
 
+Cause: TypeAlias = Literal[CAUSE_NAMES]  # type: ignore[valid-type]
 Reason: TypeAlias = Literal[REASONS]  # type: ignore[valid-type]
 
 
@@ -14,13 +15,19 @@ class Header(TypedDict):
     """The same on every run."""
     student_id: str
     answer_id: str | None
-    """The `event_id` of the answer; null for an erasure."""
+    """The `event_id` of the answer or other record that caused it; null for an erasure."""
     timestamp: str | None
     """The answer's, in UTC."""
     sequence: int
     """The student's count of answers."""
     model: str
     """A digest of the model's parameters."""
+    config: str
+    """A digest of the model, the catalog and the rules together."""
+    course_id: str | None
+    """The answer's, or else the student's."""
+    context: NotRequired[dict[str, Any]]
+    """The answer's, if it had one."""
 
 
 class SkillBelief(TypedDict):
@@ -47,16 +54,26 @@ class BeliefUpdated(Header):
     """After the answer, in order of name."""
 
 
-class MasteryChanged(Header):
-    """A skill was mastered or lost, or the student is stuck on it."""
+class BeliefRevised(Header):
+    """A record other than an answer was applied."""
 
-    type: Literal["mastery.reached", "mastery.lost", "student.stuck"]
+    type: Literal["belief.revised"]
+    cause: Cause
+    skills: list[SkillBelief]
+    """Those that changed, in order of name."""
+
+
+class MasteryChanged(Header):
+    """A skill was mastered or lost, or the student is stuck on it or has plateaued."""
+
+    type: Literal["mastery.reached", "mastery.lost", "student.stuck", "student.plateaued"]
     skill: str
     p_skill: float
     low: float | None
     high: float | None
     attempts: int
     criterion: float
+    cause: Cause
 
 
 class StudentErased(Header):

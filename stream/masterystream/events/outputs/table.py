@@ -25,6 +25,7 @@ class Output(NamedTuple):
 # An entry's events come in this order.
 OUTPUTS = (
     Output(schemas.BeliefUpdated, "beliefs", builders.beliefs, builders.counted, Want.BELIEFS),
+    Output(schemas.BeliefRevised, "beliefs", builders.revisions, builders.applied, Want.BELIEFS),
     Output(schemas.MasteryChanged, "mastery", builders.verdicts, builders.announcing, Want.BELIEFS),
     Output(schemas.StudentErased, "mastery", builders.erasures, builders.erased, Want.PREDICTIONS),
     Output(schemas.TaskRecommended, "recommendations", builders.tasks, builders.given_a_task, Want.TASKS),

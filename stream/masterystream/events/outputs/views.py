@@ -3,24 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
+import msgspec
 from typing_extensions import TypedDict
 
 from masterystream.core.engine import Engine
-from masterystream.core.inputs.entry import NO_TIME
+from masterystream.core.inputs.entry import FIELD_END, NO_TIME, Entry, Kind
 from masterystream.core.jit import Array
 from masterystream.core.results import NO_ELIGIBLE_ITEM, REASONS
 from masterystream.core.state import layout
 from masterystream.core.state.layout import Student
 from masterystream.core.state.students import Students
-from masterystream.core.text import id_stem, key_for, name_at
+from masterystream.core.text import id_stem, key_for
 from masterystream.events.inputs.values import iso_time
-from masterystream.events.outputs.builders import as_dicts, skill_beliefs, timestamps, verdict
-from masterystream.events.outputs.schemas import Header, MasteryChanged, SkillBelief, Task
-
-# Most of a student's pages are in these sections, so a caller who can spare them saves most of the reading.
-ONLY_IN_RECALL = layout.IDS, layout.NOTICES
-NOT_IN_STANDINGS = *ONLY_IN_RECALL, layout.RECENT
+from masterystream.events.outputs.builders import as_dicts, skill_beliefs, verdict
+from masterystream.events.outputs.schemas import MasteryChanged, SkillBelief, Task
 
 
 class SkillStanding(SkillBelief):
@@ -36,48 +32,28 @@ class Belief(TypedDict):
     timestamp: str | None
     """Of the last answer."""
     model: str
+    config: str
     course_id: str | None
     signed_error: float
-    """The mean of score minus prediction over the recent answers."""
+    """A recent mean of score minus prediction."""
     skills: list[SkillStanding]
     """In the order first met."""
 
 
-class RecentAnswer(TypedDict):
-    sequence: int
-    item_id: str
-    """For an item that neither catalog nor model names, the last 16 bytes of its id."""
-    skill: str | None
-    """The first by name."""
-    score: float
-    p_correct: float
-    timestamp: str | None
-
-
-class History(TypedDict):
-    recent: list[RecentAnswer]
-    """Up to 256, oldest first."""
-    trails: dict[str, list[float]]
-    """`p_skill` after each of a skill's last dozen answers, to two places."""
-    courses: list[str]
-
-
-def _known(students: Students, student_id: str) -> Student | None:
-    """The student, unless never seen or erased."""
+def known_student(students: Students, student_id: str) -> Student | None:
+    """The student's rows, unless they were never seen or were erased."""
     student = students.view(student_id)
-    return student if student is not None and student.head["counts"][layout.IDS] else None
+    return student if student is not None and student.head["counts"][layout.LABELS] else None
 
 
-def _rows(student: Student, section: int) -> Array:
-    """The rows in use of a section, oldest first."""
-    rows, count = student[1 + section], int(student.head["counts"][section])
-    ring = int(layout.SECTIONS["ring"][section])
-    return rows[:count] if count <= ring else np.roll(rows[:ring], -(count % ring))
+def rows_of(student: Student, section: int) -> Array:
+    """The rows in use of a stored section."""
+    return student[1 + section][: student.head["counts"][section]]
 
 
-def _names(student: Student, section: int) -> list[str]:
-    text = student.text.tobytes()
-    return [name_at(text, start) for start in _rows(student, section)["name_at"].tolist()]
+def labels_of(student: Student) -> dict[int, str]:
+    texts = rows_of(student, layout.TEXT).tobytes().decode().split(FIELD_END)
+    return {**dict(enumerate(texts[:-1])), layout.NO_LABEL: ""}
 
 
 def standings(
@@ -97,47 +73,20 @@ def standings(
 
 def belief(engine: Engine, students: Students, student_id: str, now: int = NO_TIME) -> Belief | None:
     """As of `now`, or of the last answer. None for a student who is unknown or erased."""
-    if (student := _known(students, student_id)) is None:
+    if known_student(students, student_id) is None:
         return None
-    recent = _rows(student, layout.RECENT)
-    errors = recent["score"] - recent["p_correct"] / 65_535
+    skills = standings(engine, students, [student_id], now)[0]  # which may recompute the student
+    student: Any = students.view(student_id)
     return {
         "student_id": student_id,
         "sequence": int(student.head["sequence"]),
         "timestamp": iso_time(int(student.head["clock"])),
         "model": engine.model.digest,
-        "course_id": _names(student, layout.COURSES)[student.head["course"]] or None,
-        "signed_error": round(float(errors.sum()) / max(len(errors), 1), 4),
-        "skills": standings(engine, students, [student_id], now)[0],
+        "config": engine.config,
+        "course_id": labels_of(student)[student.head["course"]] or None,
+        "signed_error": round(float(student.head["signed_error"]), 4),
+        "skills": skills,
     }
-
-
-def history(engine: Engine, students: Students, student_id: str) -> History | None:
-    if (student := _known(students, student_id)) is None:
-        return None
-    recent, names = _rows(student, layout.RECENT), _names(student, layout.SKILLS)
-    first = int(student.head["sequence"]) - len(recent) + 1
-    rows = zip(recent[["item", "score", "p_correct", "skill"]].tolist(), recent["label"], strict=True)
-    dates = timestamps(recent["time"])
-    answers: list[RecentAnswer] = [
-        {
-            "sequence": first + number,
-            "item_id": engine.item_names.get(item) or label.tobytes().rstrip(b"\0").decode(errors="ignore"),
-            "skill": None if skill == layout.NO_SKILL else names[skill],
-            "score": round(score, 6),
-            "p_correct": round(p_correct / 65_535, 4),
-            "timestamp": dates[number],
-        }
-        for number, ((item, score, p_correct, skill), label) in enumerate(rows)
-    ]
-    skills = _rows(student, layout.SKILLS)
-    trails = {
-        name: [round(trail[n % len(trail)] / 255, 2) for n in range(max(0, attempts - len(trail)), attempts)]
-        for name, trail, attempts in zip(
-            names, skills["trail"].tolist(), skills["attempts"].tolist(), strict=True
-        )
-    }
-    return {"recent": answers, "trails": trails, "courses": [c for c in _names(student, layout.COURSES) if c]}
 
 
 def next_tasks(
@@ -166,33 +115,33 @@ def next_tasks(
     return listed
 
 
-def recall(
-    engine: Engine, students: Students, student_id: str, event_id: str, time: int
-) -> list[MasteryChanged] | None:
-    """The mastery events that an answer dated `time` caused, or None if its id is not remembered."""
-    student, key = _known(students, student_id), key_for(event_id)
-    if student is None or key not in _rows(student, layout.IDS):
+def recall(engine: Engine, students: Students, entry: Entry) -> list[MasteryChanged] | None:
+    """The mastery events that a record caused, or None if it is not in its student's history."""
+    student, key = students.view(entry.student_id), key_for(entry.event_id)
+    if student is None:
         return None
-    notices = _rows(student, layout.NOTICES)
-    notices = notices[notices["answer"] == key].tolist()
-    skills = standings(engine, students, [student_id], NO_TIME)[0] if notices else []
-    events = []
-    for _, sequence, attempts, p_skill, low, high, position, kind in notices:
-        header: Header = {
-            "id": id_stem(student_id, int(student.head["generation"]), event_id),
-            "student_id": student_id,
-            "answer_id": event_id,
-            "timestamp": iso_time(time),
+    history = rows_of(student, layout.HISTORY)
+    if not ((history["id"] == key) & (history["kind"] != Kind.ERASED_ID)).any():
+        return None
+    notices, events = rows_of(student, layout.NOTICES), []
+    notices = notices[(notices["record"] == key) & (notices["kind"] != layout.WITHDRAWN)]
+    labels = labels_of(student) if len(notices) else {}
+    for _, sequence, attempts, p_skill, low, high, criterion, skill, kind, cause in notices.tolist():
+        header: Any = {
+            "id": id_stem(entry.student_id, int(student.head["generation"]), entry.event_id),
+            "student_id": entry.student_id,
+            "answer_id": entry.event_id,
+            "timestamp": iso_time(entry.time),
             "sequence": sequence,
             "model": engine.model.digest,
+            "config": engine.config,
+            "course_id": entry.course_id or labels[student.head["course"]] or None,
+            "context": msgspec.json.decode(entry.context) if entry.context else msgspec.UNSET,
         }
-        then: Any = {
-            "attempts": attempts,
-            "p_skill": _number(p_skill),
-            "low": _number(low),
-            "high": _number(high),
-        }
-        events.append(verdict(header, kind, skills[position] | then, skills[position]["criterion"]))
+        figures: Any = dict(zip(("p_skill", "low", "high"), map(_number, (p_skill, low, high)), strict=True))
+        figures |= {"skill": labels[skill], "attempts": attempts}
+        criterion = _number(criterion) or engine.criterion_of(labels[skill])  # format 1 did not keep it
+        events.append(verdict(header, kind, figures, criterion, cause))
     return as_dicts(events)
 
 

@@ -7,7 +7,7 @@ from itertools import chain, pairwise, starmap
 import numpy as np
 import polars as pl
 
-from masterystream.core.batch import TEXT_FIELDS, Batch
+from masterystream.core.batch import Batch
 from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
@@ -15,8 +15,8 @@ from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
 from masterystream.core.models.parameters import FEATURES, Parameters
-from masterystream.core.results import Outcome, Want
-from masterystream.offline.batching import batch_of
+from masterystream.core.results import Want
+from masterystream.offline.batching import ANSWER_TEXT, batch_of
 
 BATCH_ROWS = 8_000  # few enough for the students' state to stay in the processor's cache
 
@@ -34,27 +34,34 @@ def whole_students(student: Array) -> Iterator[slice]:
 
 
 def counted_answers(frame: pl.DataFrame, catalog: Catalog | None) -> pl.DataFrame:
-    """The rows that the engine counts as evidence, by student, less those that an erasure came after."""
-    frame = frame.cast(dict.fromkeys(TEXT_FIELDS, pl.String))
+    """The answers that the engine counts in the end, as corrected, by student and in time order."""
+    frame = frame.cast(dict.fromkeys(ANSWER_TEXT, pl.String))
     if catalog is not None:
         listed = {item.item_id: SKILL_SEPARATOR.join(item.skills) for item in catalog.items}
         from_catalog = pl.col("item_id").replace_strict(listed, default="", return_dtype=pl.String)
         frame = frame.with_columns(pl.col("skills").replace("", None).fill_null(from_catalog))
     frame = frame.sort("student_id", maintain_order=True)
-    student, engine = frame["student_id"].rle_id().to_numpy(), Engine(Model.prior("ema"))
-    outcome = np.empty(len(frame), np.uint8)
+    student, engine = frame["student_id"].rle_id().to_numpy(), Engine(Model.prior("ema"), catalog)
+    parts = []
     for rows in whole_students(student):
-        results = engine.step(engine.new_students(), batch_of(frame[rows]), Want.PREDICTIONS)
-        outcome[rows] = results.answers["outcome"]
-
-    counted = outcome == Outcome.COUNTED
-    for row in np.flatnonzero(outcome == Outcome.ERASURE):
-        counted[np.searchsorted(student, student[row]) : row] = False
-    if not counted.any():
+        students, some = engine.new_students(), frame[rows]
+        numbers = engine.step(students, batch_of(some), Want.PREDICTIONS).answers["row"]
+        evidence = engine.evidence_of(students, list(students))
+        # An erasure starts the numbers again, so the last entry with a number is the one that stands.
+        given = (student[rows] - student[rows.start]).astype(np.int64) << 32 | np.uint32(numbers)
+        order = np.argsort(given, kind="stable")
+        places = order[
+            np.searchsorted(given[order], evidence["student"] << 32 | evidence["row"], "right") - 1
+        ]
+        sent = some["score"].to_numpy()[places]
+        score = np.where(sent.astype(np.float32) == evidence["score"], sent, evidence["score"])
+        parts.append((rows.start + places, score, evidence["time"].copy()))
+    if not any(len(places) for places, _, _ in parts):
         raise MasteryError(
             "The log holds no answer to fit on. `masterystream inspect` says what was left out."
         )
-    return frame.filter(counted).with_columns(course_id=pl.lit(""), flags=pl.lit(0, pl.UInt8))
+    places, score, time = map(np.concatenate, zip(*parts, strict=True))
+    return frame[places].with_columns(score=score, time=time, course_id=pl.lit(""), flags=pl.lit(0, pl.UInt8))
 
 
 class Training:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from masterystream.core.state.pages import ENROLMENT_TAG, student_of
+from masterystream.core.state.keys import ENROLMENT_TAG, student_of
 from masterystream.service.backends.log import (
     Headers,
     Message,

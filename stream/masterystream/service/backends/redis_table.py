@@ -12,7 +12,7 @@ from zlib import crc32
 from redis.asyncio import Redis, RedisCluster
 from redis.exceptions import RedisClusterException, RedisError
 
-from masterystream.core.state.pages import ENROLMENT_TAG
+from masterystream.core.state.keys import ENROLMENT_TAG
 from masterystream.service.backends import redis_client
 from masterystream.service.errors import Mismatch, Unavailable
 from masterystream.service.settings import Settings

@@ -49,9 +49,13 @@ def message_of(entry: Entry, headers: Headers = ()) -> Message:
     return entry.student_id.encode(), encode_entry(entry), headers
 
 
+def published_at(record: Record) -> int:
+    time = record.timestamp or 0  # a producer may leave it out
+    return time * 1000 if time > 0 else NO_TIME
+
+
 def entries_in(record: Record, faults: list[Fault]) -> list[Entry]:
-    published = record.timestamp or 0  # a producer may leave it out
-    return parse_record(record.value, record.headers, published * 1000 if published > 0 else NO_TIME, faults)
+    return parse_record(record.value, record.headers, published_at(record), faults)
 
 
 class Decoder:
@@ -100,6 +104,10 @@ class Decoder:
                 others.append(record)
         return others
 
+    def published(self) -> list[int]:
+        """When each entry's record was sent."""
+        return [*map(published_at, self._sources)]
+
     def route(self, partition: int, homes: int, held: Students) -> list[str]:
         """Set aside what has another home, and give the students of this one who are not held yet.
 
@@ -145,7 +153,7 @@ class Decoder:
             student_id = entries_in(record, [])[0].student_id
         self.reject_record(record, student_id, "failed", None, message)
 
-    def reject_entry(self, number: int, cause: str, field: str, message: str) -> None:
+    def reject_entry(self, number: int, cause: str, field: str | None, message: str) -> None:
         """Dead-letter one entry, without any other student's that shared its record."""
         entry, record = self.entries[number], self._sources[number]
         original = encode_entry(entry) if id(record) in self._shared else record.value or b""

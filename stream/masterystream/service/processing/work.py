@@ -28,7 +28,7 @@ class Work(NamedTuple):
 def compute(engine: Engine, students: Students, decoder: Decoder, wanted: Iterable[Output]) -> Work:
     """Apply the decoder's entries to `students`, who must already hold all of them that are stored."""
     wanted = set(wanted)
-    batch = Batch.of(decoder.entries)
+    batch = Batch.of(decoder.entries, decoder.published())
     results = engine.step(students, batch, needed_for(wanted))
     for number, rejection in rejections(results):
         decoder.reject_entry(number, *rejection)

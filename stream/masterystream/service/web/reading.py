@@ -5,8 +5,9 @@ from collections import defaultdict
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import NO_TIME, Entry
+from masterystream.core.state import layout
 from masterystream.core.state.students import Students
-from masterystream.events.outputs import views
+from masterystream.events.outputs import history, views
 from masterystream.events.outputs.schemas import Task
 from masterystream.service.store import Store
 from masterystream.service.web.replies import CoursePage, Row, Student, StudentBelief
@@ -30,11 +31,11 @@ class Reader:
         students = self.engine.new_students()
         self.engine.step(students, Batch.of([Entry("student", "answer", "item", "", "skill", 1.0)]))
         self.belief(students, "student")
-        views.history(self.engine, students, "student")
+        history.summary(self.engine, students, "student")
         views.next_tasks(self.engine, students, "student")
 
     async def _load(self, student_id: str) -> Students:
-        return await self.store.load(self.engine.new_students(), [student_id], without=views.ONLY_IN_RECALL)
+        return await self.store.load(self.engine.new_students(), [student_id])
 
     def belief(self, students: Students, student_id: str, now: int = NO_TIME) -> StudentBelief | None:
         belief = views.belief(self.engine, students, student_id, now)
@@ -43,8 +44,12 @@ class Reader:
     async def student(self, student_id: str, now: int) -> Student | None:
         students = await self._load(student_id)
         belief = self.belief(students, student_id, now)
-        history = views.history(self.engine, students, student_id)
-        return {**belief, **history} if belief and history else None
+        if belief is None:
+            return None
+        rows = views.rows_of(students.view(student_id), layout.HISTORY)  # type: ignore[arg-type]
+        await self.store.name_items(students, student_id, history.unnamed_items(self.engine, rows))
+        summary = history.summary(self.engine, students, student_id)
+        return {**belief, **summary} if summary else None
 
     async def tasks(self, student_id: str, k: int, skills: list[str], course_id: str, now: int) -> list[Task]:
         """A comma parts skills, unless the catalog or the model has a skill of that very name."""

@@ -4,11 +4,12 @@ from typing import Literal, TypeAlias
 
 from typing_extensions import TypedDict
 
+from masterystream.events.outputs.history import Summary
 from masterystream.events.outputs.schemas import MasteryChanged, Task
-from masterystream.events.outputs.views import Belief, History, SkillStanding
+from masterystream.events.outputs.views import Belief, SkillStanding
 
 State: TypeAlias = Literal["mastered", "learning", "too_little_evidence", "struggling", "stuck"]
-Status: TypeAlias = Literal["counted", "duplicate", "retry", "rejected", "erased"]
+Status: TypeAlias = Literal["counted", "duplicate", "retry", "void", "applied", "rejected", "erased"]
 
 
 class Standing(SkillStanding):
@@ -19,7 +20,7 @@ class StudentBelief(Belief):
     skills: list[Standing]  # type: ignore[misc]
 
 
-class Student(StudentBelief, History):
+class Student(StudentBelief, Summary):
     """All that is known of a student."""
 
 
@@ -57,7 +58,7 @@ class CoursePage(TypedDict):
 
 class Rejection(TypedDict):
     cause: str
-    field: str
+    field: str | None
     message: str
 
 

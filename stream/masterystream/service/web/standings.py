@@ -57,9 +57,7 @@ class Standings:
                 each: kept for each, kept in last.standings.items() if heads.get(each) == last.heads[each]
             }
         changed = heads.keys() - standings.keys()
-        students = await self._store.load(
-            self._engine.new_students(), changed, without=views.NOT_IN_STANDINGS
-        )
+        students = await self._store.load(self._engine.new_students(), changed, self._engine.config_key)
         loaded = views.standings(self._engine, students, list(students), now)
         standings.update(zip(students, map(with_states, loaded), strict=True))
         self._keep(key, heads, standings)

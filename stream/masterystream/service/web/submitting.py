@@ -18,12 +18,14 @@ from masterystream.service.web.problems import Refused
 from masterystream.service.web.reading import Reader
 from masterystream.service.web.replies import Rejection, Result, Status
 
-MAX_ANSWERS_PER_WAIT = 1_000  # well inside a student's memory of ids, which confirms the results
+MAX_ANSWERS_PER_WAIT = 1_000
 
 _LAST_READ_SECONDS = 1
 _ADMITTED: dict[Outcome, Status] = {
     Outcome.COUNTED: "counted",
     Outcome.RETRY: "retry",
+    Outcome.VOID: "void",
+    Outcome.APPLIED: "applied",
     Outcome.DUPLICATE: "duplicate",
 }
 
@@ -67,12 +69,12 @@ def _results(
         entry.student_id: place for place, entry in enumerate(entries) if entry.kind == Kind.ERASURE
     }
     for place, entry in enumerate(entries):
-        student_id, event_id, time = entry.student_id, entry.event_id, entry.time
+        student_id = entry.student_id
         results.append(result := _rehearse(engine, before, entry))
         if result["status"] in _ADMITTED.values():
             # Of an answer that was erased afterwards, only the rehearsal has a trace.
             witness = before if place < last_erasure.get(student_id, 0) else after
-            if (news := views.recall(engine, witness, student_id, event_id, time)) is None:
+            if (news := views.recall(engine, witness, entry)) is None:
                 return None
             result["mastery"] = news
     for student_id, last in {result["student_id"]: result for result in results}.items():

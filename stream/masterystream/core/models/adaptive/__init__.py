@@ -15,22 +15,22 @@ from masterystream.core.models.parameters import (
     SkillParameters,
 )
 from masterystream.core.models.question import Prediction, Question, SkillEstimate
-from masterystream.core.models.state import Head, SkillRow
+from masterystream.core.models.state import SkillRow, SubjectRow
 from masterystream.core.state.layout import Student
 
 FAST, MEDIUM, SLOW = 0.6, 0.9, 0.98  # decays of the mean errors
 
-begin_student = traits.begin
+begin_subject = traits.begin
 begin_skill = belief.begin_skill
 
 
 @kernel
-def _student_correction(settings: Settings, head: Head) -> float:
+def _student_correction(settings: Settings, subject: SubjectRow) -> float:
     return (
         settings.bias
-        + settings.student_fast_weight * head.error_fast
-        + settings.student_medium_weight * head.error_medium
-        + settings.student_slow_weight * head.error_slow
+        + settings.student_fast_weight * subject.error_fast
+        + settings.student_medium_weight * subject.error_medium
+        + settings.student_slow_weight * subject.error_slow
     )
 
 
@@ -52,15 +52,15 @@ def _jump(settings: Settings, skill_params: SkillParameters, skill: SkillRow, ah
 def predict(
     params: Parameters, student: Student, question: Question, feature_values: Array, with_network: bool
 ) -> Prediction:
-    head = student.head
+    subject = student.subjects[question.subject]
     settings, item, features = (
         params.settings[0],
         params.items[question.item_row],
         feature_values.view(FEATURES)[0],
     )
     g, now, count = (
-        traits.current(settings, head),
-        forgetting_time(head.clock, question.now),
+        traits.current(settings, subject),
+        forgetting_time(student.head.clock, question.now),
         len(question.skills),
     )
     share = 1.0 / max(count, 1)
@@ -88,7 +88,9 @@ def predict(
     believed = kappa * (mean + item.easiness)
     features.believed, features.mean, features.kappa = believed, mean, kappa
 
-    corrected = kappa * (settings.belief_weight * mean + item.easiness) + _student_correction(settings, head)
+    corrected = kappa * (settings.belief_weight * mean + item.easiness) + _student_correction(
+        settings, subject
+    )
     corrected += correction
     if with_network and settings.has_network:
         features.ability, features.rate, features.jump = (
@@ -96,10 +98,10 @@ def predict(
             g.rate - settings.slope,
             jumps,
         )
-        features.inherited = head.settling > 0.0 or traits.refitted(settings, head)
+        features.inherited = subject.settling > 0.0 or traits.refitted(settings, subject)
         if features.inherited:  # another model's estimates mean something else, so the network does without
             features.mean = features.ability = features.rate = features.jump = 0.0
-        describe(settings, head, student.recent, question, item, features)
+        describe(settings, student.head, subject, student.recent, question, item, features)
         network.begin(settings, params.skills, question.rows, question.previous_row, int(features.pause))
         corrected += network.finish(settings, feature_values)
     return Prediction(clip(sigmoid(corrected)), sigmoid(believed), mean, kappa, on_ability, on_rate)
@@ -109,7 +111,7 @@ def predict(
 def learn(
     params: Parameters, student: Student, question: Question, prediction: Prediction, score: float
 ) -> None:
-    settings, head = params.settings[0], student.head
+    settings, subject = params.settings[0], student.subjects[question.subject]
     p, kappa = prediction.p_base, prediction.kappa
     error = score - p
     # `step` is how much practice this was: near 0 for failing an item far harder than the skill's usual.
@@ -118,34 +120,39 @@ def learn(
     evidence = traits.Evidence(
         kappa * error, kappa * kappa * p * (1.0 - p), prediction.on_ability, prediction.on_rate, share, step
     )
-    g, now = traits.current(settings, head), forgetting_time(head.clock, question.now)
+    g, now = traits.current(settings, subject), forgetting_time(student.head.clock, question.now)
     for k in range(len(question.skills)):
         skill_params, skill = params.skills[question.rows[k]], question.skills[k]
         belief.update_skill(settings, skill_params, g, skill, now, evidence)
         skill.known += step * (bkt.after(skill_params, float(skill.known), score) - skill.known)
         skill.error_fast += (1.0 - FAST) * (error - step * skill.error_fast)
         skill.error_slow += (1.0 - MEDIUM) * (error - step * skill.error_slow)
-    traits.update(settings, head, g, evidence)
-    head.error_fast += (1.0 - FAST) * (error - step * head.error_fast)
-    head.error_medium += (1.0 - MEDIUM) * (error - step * head.error_medium)
-    head.error_slow += (1.0 - SLOW) * (error - step * head.error_slow)
-    head.streak = max(head.streak, 0.0) + 1.0 if score > 0.5 else min(head.streak, 0.0) - 1.0
+    traits.update(settings, subject, g, evidence)
+    subject.error_fast += (1.0 - FAST) * (error - step * subject.error_fast)
+    subject.error_medium += (1.0 - MEDIUM) * (error - step * subject.error_medium)
+    subject.error_slow += (1.0 - SLOW) * (error - step * subject.error_slow)
+    subject.streak = max(subject.streak, 0.0) + 1.0 if score > 0.5 else min(subject.streak, 0.0) - 1.0
 
 
 @kernel
 def outlook(
-    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, now: int, ahead: float
+    settings: Settings,
+    skill_params: SkillParameters,
+    subject: SubjectRow,
+    skill: SkillRow,
+    now: int,
+    ahead: float,
 ) -> SkillEstimate:
     """The belief's chance on a typical item, corrected; with `ahead`, after that much more practice."""
-    g = traits.current(settings, head)
-    part = belief.standing(settings, skill_params, g, skill, forgetting_time(head.clock, now))
+    g = traits.current(settings, subject)
+    part = belief.standing(settings, skill_params, g, skill, now)
     mean = part.offset + part.on_ability * g.ability + part.on_rate * g.rate
     if ahead > 0.0:
         slope = part.rate + skill.rate_by_ability * g.ability + (1.0 + skill.rate_by_rate) * g.rate
         mean += part.faded + slope * (math.log(1.0 + skill.practice + ahead) - part.practice)
     variance = part.variance + traits.variance(g, part.on_ability, part.on_rate)
     kappa = damping(variance + settings.noise_variance)
-    corrected = kappa * settings.belief_weight * mean + _student_correction(settings, head)
+    corrected = kappa * settings.belief_weight * mean + _student_correction(settings, subject)
     corrected += _skill_correction(settings, skill, _jump(settings, skill_params, skill, ahead))
     # A fresh item may be easier or harder than the typical one, which draws the chance towards a half.
     noise = settings.noise_variance + skill_params.spread

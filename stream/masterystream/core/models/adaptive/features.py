@@ -6,7 +6,7 @@ from masterystream.core.jit import Array, kernel
 from masterystream.core.models.maths import BREAK_SECONDS, forgetting_time, seconds_between
 from masterystream.core.models.parameters import PAUSE_CLASSES, Features, ItemParameters, Settings
 from masterystream.core.models.question import Question
-from masterystream.core.models.state import Head, SkillRow
+from masterystream.core.models.state import Head, SkillRow, SubjectRow
 from masterystream.core.state.layout import RECENT_ANSWERS
 
 REPEATS_READ = 6
@@ -18,15 +18,16 @@ PAUSE_WIDTH = 1 / 6  # of the classes between those two, in the logarithm of the
 def describe(
     settings: Settings,
     head: Head,
+    subject: SubjectRow,
     recent: Array,
     question: Question,
     item: ItemParameters,
     features: Features,
 ) -> None:
     answers = int(head.sequence)
-    features.student_fast, features.student_medium = head.error_fast, head.error_medium
-    features.student_slow = head.error_slow
-    features.streak = head.streak / (3.0 + abs(head.streak))
+    features.student_fast, features.student_medium = subject.error_fast, subject.error_medium
+    features.student_slow = subject.error_slow
+    features.streak = subject.streak / (3.0 + abs(subject.streak))
     features.answers = math.log(1.0 + answers)
     features.last_score = 2.0 * recent[(answers - 1) % RECENT_ANSWERS].score - 1.0 if answers else 0.0
     features.previous_row = question.previous_row

@@ -5,12 +5,12 @@ import math
 from masterystream.core.jit import kernel
 from masterystream.core.models.maths import sigmoid
 from masterystream.core.models.parameters import Settings, SkillParameters
-from masterystream.core.models.state import Head, SkillRow
+from masterystream.core.models.state import SkillRow, SubjectRow
 
 
 @kernel
 def chance(
-    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, ahead: float
+    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
 ) -> float:
     return sigmoid(
         skill_params.start + skill_params.slope * math.log(1.0 + skill.successes + skill.failures + ahead)

@@ -2,7 +2,7 @@
 
 from masterystream.core.jit import kernel
 from masterystream.core.models.baselines import afm
-from masterystream.core.models.state import Head
+from masterystream.core.models.state import SubjectRow
 
 MARGIN = 0.005  # a corrected chance stays this far from 0 and 1
 
@@ -10,5 +10,5 @@ chance = afm.chance
 
 
 @kernel
-def corrected(head: Head, p: float) -> float:
-    return min(max(p + head.decayed_sum / head.decayed_weight, MARGIN), 1.0 - MARGIN)
+def corrected(subject: SubjectRow, p: float) -> float:
+    return min(max(p + subject.decayed_sum / subject.decayed_weight, MARGIN), 1.0 - MARGIN)

@@ -8,7 +8,7 @@ from masterystream.core.models.maths import add_to_decayed_mean, sigmoid
 from masterystream.core.models.parameters import Parameters, Settings, SkillParameters
 from masterystream.core.models.question import Question
 from masterystream.core.models.registry import MODELS
-from masterystream.core.models.state import Head, SkillRow
+from masterystream.core.models.state import SkillRow, SubjectRow
 from masterystream.core.state.layout import Student
 
 SLOPE_STEP, SLOPE_MARGIN = 0.1, 0.005
@@ -20,15 +20,15 @@ corrected = afm_error.corrected
 
 
 @kernel
-def begin_student(settings: Settings, head: Head) -> None:
-    head.decayed_weight = 1.0 + NO_DECAY
+def begin_subject(settings: Settings, subject: SubjectRow) -> None:
+    subject.decayed_weight = 1.0 + NO_DECAY
 
 
 @kernel
 def chance(
-    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, ahead: float
+    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
 ) -> float:
-    slope = skill_params.slope + SLOPE_STEP * head.slope_steps
+    slope = skill_params.slope + SLOPE_STEP * subject.slope_steps
     return sigmoid(skill_params.start + slope * math.log(1.0 + skill.successes + skill.failures + ahead))
 
 
@@ -37,7 +37,7 @@ def update_student(
     params: Parameters, student: Student, question: Question, score: float, error: float
 ) -> None:
     """Add this answer's squared error at every slope on the grid, and step towards the better neighbour."""
-    head, squares, count = student.head, student.grid, len(question.skills)
+    subject, squares, count = student.subjects[question.subject], student.grid, len(question.skills)
     for k in range(count):
         skill_params, skill = params.skills[question.rows[k]], question.skills[k]
         practice = math.log(1.0 + skill.successes + skill.failures)
@@ -46,9 +46,9 @@ def update_student(
         for point in range(SLOPE_GRID):
             squares[point] += (score - 1.0 / (1.0 + odds)) ** 2 / count
             odds *= factor
-    at, answers = SLOPE_REACH + int(head.slope_steps), head.sequence + 1.0
+    at, answers = SLOPE_REACH + int(subject.slope_steps), student.head.sequence + 1.0
     advantage = math.sqrt(squares[at - 1] / answers) - math.sqrt(squares[at + 1] / answers)
     if abs(advantage) > SLOPE_MARGIN:
-        steps = head.slope_steps + math.copysign(1.0, advantage)
-        head.slope_steps = min(max(steps, 1.0 - SLOPE_REACH), SLOPE_REACH - 1.0)
-    add_to_decayed_mean(head, NO_DECAY, error)
+        steps = subject.slope_steps + math.copysign(1.0, advantage)
+        subject.slope_steps = min(max(steps, 1.0 - SLOPE_REACH), SLOPE_REACH - 1.0)
+    add_to_decayed_mean(subject, NO_DECAY, error)

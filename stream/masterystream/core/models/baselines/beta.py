@@ -8,7 +8,7 @@ from masterystream.core.jit import kernel
 from masterystream.core.models.maths import Z_90, clip, sigmoid
 from masterystream.core.models.parameters import QUANTILES_KEPT, ItemParameters, Settings, SkillParameters
 from masterystream.core.models.question import SkillEstimate
-from masterystream.core.models.state import Head, SkillRow
+from masterystream.core.models.state import SkillRow, SubjectRow
 
 TAIL = 0.05
 NEARLY_NORMAL = 100.0  # with both counts past this, the first guess at a quantile is right to six places
@@ -23,7 +23,7 @@ def mean(skill: SkillRow) -> float:
 
 @kernel
 def chance(
-    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, ahead: float
+    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
 ) -> float:
     return mean(skill)
 

@@ -4,7 +4,7 @@ from masterystream.core.jit import kernel
 from masterystream.core.models.maths import logit
 from masterystream.core.models.parameters import Settings, SkillParameters
 from masterystream.core.models.question import SkillEstimate
-from masterystream.core.models.state import Head, SkillRow
+from masterystream.core.models.state import SkillRow, SubjectRow
 
 
 @kernel
@@ -29,7 +29,7 @@ def after(skill_params: SkillParameters, known: float, score: float) -> float:
 
 @kernel
 def chance(
-    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, ahead: float
+    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
 ) -> float:
     return p_right(skill_params, known_after(skill_params, float(skill.known), ahead))
 

@@ -3,7 +3,7 @@
 from masterystream.core.jit import kernel
 from masterystream.core.models.baselines import beta
 from masterystream.core.models.parameters import Settings, SkillParameters
-from masterystream.core.models.state import Head, SkillRow
+from masterystream.core.models.state import SkillRow, SubjectRow
 
 STEP = 0.1
 
@@ -20,7 +20,7 @@ def begin_skill(settings: Settings, skill_params: SkillParameters, skill: SkillR
 
 @kernel
 def chance(
-    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, ahead: float
+    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
 ) -> float:
     return float(skill.average)
 

@@ -6,12 +6,12 @@ from masterystream.core.jit import kernel
 from masterystream.core.models.baselines import beta
 from masterystream.core.models.maths import sigmoid
 from masterystream.core.models.parameters import Settings, SkillParameters
-from masterystream.core.models.state import Head, SkillRow
+from masterystream.core.models.state import SkillRow, SubjectRow
 
 
 @kernel
 def chance(
-    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, ahead: float
+    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
 ) -> float:
     """Answers `ahead` are expected to be right as often as those so far."""
     share = beta.mean(skill)

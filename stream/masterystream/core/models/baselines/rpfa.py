@@ -7,15 +7,15 @@ from masterystream.core.models.baselines import beta
 from masterystream.core.models.maths import add_to_decayed_mean, sigmoid
 from masterystream.core.models.parameters import Parameters, Settings, SkillParameters
 from masterystream.core.models.question import Question
-from masterystream.core.models.state import Head, SkillRow
+from masterystream.core.models.state import SkillRow, SubjectRow
 from masterystream.core.state.layout import Student
 
 SKILL_DECAY, STUDENT_DECAY = 0.7, 0.95  # of the two shares
 
 
 @kernel
-def begin_student(settings: Settings, head: Head) -> None:
-    head.decayed_sum, head.decayed_weight = 1.0, 1.0 + STUDENT_DECAY
+def begin_subject(settings: Settings, subject: SubjectRow) -> None:
+    subject.decayed_sum, subject.decayed_weight = 1.0, 1.0 + STUDENT_DECAY
 
 
 @kernel
@@ -25,7 +25,7 @@ def begin_skill(settings: Settings, skill_params: SkillParameters, skill: SkillR
 
 @kernel
 def chance(
-    settings: Settings, skill_params: SkillParameters, head: Head, skill: SkillRow, ahead: float
+    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
 ) -> float:
     failed = math.log(1.0 + skill.failures + ahead * (1.0 - beta.mean(skill)))
     value = (
@@ -33,14 +33,16 @@ def chance(
         + skill_params.rpfa_slope * failed
         + settings.skill_share_weight * (skill.average - 0.5)
     )
-    return sigmoid(value + settings.student_share_weight * (head.decayed_sum / head.decayed_weight - 0.5))
+    return sigmoid(
+        value + settings.student_share_weight * (subject.decayed_sum / subject.decayed_weight - 0.5)
+    )
 
 
 @kernel
 def update_student(
     params: Parameters, student: Student, question: Question, score: float, error: float
 ) -> None:
-    add_to_decayed_mean(student.head, STUDENT_DECAY, score)
+    add_to_decayed_mean(student.subjects[question.subject], STUDENT_DECAY, score)
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""A student's history: its rows, their order in time, and recomputing the beliefs from them."""

@@ -1,0 +1,1 @@
+"""Opening students who were stored by an earlier release."""

@@ -1,0 +1,126 @@
+"""A student's history as plain dicts: the records themselves, and a summary of the recent answers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from masterystream.core.engine import Engine
+from masterystream.core.inputs.entry import BACKFILL, EXPECTS_ANSWER, RETRY, Entry, Kind
+from masterystream.core.jit import Array
+from masterystream.core.state import layout
+from masterystream.core.state.layout import Student
+from masterystream.core.state.students import Students
+from masterystream.core.text import spelled
+from masterystream.events.outputs.builders import timestamps
+from masterystream.events.outputs.views import known_student, labels_of, rows_of
+
+_PREDICTION_SCALE = 65_535
+
+
+class RecentAnswer(TypedDict):
+    sequence: int
+    item_id: str
+    skill: str | None
+    """The first by name."""
+    score: float
+    """After any correction."""
+    p_correct: float
+    """As first predicted."""
+    timestamp: str | None
+
+
+class Summary(TypedDict):
+    recent: list[RecentAnswer]
+    """Up to 256 answers that count, in time order."""
+    trails: dict[str, list[float]]
+    """`p_skill` after each of a skill's last dozen answers, to two places."""
+    courses: list[str]
+
+
+def record_rows(student: Student) -> Array:
+    """The rows of the history that were sent as records, in order of arrival."""
+    history = rows_of(student, layout.HISTORY)
+    return history[history["kind"] < Kind.READ]
+
+
+def is_carried(student: Student) -> bool:
+    """Whether the history starts from beliefs of format 1, whose answers it does not hold."""
+    return bool(student.head["counts"][layout.START])
+
+
+def unnamed_items(engine: Engine, rows: Array) -> list[int]:
+    """The keys of these rows' items that the engine cannot name. Their item records must be loaded."""
+    keys = np.unique(rows["target"][np.isin(rows["kind"], (Kind.ANSWER, Kind.CARRIED_ANSWER))])
+    return [key for key in keys.tolist() if key not in engine.item_names]
+
+
+def _item_name(engine: Engine, names: Mapping[int, str], key: int) -> str | None:
+    return engine.item_names.get(key) or names.get(key)
+
+
+def entries_of(engine: Engine, students: Students, student_id: str, rows: Array) -> list[Entry]:
+    """Some of a held student's `record_rows`, as entries that are the same records to the step."""
+    student: Any = students.view(student_id)
+    labels, names, entries = labels_of(student), students.item_names.all(), []
+    listed = engine.listed_items
+    for row, score in zip(rows.tolist(), rows["score"].astype(str).tolist(), strict=True):
+        key, target, time, _, _, skills, course, note, kind, flags, choice = row
+        entry = Entry(
+            student_id, spelled(key), course_id=labels[course], score=float(score), time=time, kind=kind
+        )
+        entry.flags, entry.note, entry.choice = (
+            flags & (RETRY | BACKFILL | EXPECTS_ANSWER),
+            labels[note],
+            choice,
+        )
+        # An answer that named no skills still names none, so that re-tagging its item reaches it.
+        entry.skills = "" if flags & layout.FROM_CATALOG and target in listed else labels[skills]
+        if kind == Kind.ANSWER:
+            entry.item_id = _item_name(engine, names, target) or spelled(target)
+        elif kind in (Kind.CORRECTION, Kind.VOID):
+            entry.target = spelled(target)
+        entries.append(entry)
+    return entries
+
+
+def first_predictions(rows: Array) -> list[float | None]:
+    """Each row's `p_correct`; None for a row that was not predicted."""
+    return [round(p / _PREDICTION_SCALE, 4) if p else None for p in rows["p_correct"].tolist()]
+
+
+def summary(engine: Engine, students: Students, student_id: str) -> Summary | None:
+    if known_student(students, student_id) is None:
+        return None
+    evidence = engine.evidence_of(students, [student_id])[-layout.RECENT_ANSWERS :]
+    student: Any = students.view(student_id)
+    labels, names, skills = labels_of(student), students.item_names.all(), rows_of(student, layout.SKILLS)
+    skill_names = dict(enumerate(labels[label] for label in skills["name"].tolist()))
+    sequences = np.arange(len(evidence)) + int(student.head["sequence"]) - len(evidence) + 1
+    ring, rows = student.recent[(sequences - 1) % layout.RECENT_ANSWERS], student.history[evidence["row"]]
+    columns = (
+        sequences.tolist(),
+        ring.tolist(),
+        rows[["p_correct", "note"]].tolist(),
+        timestamps(ring["time"]),
+    )
+    recent: list[RecentAnswer] = [
+        {
+            "sequence": sequence,
+            "item_id": _item_name(engine, names, item) or labels[note] or spelled(item),
+            "skill": skill_names.get(position),
+            "score": round(score, 6),
+            "p_correct": round(p_correct / _PREDICTION_SCALE, 4),
+            "timestamp": when,
+        }
+        for sequence, (item, _, score, position), (p_correct, note), when in zip(*columns, strict=True)
+    ]
+    trails = {
+        name: [round(trail[n % len(trail)] / 255, 2) for n in range(max(0, attempts - len(trail)), attempts)]
+        for name, trail, attempts in zip(
+            skill_names.values(), skills["trail"].tolist(), skills["attempts"].tolist(), strict=True
+        )
+    }
+    courses = [labels[label] for label in rows_of(student, layout.COURSES).tolist()]
+    return {"recent": recent, "trails": trails, "courses": [course for course in courses if course]}
