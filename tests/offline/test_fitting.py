@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 
 from masterystream import Catalog, Item, MasteryError, Model, evaluate, fit, replay
 from masterystream.cli.main import app
-from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.models.parameters import SETTINGS
 from masterystream.core.models.registry import MODEL_NAMES
@@ -148,15 +147,6 @@ def test_a_catalogs_difficulty_counts_where_the_fit_is_thin(model):
     assert usual == pytest.approx(0, abs=0.1)
     assert new == pytest.approx(-2, abs=0.1)
     assert seen == pytest.approx(model.items["easiness"][row], abs=0.4)
-
-
-def test_a_refit_does_not_move_a_well_observed_student_but_moves_a_new_one():
-    before, after = Engine(Model.prior(start=-1.0, slope=0.1)), Engine(Model.prior(start=1.0, slope=0.6))
-    students = before.new_students()
-    before.step(students, Batch.of([*(answer(n, n % 4 > 0) for n in range(60)), answer(0, student="new")]))
-    old, new = (engine.skills_of(students, ["s", "new"])[0]["p_skill"] for engine in (before, after))
-    assert new[0] == pytest.approx(old[0], abs=0.01)
-    assert new[1] > old[1] + 0.2
 
 
 def after_the_priors(cohort, model):

@@ -182,9 +182,13 @@ def test_a_run_that_fails_half_way_leaves_outputs_and_state_as_they_were(tmp_pat
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_state_of_another_model_or_a_newer_release_is_refused():
+def test_state_opens_under_another_kind_of_model_but_not_from_a_newer_release():
     run("log.csv --state class.state --model beta")
-    pl.DataFrame([ROWS[0] | {"student_id": "newcomer"}]).write_csv("others.csv")
-    assert "another kind of model" in run("others.csv --state class.state", exit_code=1).stderr
+    run("log.csv --state class.state --students refitted.csv")
+    run("log.csv --students whole.csv")
+    refitted, whole = (
+        pl.read_csv(name).sort("student_id", "skill") for name in ("refitted.csv", "whole.csv")
+    )
+    assert refitted["p_skill"].equals(whole["p_skill"])
     sqlite3.connect("class.state").execute("PRAGMA user_version = 99").connection.close()
     assert "Upgrade" in run("log.csv --state class.state --model beta", exit_code=1).stderr

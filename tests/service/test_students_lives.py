@@ -59,13 +59,13 @@ async def test_no_dead_letter_quotes_an_erased_student(memory, partition, key, v
 
 
 async def test_a_refusal_from_a_shared_record_holds_only_its_own_answer(memory):
-    refused, other = answer("late", 0, flags=BACKFILL), answer("private", 0)
+    refused, other = answer("late", 9, score=0.0), answer("private", 0)
     async with memory.worker(partitions=1):
         await memory.count([answer("late", 9)])
         both = b"[%s,%s]" % (encode_entry(refused), encode_entry(other))
-        await memory.put(0, both, headers=[("masterystream-backfill", b"")])
+        await memory.put(0, both)
         (letter,) = await memory.expect("dead-letters", 1)
-    assert (letter["cause"], letter["original"]) == ("stale_backfill", encode_entry(refused).decode())
+    assert (letter["cause"], letter["original"]) == ("conflict", encode_entry(refused).decode())
 
 
 async def test_a_faulty_event_costs_its_neighbours_nothing_and_exposes_none_of_them(memory):

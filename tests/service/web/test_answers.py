@@ -77,9 +77,8 @@ async def test_backfill_is_a_header(api, memory):
     assert (await backfill(answer(timestamp="2020-01-01")))["status"] == "counted"
     assert await memory.read("recommendations") == []
     await api.results(answer(number=2, timestamp="2021-01-01"))
-    assert (await backfill(answer(number=3, timestamp="2020-06-01")))["rejection"][
-        "cause"
-    ] == "stale_backfill"
+    behind = await backfill(answer(number=3, timestamp="2020-06-01"))
+    assert (behind["status"], behind["belief"]["sequence"]) == ("counted", 3)
 
 
 async def test_without_wait_the_reply_comes_once_the_log_has_the_answers(live):
