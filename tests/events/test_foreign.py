@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from masterystream.core.inputs.entry import RETRY, Entry, Kind
+from masterystream.events.inputs.foreign.cloudevents import http_header_value
 from masterystream.events.inputs.records import Rejected, parse_record
 from tests.events.samples import NINE, answer, cloud_event, grade_event, parse, problem_check, statement
 
@@ -25,7 +26,11 @@ def test_an_xapi_statement():
 @pytest.mark.parametrize(
     ("result", "expected"),
     [
-        ({"success": False, "score": {"scaled": 0.9}}, [0.0]),
+        ({"success": False, "score": {"scaled": 0.9}}, [0.9]),
+        ({"success": True, "score": {"raw": 3, "max": 5}}, [0.6]),
+        ({"success": True, "score": {"raw": 3}}, [1.0]),
+        ({"success": True, "score": {"raw": 0, "max": 0, "scaled": 0}}, [1.0]),
+        ({"success": False, "score": {"scaled": 20}}, [0.0]),
         ({"score": {"scaled": 0.9, "raw": 1, "max": 4}}, [0.9]),
         ({"score": {"scaled": -0.5}}, [0.0]),
         ({"score": {"raw": 3, "min": 2, "max": 6}}, [0.25]),
@@ -156,3 +161,41 @@ def test_a_cloud_event_lends_its_id_time_and_type():
     )
     assert len({entry.event_id for entry in parse(cloud_event([bare, bare]))}) == 2
     assert parse(cloud_event({"student_id": "s1"}, type="student.erase"))[0].kind == Kind.ERASURE
+
+
+def test_a_container_does_not_count_beside_its_parts():
+    container = statement(id="c", object={"id": COURSE, "definition": {"interactionType": "compound"}})
+    assert parse([container, statement()]) == parse(statement())
+
+
+@pytest.mark.parametrize("time", ["20270102T090000.000Z", "2027-01-02T10:00:00+01", "20270102T0400-0500"])
+def test_xapi_times_may_be_any_iso_8601(time):
+    assert parse(statement(timestamp=time))[0].time == NINE
+
+
+def test_a_page_from_an_lrs_is_taken_oldest_first():
+    page = [statement(id=f"s{n}", timestamp=f"2027-01-02T09:0{n // 2}:00Z") for n in range(6)]
+    assert parse({"statements": page[::-1], "more": ""}) == parse({"statements": page}) == parse(page)
+
+
+def test_a_caliper_attempt_and_score_may_be_described_elsewhere_in_the_envelope():
+    whole = grade_event()
+    attempt, score = whole["object"] | {"id": "urn:a"}, whole["generated"] | {"id": "urn:s"}
+    completed = grade_event(type="AssessmentItemEvent", generated=attempt)
+    by_iri = grade_event(object="urn:a", generated="urn:s")
+    for data in ([attempt, score, by_iri], [by_iri, completed, score]):
+        assert parse({"sensor": "lms", "data": data}) == parse(whole)
+    with pytest.raises(Rejected, match="only an IRI"):
+        parse(grade_event(generated="urn:s"))
+
+
+@pytest.mark.parametrize("bare", [statement(id=None, timestamp=None), grade_event(id=None, eventTime=None)])
+def test_a_cloud_event_lends_its_id_and_time_to_a_foreign_event(bare):
+    entries = parse([cloud_event(bare, id=name, time="2027-01-02T09:00:00Z") for name in ("A", "a")])
+    assert [(entry.event_id, entry.time) for entry in entries] == [("/quiz#A", NINE), ("/quiz#a", NINE)]
+    assert parse(cloud_event(statement(id=None), time="2028-01-01T00:00:00Z")) == parse(statement(id=None))
+
+
+def test_a_cloud_events_http_header_is_unquoted_and_then_percent_decoded():
+    assert http_header_value(rb'"a \"b\" %E2%82%AC%2541"') == 'a "b" €%41'.encode()
+    assert http_header_value(b"%22a%22") == b'"a"'

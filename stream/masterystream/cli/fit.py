@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from masterystream.cli.console import progress, say
-from masterystream.cli.options import ModelName
+from masterystream.cli.options import CatalogColumns, ModelName, load_catalog
 from masterystream.cli.reading_options import Logs, Reading
 from masterystream.core.models.registry import DEFAULT_MODEL
 
@@ -21,17 +21,18 @@ def fit(
         Path | None,
         typer.Option(envvar="MASTERYSTREAM_CATALOG", help="Gives the skills of answers that name none."),
     ] = None,
+    catalog_column: CatalogColumns = None,
 ) -> None:
     """Fit a model on logs. The same answers always give the same file."""
     started = time.monotonic()
-    from masterystream.offline.choices import catalog_for, model_for
+    from masterystream.offline.choices import model_for
     from masterystream.offline.evaluation import fit_report
     from masterystream.offline.files import check_outputs
     from masterystream.offline.fitting import fit_training
     from masterystream.offline.fitting.training import Training, counted_answers
 
     check_outputs([output], [*logs, catalog])
-    name, items = model_for(None, model).name, catalog_for(catalog)
+    name, items = model_for(None, model).name, load_catalog(catalog, None, catalog_column)
     training = Training(counted_answers(reading.read(logs).frame, items))
     with progress("Fitting", 1.0) as advance:
         fitted = fit_training(training, name, advance)

@@ -16,8 +16,14 @@ def inspect(
     logs: Logs, reading: Reading, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 ) -> None:
     """Show what is read from a log, and what is left out and why."""
-    report = reading.read(logs).report
-    typer.echo(json.dumps(report.as_dict(), indent=2) if as_json else "\n".join(_lines(report)))
+    from masterystream.offline.reading.logs.counting import repeats
+    from masterystream.offline.reading.warnings import many_repeats
+
+    log = reading.read(logs)
+    report, repeated = log.report, repeats(log.frame)
+    report.warn(many_repeats(repeated, report.answers))
+    values = report.as_dict() | {"repeats": repeated}
+    typer.echo(json.dumps(values, indent=2) if as_json else "\n".join(_lines(report)))
 
 
 def _lines(report: "Report") -> Iterator[str]:
@@ -40,6 +46,7 @@ def _lines(report: "Report") -> Iterator[str]:
     if report.answers:
         yield f"\nStudents: {report.students:,}. Items: {report.items:,}. Skills: {report.skills:,}."
         yield f"Mean score: {report.score_sum / report.answers:.3f}."
-        yield f"From {report.first_time} to {report.last_time}." if report.first_time else "No times."
+        yield f"From {report.first_time} to {report.last_time}." if report.first_time else "No dates."
         if not report.skills:
-            yield "No answer names a skill: give a --catalog later, or --column skills=NAME."
+            may_hold = any("item_id" in file.columns and file.unused_columns for file in report.files)
+            yield f"No answer names a skill: give a --catalog later{', or --column skills=NAME' * may_hold}."

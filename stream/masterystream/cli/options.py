@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from masterystream.cli.reading_options import column_choices
+from masterystream.core.errors import MasteryError
 from masterystream.core.models.registry import MODEL_NAMES
 
 if TYPE_CHECKING:
@@ -27,6 +29,15 @@ ModelName = Annotated[
 CatalogFile = Annotated[
     Path | None,
     typer.Option("--catalog", envvar="MASTERYSTREAM_CATALOG", help="A table of the items to recommend."),
+]
+CatalogColumns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--catalog-column",
+        envvar="MASTERYSTREAM_CATALOG_COLUMN",
+        metavar="FIELD=NAME",
+        help="The catalog's column that holds a field, as in skills=Topic.",
+    ),
 ]
 PrerequisitesFile = Annotated[
     Path | None,
@@ -50,11 +61,25 @@ Policy = Annotated[
 ]
 
 
+def load_catalog(
+    path: Path | None, prerequisites: Path | None, columns: list[str] | None
+) -> "Catalog | None":
+    from masterystream.core.catalog.catalog import Catalog
+    from masterystream.offline.choices import catalog_for
+
+    if path is not None:
+        return Catalog.load(path, prerequisites, column_choices("--catalog-column", columns, "skills=Topic"))
+    if columns:
+        raise MasteryError("--catalog-column names a column of a catalog file. Give --catalog too.")
+    return catalog_for(None, prerequisites)
+
+
 @dataclass
 class Choices:
     model_file: ModelFile = None
     model: ModelName = None
     catalog: CatalogFile = None
+    catalog_column: CatalogColumns = None
     prerequisites: PrerequisitesFile = None
     criterion: Criterion = None
     policy: Policy = "practice"
@@ -68,9 +93,8 @@ class Choices:
 
         return engine_for(
             self.model_file,
-            self.catalog or default_catalog,
+            load_catalog(self.catalog, self.prerequisites, self.catalog_column) or default_catalog,
             model_name=self.model,
-            prerequisites=self.prerequisites,
             criterion=self.criterion,
             policy=self.policy,
         )

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -40,14 +40,27 @@ class Reading:
         str | None,
         typer.Option(metavar="UNIT", help="Of numeric times: seconds, milliseconds or spreadsheet-days."),
     ] = None
+    max_score: Annotated[
+        float | None, typer.Option(metavar="N", help="The maximum of marks for which the file gives none.")
+    ] = None
+    minus_one: Annotated[
+        str | None, typer.Option(metavar="MEANING", help="What a score of -1 is: wrong or ungraded.")
+    ] = None
+    separate_quizzes: Annotated[
+        bool,
+        typer.Option(
+            "--separate-quizzes", help="Where questions are columns, put the file's name before each."
+        ),
+    ] = False
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of text files. Unset: UTF-8.")] = None
 
-    def read(self, paths: list[Path]) -> "Log":
-        """The logs as one. Any skipped bad rows are saved, and the user is told where."""
+    def read(self, paths: list[Path], **more: Any) -> "Log":
+        """The logs as one; `more` are further ReadOptions. Bad rows are saved, and the user is told where."""
         from masterystream.offline.reading import ReadOptions, read_log
 
+        given = asdict(self)
         options = ReadOptions(
-            self._columns(), self.skip_bad_rows, self.day_first, self.time_unit, self.encoding
+            column_choices("--column", given.pop("column"), "student_id=Pupil"), **given, **more
         )
         with progress("Reading"):
             log = read_log(paths, options)
@@ -55,14 +68,15 @@ class Reading:
             _save_bad_rows(log.report, paths)
         return log
 
-    def _columns(self) -> dict[str, str]:
-        columns = {}
-        for choice in self.column or ():
-            field, equals, name = choice.partition("=")
-            if not equals:
-                raise MasteryError(f"--column: expected FIELD=NAME, as in student_id=Pupil, got {choice!r}.")
-            columns[field.strip()] = name
-        return columns
+
+def column_choices(option: str, choices: list[str] | None, example: str) -> dict[str, str]:
+    columns = {}
+    for choice in choices or ():
+        field, equals, name = choice.partition("=")
+        if not equals:
+            raise MasteryError(f"{option}: expected FIELD=NAME, as in {example}, got {choice!r}.")
+        columns[field.strip()] = name
+    return columns
 
 
 def _save_bad_rows(report: "Report", logs: list[Path]) -> None:

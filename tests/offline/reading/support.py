@@ -24,6 +24,10 @@ def column(source, name, **options):
     return read(source, **options).frame[name].to_list()
 
 
+def answers(source, **options):
+    return read(source, **options).frame.select("student_id", "item_id", "score").rows()
+
+
 def refusal(source, **options):
     with pytest.raises(MasteryError) as caught:
         read(source, **options)

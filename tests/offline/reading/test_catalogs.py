@@ -136,3 +136,28 @@ def test_the_optional_columns(saved, caplog):
 def test_a_bad_cell_hides_no_other_fault_and_makes_none_up(saved):
     said = faults(saved("item,skill,guess,active\nq1,a,4,perhaps\nq2,b,,\n"), saved("skill,requires\nb,a\n"))
     assert "guess 4.0" in said and "column 'active'" in said and "unknown" not in said
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "item,add,carry,difficulty\nq1,1,0,\nq2,1,1,\n",
+        '"","add","carry"\n"q1",TRUE,FALSE\n"q2",TRUE,TRUE\n',
+        "Q-matrix, form A\n\nItem;add;carry;unused\nq1;1,0;0,0;0\n;;;\nq2;1,0;1,0;0\n",
+        "Code\tadd\tcarry\nq1\tx\t\nq2\tX\tx\n",
+    ],
+)
+def test_a_q_matrix_however_it_was_saved(saved, content):
+    assert read_catalog(saved(content)).items == [Item("q1", ("add",)), Item("q2", ("add", "carry"))]
+
+
+def test_a_q_matrix_with_a_stray_cell_or_an_item_without_skills(saved):
+    said = faults(saved("item,add,carry\nq1,1,0\nq2,1,2\nq3,0,0\nq4,0,1\n"))
+    assert "line 3, column 'carry': expected 1 or 0" in said and "line 4: no skill" in said
+
+
+def test_a_chosen_column_serves_that_field_alone(saved):
+    path = saved("item,subject\nq1,area\n")
+    assert read_catalog(path, None, {"skills": "subject"}).items == [Item("q1", ("area",))]
+    assert "names no column" in faults(saved(ITEMS), None, {"title": "Label"})
+    assert "is not a field" in faults(path, None, {"topic": "subject"})

@@ -62,7 +62,7 @@ def test_a_date_and_a_time_of_day_in_cells_of_their_own(tmp_path):
     header, row = ["user", "item", "correct", "time", "date"], ["s", "q", 1, time(9), date(2027, 1, 2)]
     assert column(workbook(tmp_path / "log.xlsx", log=[header, row]), "time") == [NINE]
     assert column(pd.DataFrame([[*row[:4], datetime(2027, 1, 2)]], columns=header), "time") == [NINE]
-    assert "got '1899-12-31 09:00:00'" in refusal(workbook(tmp_path / "log.xlsx", log=[header[:4], row[:4]]))
+    assert "got '09:00:00'" in refusal(workbook(tmp_path / "log.xlsx", log=[header[:4], row[:4]]))
 
 
 @pytest.mark.parametrize("error", ["#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"])

@@ -107,7 +107,7 @@ def test_a_voided_statement_is_dropped_wherever_the_void_is(saved):
 
 
 @pytest.mark.parametrize(
-    "line", ['{"student_id": "s1", "item', json.dumps(answer(score=2)), "7", "# a comment"]
+    "line", ['{"student_id": "s1", "item', json.dumps(answer(score="good")), "7", "# a comment"]
 )
 @pytest.mark.parametrize("place", [0, 1])
 def test_a_bad_json_line_is_named(saved, line, place):

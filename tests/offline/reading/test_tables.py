@@ -4,17 +4,19 @@ import csv
 import gzip
 import io
 import json
+import re
 from datetime import datetime
 from unicodedata import normalize
 
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from masterystream.core.errors import MasteryError
-from masterystream.offline.reading.containers import delimited, tables
+from masterystream.offline.reading.containers import tables
+from masterystream.offline.reading.containers import text as text_files
 from tests.events.samples import NINE
 from tests.offline.reading.support import column, json_lines, read, refusal, rows, workbook
 
@@ -150,7 +152,7 @@ def test_a_sheet_that_lacks_just_one_column_gets_a_warning(tmp_path, caplog):
     path = workbook(
         tmp_path / "log.xlsx",
         first=[HEADER, CELLS[0]],
-        second=[["student_id", "item_id", "mark"], ["7", "q2", 1]],
+        second=[["student_id", "item_id", "verdict"], ["7", "q2", 1]],
         pivot=[["score", "score"]],
     )
     assert read(path).report.answers == 1
@@ -194,8 +196,7 @@ def test_skills_may_be_spread_over_columns(saved):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("s1,q2,7,1,a", ["column 'score'", "'7'"]),
-        ("s1,q2,,1,a", ["column 'score'", "an empty cell"]),
+        ("s1,q2,good,1,a", ["column 'score'", "'good'"]),
         (",q2,1,1,a", ["column 'student_id'"]),
         ("s1,q2,1,first,a", ["column 'attempt'", "'first'"]),
         ("s1,q2,1,1,a\x00", ["column 'skills'"]),
@@ -258,11 +259,13 @@ REUSING_FILES = settings(max_examples=60, suppress_health_check=[HealthCheck.fun
 @given(st.lists(st.tuples(IDS, IDS), min_size=1, max_size=8), st.sampled_from(",;\t"), st.integers(25, 60))
 def test_where_chunks_end_changes_nothing(saved, monkeypatch, pairs, separator, size):
     text = io.StringIO()
+    # Lines that are each a whole row are read as rows, whatever quotes they hold.
+    assume(not any(re.search(f"{separator}.*\n.*{separator}", separator.join(pair)) for pair in pairs))
     csv.writer(text, delimiter=separator).writerows(
         [("user", "item", "score"), *((*pair, 1) for pair in pairs)]
     )
     frame = pl.DataFrame(pairs, ["user", "item"], orient="row").with_columns(score=1)
-    monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", size)
+    monkeypatch.setattr(text_files, "CHUNK_CHARACTERS", size)
     monkeypatch.setattr(tables, "CHUNK_ROWS", size // 10)
     assert read(saved(text.getvalue())).frame.select("student_id", "item_id").rows() == pairs
     assert rows(frame) == rows(saved(text.getvalue()))

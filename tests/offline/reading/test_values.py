@@ -5,12 +5,12 @@ import pytest
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.limits import MAX_ID_LENGTH, MAX_SKILLS_PER_ITEM
 from masterystream.events.inputs.records import Rejected
-from masterystream.offline.reading.containers import delimited
+from masterystream.offline.reading.containers import text as text_files
 from tests.events.samples import NINE, answer, parse
 from tests.offline.reading.support import column, refusal, rows
 
 VALUES = {
-    "score": [0, 1, 0.25, "0.25", 1e-3, True, "false", "yes", -0.1, 1.01, 85, "inf", "nan", "good"],
+    "score": [0, 1, 0.25, "0.25", 1e-3, True, "false", "yes", -0.1, "inf", "nan", "good"],
     "attempt": [0, 1, 2, "2", 2.0, 1.5, -1, "second"],
     "hint_used": [True, False, 1, 0, "yes", "TRUE", 2, "maybe"],
     "student_id": [
@@ -127,7 +127,7 @@ def test_midnight_and_noon_on_a_twelve_hour_clock(dated):
 
 
 def test_a_later_date_settles_the_order_of_day_and_month(dated, monkeypatch):
-    monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", 30)
+    monkeypatch.setattr(text_files, "CHUNK_CHARACTERS", 30)
     assert column(dated(*["02/01/2027 09:00"] * 5, "13/01/2027"), "time")[:5] == [NINE] * 5
     assert column(dated(*["1/2/27 9:00"] * 5, "1/13/27"), "time")[:5] == [NINE] * 5
 

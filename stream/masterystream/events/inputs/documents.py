@@ -31,15 +31,41 @@ def events_in(document: Any) -> list[Any]:
     return [event for member in _members(document) for event in _members(member)]
 
 
+def numbered_events(document: Any) -> list[tuple[int, Any]]:
+    """The same, each with its place in the document, from 1."""
+    if _is_page(document):
+        statements = document["statements"]
+        return [(at + 1, event) for at in xapi.time_order(statements) for event in _members(statements[at])]
+    return list(enumerate(events_in(document), 1))
+
+
+def _is_page(document: Any) -> bool:
+    return (
+        isinstance(document, dict)
+        and "student_id" not in document
+        and type(document.get("statements")) is list
+    )
+
+
 def _members(document: Any) -> list[Any]:
     if isinstance(document, list):
         return document
-    if isinstance(document, dict) and "student_id" not in document:
-        if isinstance(document.get("statements"), list):
-            return document["statements"]
-        if "sensor" in document and "data" in document:
-            return [caliper.in_context(member) for member in listed(document["data"])]
+    if _is_page(document):
+        return [document["statements"][at] for at in xapi.time_order(document["statements"])]
+    if (
+        isinstance(document, dict)
+        and "student_id" not in document
+        and "sensor" in document
+        and "data" in document
+    ):
+        return caliper.members(listed(document["data"]))
     return [document]
+
+
+class _Enveloped(dict[str, Any]):
+    """A foreign event, with the fields that its CloudEvent can lend to its answers."""
+
+    lent: Event
 
 
 def unwrapped(events: list[Any], attributes: Event | None = None, first: int = 0) -> Iterator[Event]:
@@ -50,11 +76,15 @@ def unwrapped(events: list[Any], attributes: Event | None = None, first: int = 0
         if attributes is None and "student_id" not in event and cloudevents.recognises(event):
             data = cloudevents.data(event)
             yield from unwrapped(events_in(decode(data) if isinstance(data, str | bytes) else data), event)
-        elif attributes and translator_for(event) is None:
+        elif not attributes:
+            yield event
+        elif translator_for(event) is None:
             given = {name: value for name, value in event.items() if value is not None}
             yield cloudevents.defaults(attributes, position) | given
         else:
-            yield event
+            enveloped = _Enveloped(event)
+            enveloped.lent = cloudevents.defaults(attributes, position)
+            yield enveloped
 
 
 def translator_for(event: Event) -> ModuleType | None:
@@ -72,7 +102,19 @@ def translate(event: Event, published: int, flags: int = 0) -> list[Entry]:
     if translator is None:
         return [entry_of(event, published, flags)]
     try:
-        return [entry_of(fields, published, flags) for fields in translator.answers(event)]
+        answers = translator.answers(event)
+        if isinstance(event, _Enveloped):
+            _lend(event, answers)
+        return [entry_of(fields, published, flags) for fields in answers]
     except Rejected as error:
         student_id = id_or_none(translator.student(event))
         raise Rejected(error.cause, error.field, f"{translator.NAME}: {error}", student_id) from None
+
+
+def _lend(event: _Enveloped, answers: list[Event]) -> None:
+    """An event with no time takes its envelope's. With no id either, its content would not tell it apart."""
+    for part, fields in enumerate(answers):
+        if fields["timestamp"] is None:
+            fields["timestamp"] = event.lent["timestamp"]
+            if event.get("id") is None and "event_id" in event.lent:
+                fields["event_id"] = event.lent["event_id"] + (f"/{part}" if part else "")

@@ -1,12 +1,15 @@
 """What a user can say about a log that the log does not say itself."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from masterystream.core.errors import MasteryError
 
 TIME_UNITS = {"seconds": 1_000_000, "milliseconds": 1_000, "spreadsheet-days": 86_400_000_000}
 """Each in microseconds."""
+
+MINUS_ONE = ("wrong", "ungraded")
 
 UNDECODED = "\ufffd"
 """What stands for bytes that are not UTF-8, when no encoding was named."""
@@ -35,7 +38,31 @@ class ReadOptions:
     encoding: str | None = None
     """Of text files, if not UTF-8."""
 
+    max_score: float | None = None
+    """The maximum of marks for which the file gives none."""
+
+    minus_one: str | None = None
+    """What a score of -1 means: one of MINUS_ONE. Left as None, it is ungraded if the column also has 0."""
+
+    separate_quizzes: bool = False
+    """Put the name of its file before each question that is a column, as every quiz has a `Q. 1`."""
+
+    keep: Sequence[str] = ()
+    """Further columns, or fields of JSON events, to give back in `Log.kept`."""
+
+    source_rows: bool = False
+    """Give each entry's file and row in `Log.sources`."""
+
+    merge_dumps: bool = False
+    """Beside other logs, read a dump as one more of them instead of rejecting it."""
+
     def __post_init__(self) -> None:
+        if self.minus_one not in (None, *MINUS_ONE):
+            raise MasteryError(f"--minus-one: expected {' or '.join(MINUS_ONE)}, got {self.minus_one!r}.")
+        if self.max_score is not None and not 0 < self.max_score < math.inf:
+            raise MasteryError(f"--max-score: expected a number above 0, got {self.max_score!r}.")
+        if isinstance(self.keep, str):
+            object.__setattr__(self, "keep", (self.keep,))
         if self.time_unit not in (None, *TIME_UNITS):
             raise MasteryError(
                 f"--time-unit: expected one of {', '.join(TIME_UNITS)}, got {self.time_unit!r}."

@@ -1,13 +1,19 @@
 """What was read, and what was left out and why."""
 
+import logging
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from masterystream.core.errors import MasteryError
+from masterystream.offline.reading.options import SAVE_AS_UTF8
 
 BAD_ROW = "bad row"
 EMPTY_ROW = "empty row"
+ANOTHER_SKILL = "another skill of the same answer"
+REPEATED_HEADER = "repeated header"
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class FileReport:
     columns: dict[str, list[str]] = field(default_factory=dict)
     unused_columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    has_elapsed_times: bool = False
+    """Whether its times count from some start, such as the student's, and so are no dates."""
 
 
 @dataclass
@@ -62,11 +70,18 @@ class Report:
         if count:
             self.skipped[reason] += count
 
-    def reject(self, row: BadRow) -> None:
+    def reject(self, row: BadRow, remedy: str | None = None) -> None:
+        """`remedy` is for a fault that many rows share, where skipping them would leave a distorted log."""
         if not self.skip_bad_rows:
-            raise MasteryError(f"{row}. Correct it, or pass --skip-bad-rows to go on without such rows.")
+            if SAVE_AS_UTF8 in row.problem:
+                raise MasteryError(f"{row}.")
+            skip = "Correct it, or pass --skip-bad-rows to go on without such rows"
+            raise MasteryError(f"{row}. {remedy or skip}.")
         self.bad_rows.append(row)
         self.skip(BAD_ROW)
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        self.warnings += logged(warnings)
 
     def as_dict(self) -> dict[str, Any]:
         counts = ("format", "rows", "answers", "students", "items", "skills", "score_sum", "duplicates")
@@ -78,3 +93,11 @@ class Report:
             "warnings": self.warnings,
             "files": [asdict(file) for file in self.files],
         }
+
+
+def logged(warnings: Iterable[str]) -> list[str]:
+    """Logged as warnings, which reach standard error unless the program says otherwise."""
+    listed = list(warnings)
+    for warning in listed:
+        _logger.warning("Warning: %s", warning)
+    return listed

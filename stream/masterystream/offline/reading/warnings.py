@@ -1,6 +1,5 @@
 """Warnings about values that are valid, and are kept as they are, but look like a mistake."""
 
-import logging
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from unicodedata import normalize
@@ -9,15 +8,16 @@ import polars as pl
 
 from masterystream.core.catalog.catalog import Catalog
 from masterystream.events.inputs.rejections import shown
-from masterystream.offline.reading.fields.cells import BLANKS
+from masterystream.offline.reading.containers.tables import BLANKS
 
 _MOST_SHOWN = 5
 _MOST_COLUMNS = 30
+_MANY_REPEATS = 10
+_ANSWERS_A_REPEAT = 5
 _WHOLE_FLOAT = re.compile(r"\d+\.0")
-_OTHER_SEPARATORS = re.compile(r" *[;,|\n] *")
+_OTHER_SEPARATORS = re.compile(r" *[;,|\n] *|(?<=\d)[_ ](?=\d)")
 _WRAPPED = re.compile(r"\{.*\}|\[[^:]*\]", re.DOTALL)  # KDD Cup names a skill "[Rule: ...]"
 _DUPLICATES_COMPARED = 1_000
-_logger = logging.getLogger(__name__)
 
 
 def look_alike_skills(skills: Iterable[str]) -> Iterator[str]:
@@ -93,7 +93,7 @@ def placeholders(field: str, names: Collection[str]) -> Iterator[str]:
         yield f"{shown(name)} counts as one {field}, brackets and all. Unpack it if it is a list or object."
 
 
-def reused_ids(frame: pl.DataFrame, is_duplicate: pl.Series) -> Iterator[str]:
+def reused_ids(frame: pl.DataFrame, is_duplicate: pl.Series, is_table: bool) -> Iterator[str]:
     """An id shared by different answers, such as that of a whole quiz, would drop all but the first."""
     if not is_duplicate.any():
         return
@@ -104,7 +104,18 @@ def reused_ids(frame: pl.DataFrame, is_duplicate: pl.Series) -> Iterator[str]:
     for student_id, event_id, *_ in others.collect().rows():
         yield (
             f"Different answers of {shown(student_id)} share the event_id {shown(event_id)}, and only the "
-            "first counts. If that column does not name single answers, pass --column event_id=."
+            "first counts."
+            + " If that column does not name single answers, pass --column event_id=."
+            * is_table
+        )
+
+
+def many_repeats(repeats: int, answers: int) -> Iterator[str]:
+    if repeats >= _MANY_REPEATS and repeats * _ANSWERS_A_REPEAT >= answers:
+        yield (
+            f"{repeats / answers:.0%} of the answers repeat their student's item before. If they are further "
+            "tries at one problem, add an attempt column, so that only the first counts. If each showing is "
+            "a new problem, mark those items as generated in a catalog."
         )
 
 
@@ -113,11 +124,3 @@ def sheets_lacking_a_field(missing: Mapping[str, list[str]]) -> Iterator[str]:
     for sheet, fields in missing.items():
         if len(fields) == 1:
             yield f"{sheet}: not read, as it has no column for {fields[0]}. If it holds answers, rename one."
-
-
-def logged(warnings: Iterable[str]) -> list[str]:
-    """Logged as warnings, which reach standard error unless the program says otherwise."""
-    listed = list(warnings)
-    for warning in listed:
-        _logger.warning("Warning: %s", warning)
-    return listed

@@ -1,12 +1,12 @@
 """From a request's body to entries."""
 
 from time import time_ns
-from urllib.parse import unquote_to_bytes
 
 from aiohttp import web
 
 from masterystream.core.inputs.entry import Entry
 from masterystream.core.limits import MAX_RECORD_BYTES
+from masterystream.events.inputs.foreign.cloudevents import http_header_value
 from masterystream.events.inputs.records import BACKFILL_HEADER, Rejected, parse_record
 from masterystream.service.web.problems import Refused
 
@@ -36,10 +36,10 @@ async def _body(request: web.Request) -> bytes:
 
 
 def _record_headers(request: web.Request) -> list[tuple[str, bytes]]:
-    """CloudEvents' HTTP binding spells `ce_` as `ce-`, and percent-encodes the values."""
+    """CloudEvents' HTTP binding spells `ce_` as `ce-`, and quotes and percent-encodes the values."""
     headers = ((name.decode("latin-1").lower(), value) for name, value in request.raw_headers)
     return [
-        (name, value) if name == BACKFILL_HEADER else (name.replace("-", "_"), unquote_to_bytes(value))
+        (name, value) if name == BACKFILL_HEADER else (name.replace("-", "_"), http_header_value(value))
         for name, value in headers
         if name == BACKFILL_HEADER or name.startswith("ce-")
     ]

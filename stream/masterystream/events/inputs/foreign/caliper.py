@@ -3,7 +3,7 @@
 from typing import Any
 
 from masterystream.events.inputs.foreign.parts import Event, as_object, content_id, first, part, share
-from masterystream.events.inputs.rejections import NOT_AN_ANSWER, UNGRADED, NotAnAnswer
+from masterystream.events.inputs.rejections import NOT_AN_ANSWER, UNGRADED, NotAnAnswer, Rejected
 
 NAME = "Caliper"
 
@@ -14,9 +14,30 @@ def recognises(event: Event) -> bool:
     return ("eventTime" in event and "action" in event) or "/caliper/" in str(event.get("@context"))
 
 
-def in_context(member: Any) -> Any:
-    """A member of an envelope, which may be an entity's description with no mark of its own."""
-    return {"@context": _CONTEXT, **member} if isinstance(member, dict) else member
+def members(data: list[Any]) -> list[Any]:
+    """An envelope's events and entities. A grade may give its Attempt or Score as the IRI of another's."""
+    objects = [member for member in data if isinstance(member, dict)]
+    entities: dict[str, Event] = {}
+    for member in objects if len(objects) > 1 else ():
+        for entity in (member, *(part(member, name) for name in ("object", "generated", "target"))):
+            if isinstance(iri := entity.get("id"), str):
+                entities[iri] = entity | entities.get(iri, {})
+
+    def described(entity: Any) -> Any:
+        iri = _iri(entity)
+        return entities[iri] | as_object(entity) if isinstance(iri, str) and iri in entities else entity
+
+    def whole(member: Event) -> Event:
+        # An entity's description has no mark of its own.
+        member = {"@context": _CONTEXT, **member}
+        if entities and member.get("type") == "GradeEvent":
+            member["id"] = member.get("id") or content_id(member)
+            member["object"], score = described(member.get("object")), described(member.get("generated"))
+            if isinstance(score, dict):
+                member["generated"] = score | {"attempt": described(score.get("attempt"))}
+        return member
+
+    return [whole(member) if isinstance(member, dict) else member for member in data]
 
 
 def student(event: Event) -> Any:
@@ -28,6 +49,9 @@ def answers(event: Event) -> list[Event]:
     if event.get("type") != "GradeEvent":
         raise NotAnAnswer(NOT_AN_ANSWER)
     generated = part(event, "generated")
+    if isinstance(event.get("generated"), str):
+        message = "generated: the Score is only an IRI. Describe it in the event, or in the same envelope"
+        raise Rejected("missing_field", "generated", message)
     result = as_object(first(generated.get("score"), generated))
     score = share(result.get("scoreGiven"), 0, result.get("maxScore"), "generated")
     if score is None:

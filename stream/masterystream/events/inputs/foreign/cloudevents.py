@@ -1,14 +1,17 @@
 """CloudEvents 1.0, whose attributes come around the data (structured) or in Kafka headers (binary)."""
 
+import re
 from base64 import b64decode
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from masterystream.events.inputs.foreign.parts import Event
 from masterystream.events.inputs.rejections import Rejected
 
 NAME = "CloudEvents"
 HEADER_PREFIX = "ce_"
+_QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*)"')
 
 
 def recognises(event: Event) -> bool:
@@ -23,6 +26,13 @@ def data(event: Event) -> Any:
         return b64decode(event["data_base64"], validate=True)
     except (TypeError, ValueError):
         raise Rejected("invalid_field", "data_base64", "data_base64: expected Base64 text") from None
+
+
+def http_header_value(value: bytes) -> bytes:
+    """The HTTP binding's order: undo any quoting of RFC 7230, then one round of percent-encoding."""
+    if quoted := _QUOTED.fullmatch(value):
+        value = re.sub(rb"\\(.)", rb"\1", quoted[1])
+    return unquote_to_bytes(value)
 
 
 def header_attributes(headers: Iterable[tuple[str, bytes | None]]) -> Event:

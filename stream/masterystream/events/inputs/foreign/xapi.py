@@ -1,5 +1,7 @@
 """xAPI statements."""
 
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from masterystream.events.inputs.foreign.parts import (
@@ -13,11 +15,13 @@ from masterystream.events.inputs.foreign.parts import (
     share,
 )
 from masterystream.events.inputs.rejections import NOT_AN_ANSWER, UNGRADED, NotAnAnswer, Rejected, shown
+from masterystream.events.inputs.values import microseconds
 
 NAME = "xAPI"
 
 _ANSWER_VERBS = ("answered", "evaluated")
 _VOIDED = "http://adlnet.gov/expapi/verbs/voided"
+_CONTAINER = "compound"  # H5P's question sets and the like, whose parts have statements of their own
 _ATTEMPT = "http://id.tincanapi.com/extension/attempt-id"
 
 
@@ -48,7 +52,7 @@ def answers(statement: Event) -> list[Event]:
         message = f"statement {shown(voided)} is voided, but a live answer cannot be taken back"
         raise Rejected("voided", "verb", message)
     item, context = part(statement, "object"), part(statement, "context")
-    if _is_group(item):
+    if _is_group(item) or part(item, "definition").get("interactionType") == _CONTAINER:
         raise NotAnAnswer("a problem whose parts are counted")
     score = _score(part(statement, "result"))
     if score is None:
@@ -61,7 +65,7 @@ def answers(statement: Event) -> list[Event]:
             "student_id": student(statement),
             "item_id": item.get("id"),
             "score": score,
-            "timestamp": first(statement.get("timestamp"), statement.get("stored")),
+            "timestamp": _time(statement),
             "course_id": first(*[activity.get("id") for activity in around if _is_course(activity)]),
             "attempt": _attempt(item, around, context),
         }
@@ -76,12 +80,44 @@ def _id(statement: Event) -> Any:
 
 
 def _score(result: Event) -> Any:
-    if (success := result.get("success")) is not None:
+    """The score comes before `success`, which says only whether a pass mark was reached."""
+    score, success = part(result, "score"), result.get("success")
+    if not score or score.get("max") == 0:  # a question that is worth nothing may still be right or wrong
         return success
-    score = part(result, "score")
-    if (scaled := score.get("scaled")) is not None:
-        return _scaled(scaled)
-    return share(score.get("raw"), first(score.get("min"), 0), score.get("max"), "result.score")
+    try:
+        if (scaled := score.get("scaled")) is not None:
+            return _scaled(scaled)
+        return first(
+            share(score.get("raw"), first(score.get("min"), 0), score.get("max"), "result.score"), success
+        )
+    except Rejected:
+        if success is None:
+            raise
+        return success
+
+
+def _time(statement: Event, names: tuple[str, str] = ("timestamp", "stored")) -> Any:
+    """xAPI allows all of ISO 8601, such as 20270101T090000Z and the offset +01. The contract does not."""
+    time = first(*map(statement.get, names))
+    if isinstance(time, str) and "T" in time and (time[4:5] != "-" or time[-3:-2] in ("+", "-")):
+        with suppress(ValueError):
+            return datetime.fromisoformat(time)
+    return time
+
+
+def time_order(statements: list[Any]) -> list[int]:
+    """The places of a page's statements, oldest first. An LRS gives the last stored first, unless asked."""
+    places = list(range(len(statements)))
+    try:
+        stored = [_instant(_time(end, ("stored", "timestamp"))) for end in statements[:1] + statements[-1:]]
+        times = [_instant(_time(statement)) for statement in statements]
+    except (AttributeError, TypeError, ValueError):
+        return places
+    return sorted(places[::-1] if stored and stored[0] > stored[1] else places, key=times.__getitem__)
+
+
+def _instant(time: str | datetime) -> int:
+    return microseconds(time if isinstance(time, datetime) else datetime.fromisoformat(time))
 
 
 def _scaled(given: Any) -> float:

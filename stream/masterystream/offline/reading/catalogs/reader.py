@@ -10,13 +10,22 @@ from masterystream.core.catalog.catalog import FAULTS_HEADING, Catalog, Item
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.ids import ID_RULE
 from masterystream.offline.reading import warnings
+from masterystream.offline.reading.catalogs.q_matrix import TICKS, q_matrix_columns
 from masterystream.offline.reading.containers.files import JsonText, opened
 from masterystream.offline.reading.containers.json_records import json_records, json_table
-from masterystream.offline.reading.containers.tables import Table
+from masterystream.offline.reading.containers.tables import Table, as_text
 from masterystream.offline.reading.fields import cells
-from masterystream.offline.reading.fields.columns import Names, Positions, find_columns, known_names, listing
+from masterystream.offline.reading.fields.columns import (
+    Names,
+    Positions,
+    find_columns,
+    known_names,
+    listing,
+    named,
+)
 from masterystream.offline.reading.fields.layouts import USUAL_NAMES
 from masterystream.offline.reading.options import SAVE_AS_UTF8
+from masterystream.offline.reading.report import logged
 
 Row: TypeAlias = dict[str, list[Any]]
 """The values in each field's cells. A blank cell has none."""
@@ -71,6 +80,7 @@ _FIELDS = {
 }
 _SKILL_FIELDS = ("prerequisites", "criterion", "former_names")
 _SINGLE_VALUED = ("difficulty", "subject", "guess", "generated", "active", "void", "title")  # of an item
+_SKILLS = {"skills", TICKS}
 _FAULTS_SHOWN = 100
 
 
@@ -81,6 +91,7 @@ class _Contents:
     criteria: dict[str, float] = field(default_factory=dict)
     former_names: list[tuple[str, str]] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    headings: list[str] = field(default_factory=list)
     item_rows: set[tuple[Any, ...]] = field(default_factory=set)
     merged: list[str] = field(default_factory=list)  # items whose skills came from several rows
 
@@ -91,16 +102,23 @@ def read_catalog(
     columns: Mapping[str, str] | None = None,
 ) -> Catalog:
     """Every sheet of items or of skills is read. `columns` names the column that holds a field."""
-    contents, names = _Contents(), _column_names(columns or {})
+    contents, chosen = _Contents(), columns or {}
+    names = _column_names(chosen)
     _read_file(path, contents, names, ("item_id",))
     if prerequisites_path is not None:
         _read_file(prerequisites_path, contents, names, _SKILL_FIELDS)
+    for name, column in chosen.items():
+        if column and not named(contents.headings, column, repeated=True):
+            raise MasteryError(
+                f"{path}: --catalog-column {name}={column} names no column. "
+                f"The columns are {listing(contents.headings)}."
+            )
     if not contents.items and not contents.faults:
         raise MasteryError(f"{path}: the catalog has no items.")
-    warnings.logged(warnings.merged_items(contents.merged))
+    logged(warnings.merged_items(contents.merged))
     catalog = _valid_catalog(contents)
     difficulties = {item.difficulty for item in catalog.items if item.difficulty is not None}
-    warnings.logged(
+    logged(
         chain(
             warnings.look_alike_skills(catalog.skills),
             warnings.joined_skills(set(catalog.skills)),
@@ -116,7 +134,11 @@ def read_catalog(
 def _column_names(chosen: Mapping[str, str]) -> Names:
     for name in chosen.keys() - _FIELDS.keys():
         raise MasteryError(f"--catalog-column: {name!r} is not a field. The fields are {', '.join(_FIELDS)}.")
-    return {name: [chosen[name], *it.names] if name in chosen else it.names for name, it in _FIELDS.items()}
+    names = {name: [chosen[name], *it.names] if name in chosen else it.names for name, it in _FIELDS.items()}
+    # A chosen column leaves the field that it is usually taken for, but an item may be its own skill.
+    for name in _FIELDS.keys() - chosen.keys() - {"item_id", "skills"}:
+        names[name] = [usual for usual in names[name] if not named(list(chosen.values()), usual)]
+    return names | {name: [] for name, column in chosen.items() if not column}
 
 
 def _valid_catalog(contents: _Contents) -> Catalog:
@@ -138,12 +160,24 @@ def _read_file(path: str | PathLike[str], contents: _Contents, names: Names, nee
     with opened(path, None, known_names(names)) as content:
         tables = [json_table(content, json_records(content))] if isinstance(content, JsonText) else content
         found = [(table, find_columns(table.header, names, table.name)) for table in tables]
-        if not any("skills" in columns and columns.keys() & needed for _, columns in found):
+        contents.headings += [name for table in tables for name in table.header]
+        if "item_id" in needed:
+            has_items = any({"item_id", "skills"} <= columns.keys() for _, columns in found)
+            found = [
+                (
+                    table,
+                    ((not has_items or "skills" in columns) and q_matrix_columns(table, columns)) or columns,
+                )
+                for table, columns in found
+            ]
+        if not any(columns.keys() & _SKILLS and columns.keys() & needed for _, columns in found):
             headers = "; ".join(listing(table.header) for table in tables)
-            wanted = " or ".join(needed)
-            raise MasteryError(f"{path}: expected the columns skills and {wanted}, got {headers or 'none'}.")
+            raise MasteryError(
+                f"{path}: expected the columns skills and {' or '.join(needed)}, got {headers or 'none'}. "
+                "If one has another name, give it with --catalog-column FIELD=NAME, as in skills=Topic."
+            )
         for table, columns in found:
-            if "skills" in columns and columns.keys() & {"item_id", *_SKILL_FIELDS}:
+            if columns.keys() & _SKILLS and columns.keys() & {"item_id", *_SKILL_FIELDS}:
                 _read_table(table, columns, contents)
             elif columns.keys() & _SKILL_FIELDS:
                 contents.faults.append(
@@ -156,7 +190,7 @@ def _read_table(table: Table, columns: Positions, contents: _Contents) -> None:
         columns = {name: columns[name] for name in ("skills", *_SKILL_FIELDS) if name in columns}
     used = set(chain(*columns.values()))
     unused = [name for position, name in enumerate(table.header) if position not in used and name.strip()]
-    warnings.logged(warnings.unused_columns(table.name, unused, _FIELDS))
+    logged(warnings.unused_columns(table.name, unused, _FIELDS))
     for where, row in _rows(table, columns, contents.faults):
         _add(row, where, contents)
 
@@ -166,19 +200,23 @@ def _rows(table: Table, columns: Positions, faults: list[str]) -> Iterator[tuple
     tidy = cells.spelling(table)
     for chunk in table.chunks(sorted(set(chain(*columns.values())))):
         faults += [str(bad_row) for _, bad_row in chunk.broken]
-        text = {position: cells.as_text(column).to_list() for position, column in chunk.cells.items()}
+        text = {position: as_text(column).to_list() for position, column in chunk.cells.items()}
         for index, number in enumerate(chunk.numbers):
             where, is_named = f"{table.name}, {table.unit} {number}", True
-            row: Row = {name: [] for name in columns}
+            row: Row = {"skills" if name == TICKS else name: [] for name in columns}
             for name, positions in columns.items():
                 for position in positions:
                     cell = text[position][index]
                     try:
-                        row[name] += _FIELDS[name].rule(cell, tidy)
+                        if name != TICKS:
+                            row[name] += _FIELDS[name].rule(cell, tidy)
+                        elif cells.indicator(cell):
+                            row["skills"] += _name(table.header[position], tidy)
                     except ValueError:
-                        problem = cells.fault(cell, _FIELDS[name].expected, SAVE_AS_UTF8)
+                        expected = "1 or 0" if name == TICKS else _FIELDS[name].expected
+                        problem = cells.fault(cell, expected, SAVE_AS_UTF8)
                         faults.append(f"{where}, column {table.header[position]!r}: {problem}")
-                        is_named &= name not in ("item_id", "skills")
+                        is_named &= name not in ("item_id", *_SKILLS)
             if is_named and any(row.values()):
                 yield where, row
 

@@ -3,38 +3,56 @@
 import csv
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cache, partial
-from typing import TextIO
+from io import StringIO
 
 import polars as pl
 
 from masterystream.offline.reading.containers.tables import HEADER_SEARCH_ROWS, Chunk, Table, header_strength
+from masterystream.offline.reading.containers.text import Text
 from masterystream.offline.reading.report import BadRow
 
-CHUNK_CHARACTERS = 4_000_000
 _SEPARATORS = ",\t;|"
-_LONGEST_HEADER = 100_000
+_LONGEST_COMPARED = 100_000  # characters of a line, in the search for the header
 _WIDEST_FOR_POLARS = 1_000  # columns; the pattern of a wider row is too large to compile
 _LINES_A_ROW = 1_000  # or each of many unclosed quotes would be followed to the end of the file
+_BARE_SCORES = re.compile(r"(?:(?:[01](?:\.\d+)?|NA|)[,\t;]){2,}+(?:[01](?:\.\d+)?|NA|)")
 
 
-def delimited_table(start: str, stream: TextIO, name: str, known: Collection[str]) -> Table:
-    """The table in `start`, which is whole lines, and the rest of `stream`."""
-    lines = start.split("\n", HEADER_SEARCH_ROWS)
+def delimited_table(start: str, text: Text, known: Collection[str]) -> Table:
+    """The table in `start`, which is whole lines, and the rest of `text`."""
+    lines = start.split("\n", HEADER_SEARCH_ROWS + _LINES_A_ROW)
     candidates = (
-        (above, separator, next(_reader([line[:_LONGEST_HEADER]], separator, strict=False)))
-        for above, line in enumerate(lines[:HEADER_SEARCH_ROWS])
+        (above, separator, _header_at(lines, above, separator, _LONGEST_COMPARED)[0])
+        for above in range(min(len(lines), HEADER_SEARCH_ROWS))
         for separator in _SEPARATORS
     )
-    above, separator, header = max(candidates, key=lambda found: header_strength(found[2], known))
-    body = _Body(name, stream, separator, len(header), "\n".join(lines[above + 1 :]), above + 2)
-    return Table(name, header, body.chunks, "line", above, is_text=True, is_lossy=stream.errors == "replace")
+    above, separator, _ = max(candidates, key=lambda found: header_strength(found[2], known))
+    header, end = _header_at(lines, above, separator, len(start))
+    if all(_BARE_SCORES.fullmatch(line) for line in lines[:HEADER_SEARCH_ROWS] if line):
+        header, above, end = [str(number) for number in range(1, len(header) + 1)], 0, 0
+    first = "\n".join(lines[end:])
+
+    def peek(wanted: list[int], rows: int) -> dict[int, pl.Series]:
+        some = "".join(line + "\n" for line in first.split("\n", rows)[:-1]) or "\n"
+        return next(_Body(Text(StringIO(), text.name), separator, len(header), some, 1).chunks(wanted)).cells
+
+    body = _Body(text, separator, len(header), first, end + 1)
+    return Table(text.name, header, body.chunks, peek, "line", above, is_text=True, is_lossy=text.is_lossy)
 
 
-def whole_lines(stream: TextIO) -> str:
-    """The next stretch of a file, ending with a line's end unless it is empty."""
-    text = stream.read(CHUNK_CHARACTERS) + stream.readline()
-    return text + "\n" if text and not text.endswith("\n") else text
+def _header_at(lines: list[str], start: int, separator: str, longest: int) -> tuple[list[str], int]:
+    """The cells of a header that begins at this line, and the line after it. A question may span lines."""
+    line = lines[start][:longest]
+    with suppress(csv.Error):
+        if line.count('"') % 2:
+            following = (line[:longest] + "\n" for line in lines[start : start + _LINES_A_ROW])
+            reader = csv.reader(following, delimiter=separator, strict=True)
+            return next(reader), start + reader.line_num
+    with suppress(csv.Error):
+        return next(_reader([line], separator, strict=False)), start + 1
+    return [line[:_LONGEST_COMPARED]], start + 1
 
 
 def _reader(
@@ -44,19 +62,19 @@ def _reader(
 
 
 class _Body:
-    def __init__(self, name: str, stream: TextIO, separator: str, width: int, start: str, line: int) -> None:
-        self._name = name
-        self._stream = stream
+    def __init__(self, text: Text, separator: str, width: int, start: str, line: int) -> None:
+        self._name = text.name
+        self._text = text
         self._separator = separator
         self._width = width
         self._start = start
         self._line = line
 
     def chunks(self, wanted: list[int]) -> Iterator[Chunk]:
-        text = self._start or whole_lines(self._stream)
+        text = self._start or self._text.stretch()
         while text:
             yield self._split_regular(text, wanted) or self._split_any(text, wanted)
-            text = whole_lines(self._stream)
+            text = self._text.stretch()
 
     def _split_regular(self, text: str, wanted: list[int]) -> Chunk | None:
         """None unless each line is one row of the right width. Polars would pad, cut or join other rows."""
@@ -145,6 +163,6 @@ class _Body:
         return next(_reader([line], self._separator, strict=False)) if is_closed else [line]
 
     def _extend(self, lines: list[str]) -> bool:
-        if line := self._stream.readline():
+        if line := self._text.line():
             lines.append(line.removesuffix("\n") + "\n")
         return bool(line)

@@ -13,8 +13,11 @@ from typing import Any, TextIO
 import polars as pl
 
 from masterystream.core.errors import MasteryError
-from masterystream.offline.reading.containers.delimited import delimited_table, whole_lines
-from masterystream.offline.reading.containers.tables import Table, frame_table, workbook_tables
+from masterystream.offline.reading.containers.delimited import delimited_table
+from masterystream.offline.reading.containers.sequences import sequence_table
+from masterystream.offline.reading.containers.tables import Table, frame_table
+from masterystream.offline.reading.containers.text import Text
+from masterystream.offline.reading.containers.workbooks import workbook_tables
 from masterystream.offline.reading.options import ENCODING_REMEDY
 
 _GZIP, _PARQUET, _XLSX, _XLS = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -28,11 +31,7 @@ class JsonText:
     start: str
     """The first whole lines; `rest` has the others."""
 
-    rest: TextIO
-
-    @property
-    def is_lossy(self) -> bool:
-        return self.rest.errors == "replace"
+    rest: Text
 
 
 @contextmanager
@@ -71,12 +70,13 @@ def _decoded(stream: Any, encoding: str | None) -> TextIO:
 
 
 def _text(stream: TextIO, name: str, known: Collection[str]) -> list[Table] | JsonText:
-    start = whole_lines(stream).removeprefix("\ufeff")
+    text = Text(stream, name)
+    start = text.stretch().removeprefix("\ufeff")
     opening = start[:10_000].lstrip()
     if not opening and not start.strip():
         raise MasteryError(f"{name}: the file is empty.")
     if "\x00" in opening[:8]:
         raise MasteryError(f"{name}: is not UTF-8 text, Parquet, a workbook or gzip. {ENCODING_REMEDY}.")
     if _JSON_START.match(opening) or _JSON_LINE.search(opening):
-        return JsonText(name, start, stream)
-    return [delimited_table(start, stream, name, known)]
+        return JsonText(name, start, text)
+    return [sequence_table(start, text) or delimited_table(start, text, known)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from masterystream.core.errors import MasteryError
-from masterystream.events.inputs.documents import decode, events_in, translator_for
+from masterystream.events.inputs.documents import decode, events_in, numbered_events, translator_for
 from masterystream.events.inputs.foreign import cloudevents
 from masterystream.events.inputs.foreign.parts import Event
 from masterystream.events.inputs.rejections import Rejected, shown
@@ -32,17 +32,17 @@ class Broken(NamedTuple):
 
 def json_records(text: JsonText) -> Records:
     """JSON Lines if there are several lines and the first or second is whole; else one document."""
-    start = text.start + text.rest.readline()  # the first line may have filled the start
+    start = text.start + text.rest.line()  # the first line may have filled the start
     lines = start.removesuffix("\n").split("\n")
     first, *second = islice(filter(None, map(str.strip, lines)), 2)
     if second:
         opens_an_array = first.startswith("[") or first.endswith("[")
         if _is_whole(first) or (_is_whole(second[0]) and not opens_an_array):
-            return Records("line", _lines(chain(lines, text.rest)))
-    document = _decoded(start + text.rest.read())
+            return Records("line", _lines(chain(lines, text.rest.lines())))
+    document = _decoded("".join(chain([start], iter(text.rest.stretch, ""))))
     if isinstance(document, Broken):
         raise MasteryError(f"{text.name}: {document.problem}.")
-    return Records("record", enumerate(events_in(_without_wrapper(document)), 1))
+    return Records("record", iter(numbered_events(_without_wrapper(document))))
 
 
 def _is_whole(line: str) -> bool:
@@ -113,7 +113,10 @@ def json_table(text: JsonText, records: Records) -> Table:
         while parts:
             yield _chunk(header, wanted, *parts.pop(0))
 
-    return Table(text.name, header, chunks, records.unit, is_lossy=text.is_lossy)
+    def peek(wanted: list[int], rows: int) -> dict[int, pl.Series]:
+        return {at: column.head(rows) for at, column in _chunk(header, wanted, *parts[0]).cells.items()}
+
+    return Table(text.name, header, chunks, peek, records.unit, is_lossy=text.rest.is_lossy)
 
 
 def _chunk(

@@ -2,29 +2,26 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from masterystream.core.errors import MasteryError
 from masterystream.offline.reading.report import BadRow
 
 HEADER_SEARCH_ROWS = 50
+SAMPLE_ROWS = 300
 CHUNK_ROWS = 250_000
+BLANKS = ("", ".", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "NaT", "None", "\\N")
+"""What tools write for no value. In a student's, item's, course's or skill's name they are text."""
 
-# By fastexcel's names for them.
-_FORMULA_ERRORS = {
-    "NA": "#N/A",
-    "Name": "#NAME?",
-    "Ref": "#REF!",
-    "Div0": "#DIV/0!",
-    "Num": "#NUM!",
-    "Null": "#NULL!",
-}
+NO_VALUE = (*BLANKS, "-")
+_LONGEST_NAME = 1_000
 
 
 @dataclass
@@ -41,12 +38,26 @@ class Chunk:
     broken: list[tuple[int, BadRow]] = field(default_factory=list)
     """Lines that could not be split into the header's columns, with their numbers."""
 
+    indices: NDArray[np.int64] | None = None
+    """Each row's place among the source's rows, from 0. `Table.read` fills it in."""
+
+    left_out: Counter[str] = field(default_factory=Counter)
+    """What reshaping found to be no answer, by reason."""
+
+    score_heading: Callable[[int], str] | None = None
+    """The column that the nth row's score is from, where rows were made from a column a question."""
+
 
 @dataclass
 class Table:
     name: str
     header: list[str]
     chunks: Callable[[list[int]], Iterator[Chunk]]
+    """The wanted columns of all rows. It may be called once."""
+
+    peek: Callable[[list[int], int], dict[int, pl.Series]]
+    """The wanted columns of up to so many first rows. It may be called before `chunks`."""
+
     unit: str = "row"
     rows_above_header: int = 0
     is_text: bool = False
@@ -55,21 +66,73 @@ class Table:
     is_lossy: bool = False
     """Whether bytes that could not be decoded were replaced."""
 
+    def read(self, wanted: Iterable[int]) -> Iterator[Chunk]:
+        start = 0
+        for chunk in self.chunks(sorted(set(wanted))):
+            if chunk.indices is None:
+                chunk.indices = np.arange(start, start + len(chunk.numbers))
+                if chunk.broken:
+                    chunk.indices += np.searchsorted([number for number, _ in chunk.broken], chunk.numbers)
+                start += len(chunk.numbers) + len(chunk.broken)
+            yield chunk
 
+    def reshaped(self, added: list[str], chunks: Callable[[list[int]], Iterator[Chunk]]) -> "Table":
+        """With other rows, and further columns. Its samples stay those of this table."""
+
+        def peek(wanted: list[int], rows: int) -> dict[int, pl.Series]:
+            return self.peek([position for position in wanted if position < len(self.header)], rows)
+
+        return replace(self, header=[*self.header, *added], chunks=chunks, peek=peek)
+
+    def sample(self, position: int) -> list[str]:
+        """A column's first cells, by which its content is judged."""
+        if position not in self._samples:
+            self._samples[position] = [cell.strip() for cell in as_text(self._first_rows[position])]
+        return self._samples[position]
+
+    def filled(self, position: int) -> list[str]:
+        return [cell for cell in self.sample(position) if cell not in NO_VALUE]
+
+    def is_empty(self, position: int) -> bool:
+        """Whether a column has nothing in its first chunk, which is the whole of most files."""
+        if self.filled(position):
+            return False
+        return bool(
+            as_text(self.peek([position], CHUNK_ROWS)[position]).str.strip_chars().is_in(NO_VALUE).all()
+        )
+
+    @cached_property
+    def _first_rows(self) -> dict[int, pl.Series]:
+        return self.peek(list(range(len(self.header))), SAMPLE_ROWS)
+
+    @cached_property
+    def _samples(self) -> dict[int, list[str]]:
+        return {}
+
+
+@lru_cache(maxsize=100_000)
 def plain_name(name: str) -> str:
     """A column's name without case, spacing or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
 
 
-def header_strength(row: Sequence[str | None], known: Collection[str]) -> tuple[int, int]:
-    """How much a row looks like the header: by the known names in it, else by having several cells."""
-    names = {plain_name(cell) for cell in row if cell and cell.strip()}
-    return len(names.intersection(known)), min(len(names), 2)
+def header_strength(row: Sequence[str], known: Collection[str]) -> tuple[int, int, int]:
+    """How much a row looks like the header: by several known names, else by having many different cells.
+
+    One known name says little, as a title may be `Date` and a score `Correct`.
+    """
+    cells = {cell for cell in row if cell.strip()}
+    usual = len({plain_name(cell) for cell in cells if len(cell) < _LONGEST_NAME}.intersection(known))
+    whole = sum(";" not in cell and "\t" not in cell for cell in cells)  # not split at a decimal comma
+    has_row_names = len(row) > 2 and not row[0].strip() and whole == len(row) - 1
+    return usual * (usual > 1), whole + has_row_names, usual
 
 
-def frame_table(frame: pl.LazyFrame, name: str) -> Table:
-    header = frame.collect_schema().names()
-    return Table(name, header, partial(_frame_chunks, frame, 1))
+def frame_table(frame: pl.LazyFrame, name: str, first_number: int = 1) -> Table:
+    def peek(wanted: list[int], rows: int) -> dict[int, pl.Series]:
+        return dict(zip(wanted, frame.head(rows).select(pl.nth(wanted)).collect(), strict=True))
+
+    return Table(name, frame.collect_schema().names(), partial(_frame_chunks, frame, first_number), peek)
 
 
 def _frame_chunks(frame: pl.LazyFrame, first_number: int, wanted: list[int]) -> Iterator[Chunk]:
@@ -110,7 +173,10 @@ def pandas_table(frame: Any) -> Table:
                 partial(_pandas_row, rows),
             )
 
-    return Table("the frame", [str(name) for name in frame.columns], chunks)
+    def peek(wanted: list[int], rows: int) -> dict[int, pl.Series]:
+        return {position: _from_pandas(frame.iloc[:rows, position]) for position in wanted}
+
+    return Table("the frame", [str(name) for name in frame.columns], chunks, peek)
 
 
 def _pandas_row(rows: Any, index: int) -> str:
@@ -125,62 +191,38 @@ def _from_pandas(column: Any) -> pl.Series:
     return text_column(column.astype(object).where(column.notna(), None).tolist())
 
 
+def as_text(column: pl.Series) -> pl.Series:
+    """Any column as text without nulls. A frame's 7.0 is the integer that a missing value made a float."""
+    if column.dtype.is_float():
+        value = pl.first().fill_nan(None)
+        is_whole = (value == value.floor()) & (value.abs() < 2**53)
+        whole = value.cast(pl.Int64, strict=False).cast(pl.String)
+        text = pl.when(is_whole).then(whole).otherwise(value.cast(pl.String))
+        column = column.to_frame().select(text).to_series()
+    elif column.dtype.is_nested():
+        encoded = column.to_frame("x").to_struct().struct.json_encode().str.slice(len('{"x":')).str.head(-1)
+        column = encoded.replace("null", "")
+    elif column.dtype in (pl.Object, pl.Duration, pl.Binary):
+        column = text_column(column.to_list())
+    return column.cast(pl.String).fill_null("")
+
+
 def text_column(values: list[Any]) -> pl.Series:
     """Python values of any types, spelled as cells."""
     return pl.Series(
-        [value if value is None or type(value) is str else _text(value) for value in values], dtype=pl.String
+        [value if value is None or type(value) is str else cell_text(value) for value in values],
+        dtype=pl.String,
     )
 
 
-def _text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if isinstance(value, bytes):  # as old Parquet writers keep text
         return value.decode(errors="backslashreplace")
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, list | tuple | set | np.ndarray):
         return repr(
-            [_text(member) for member in (sorted(value, key=str) if isinstance(value, set) else value)]
+            [cell_text(member) for member in (sorted(value, key=str) if isinstance(value, set) else value)]
         )
     is_whole = isinstance(value, float | np.floating) and abs(float(value)) < 2**53 and value == int(value)
     return str(int(value) if is_whole else value)
-
-
-def workbook_tables(content: bytes, name: str, known: Collection[str]) -> list[Table]:
-    """Each visible sheet that has anything in it."""
-    import fastexcel
-
-    try:
-        workbook = fastexcel.read_excel(content)
-        sheets = [
-            workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
-            for sheet in workbook.sheet_names
-        ]
-    except fastexcel.FastExcelError as error:
-        reason = str(error).partition("\n")[0]
-        raise MasteryError(
-            f"{name}: cannot be read as a workbook ({reason}). Unpack it if it is a zip."
-        ) from None
-    tables = []
-    for sheet in sheets:
-        if sheet.height and sheet.visible == "visible":
-            cells = _cells(sheet)
-            top = cells.head(HEADER_SEARCH_ROWS).rows()
-            above = max(range(len(top)), key=lambda row: header_strength(top[row], known))
-            chunks = partial(_frame_chunks, cells.slice(above + 1).lazy(), above + 2)
-            header = [cell or "" for cell in top[above]]
-            tables.append(Table(f"{name}, sheet {sheet.name!r}", header, chunks, "row", above, is_text=True))
-    return tables
-
-
-def _cells(sheet: Any) -> pl.DataFrame:
-    """With each formula's error spelled as the spreadsheet shows it, and as its CSV would hold it."""
-    values, unread = sheet.to_arrow_with_errors()
-    columns = pl.DataFrame(values).get_columns()
-    errors = [
-        (*error.offset_position, _FORMULA_ERRORS.get(found[1], "#VALUE!"))
-        for error in (unread.errors if unread else ())
-        if (found := re.search(r"Error\((\w+)\)", error.detail))
-    ]
-    for (column,), some in pl.DataFrame(errors, ["row", "column", "text"], orient="row").group_by("column"):
-        columns[column].scatter(some["row"], some["text"])
-    return pl.DataFrame(columns)

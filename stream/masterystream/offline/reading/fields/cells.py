@@ -7,7 +7,8 @@ distinct text in a chunk, and a value that breaks it becomes null.
 import ast
 import json
 import re
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -19,23 +20,20 @@ from pydantic import TypeAdapter
 
 from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.limits import MAX_ID_LENGTH
-from masterystream.events.inputs.contract import FIELD_TYPES
+from masterystream.events.inputs.contract import FIELD_TYPES, FIRST_ATTEMPT
 from masterystream.events.inputs.rejections import shown
 from masterystream.events.inputs.values import joined
-from masterystream.offline.reading.containers.tables import Table, text_column
+from masterystream.offline.reading.containers.tables import BLANKS, Table
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED
 from masterystream.offline.writing import FORMULA
 
 LIST_SEPARATOR = "~~"
-BLANKS = ("", ".", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "NaT", "None", "\\N")
-"""What tools write for no value. In a student's, item's, course's or skill's name they are text."""
 
+NUMBERED_SKILLS = r"^\d+(_\d+)+$"  # as ASSISTments and pyKT join an answer's skills
 ROUNDED_BY_SPREADSHEET = r"\d(\.\d{1,5})?E\+\d\d"
-_DAMAGED = re.compile(rf"{ROUNDED_BY_SPREADSHEET}|#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!)")
-_OUTCOMES = {
-    **dict.fromkeys(("correct", "right", "ok"), 1.0),
-    **dict.fromkeys(("incorrect", "wrong", "error", "bug", "hint", "initial_hint", "hint_level_change"), 0.0),
-}
+_DAMAGED = re.compile(
+    rf"{ROUNDED_BY_SPREADSHEET}|#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|FIELD|BLOCKED)!)"
+)
 SPACES = " \t\n\xa0\u3000\ufeff\u200b"
 # Printable ASCII that is not padded, does not begin with # or ', and has no + if it begins with a digit.
 _NEEDS_NO_TIDYING = r"^(?:[!$-&(-/:-~](?:[ -~]*[!-~])?|[0-9](?:[ -*,-~]*[!-*,-~])?)$"
@@ -48,31 +46,15 @@ def contract(field: str) -> Callable[[Any], Any]:
     return TypeAdapter(FIELD_TYPES[field]).validator.validate_python
 
 
-def as_text(column: pl.Series) -> pl.Series:
-    """Any column as text without nulls. A frame's 7.0 is the integer that a missing value made a float."""
-    if column.dtype.is_float():
-        value = pl.first().fill_nan(None)
-        is_whole = (value == value.floor()) & (value.abs() < 2**53)
-        whole = value.cast(pl.Int64, strict=False).cast(pl.String)
-        text = pl.when(is_whole).then(whole).otherwise(value.cast(pl.String))
-        column = column.to_frame().select(text).to_series()
-    elif column.dtype.is_nested():
-        encoded = column.to_frame("x").to_struct().struct.json_encode().str.slice(len('{"x":')).str.head(-1)
-        column = encoded.replace("null", "")
-    elif column.dtype in (pl.Object, pl.Duration, pl.Binary):
-        column = text_column(column.to_list())
-    return column.cast(pl.String).fill_null("")
-
-
 def by_distinct(text: pl.Series, rule: Callable[[str], Any], dtype: Any) -> pl.Series:
     """A rule's value for each cell."""
     coded = text.cast(pl.Categorical(pl.Categories.random()))
     distinct = coded.unique()
-    values = pl.Series([_or_none(rule, cell) for cell in distinct.cast(pl.String).to_list()], dtype=dtype)
+    values = pl.Series([or_none(rule, cell) for cell in distinct.cast(pl.String).to_list()], dtype=dtype)
     return values.gather(np.argsort(distinct.to_physical().to_numpy())).gather(coded.to_physical())
 
 
-def _or_none(rule: Callable[[str], Any], cell: str) -> Any:
+def or_none(rule: Callable[[str], Any], cell: str) -> Any:
     try:
         return rule(cell)
     except ValueError:
@@ -154,13 +136,6 @@ def number(cell: str) -> float:
     return float(cell[:-1]) / 100 if cell.endswith("%") else float(cell)
 
 
-def score(cell: str) -> float:
-    word = cell.strip(SPACES).casefold()
-    if word in _OUTCOMES:
-        return _OUTCOMES[word]
-    return contract("score")(word if word.isalpha() else number(word)) + 0.0
-
-
 def is_blank(cell: str) -> bool:
     return cell.strip(SPACES) in BLANKS
 
@@ -170,8 +145,32 @@ def is_true(cell: str) -> bool:
     return not is_blank(word) and contract("hint_used")(word if word.isalpha() else number(word))
 
 
+def indicator(cell: str) -> bool:
+    """A cell of a Q-matrix."""
+    word = cell.strip(SPACES).casefold()
+    return word in ("x", "\u2713", "\u2714") or (word != "-" and is_true(cell))
+
+
+def are_indicators(columns: Sequence[Sequence[str]]) -> bool:
+    """Whether columns such as `skill_1` and `skill_2` tick those skills, and do not hold skills' ids."""
+    rows = [[cell for cell in row if cell.strip()] for row in zip(*columns, strict=True)]
+    ticks = [or_none(indicator, cell) for row in rows for cell in row]
+    if not any(ticks) or ticks.count(None) > len(ticks) // 10:
+        return False
+    # With the ids 0 and 1, some rows would have one of them and none would have either twice.
+    lists_ids = any(0 < len(row) < len(columns) for row in rows) and all(
+        len(set(row)) == len(row) for row in rows
+    )
+    return not (lists_ids and False in ticks)
+
+
 def is_retry(cell: str) -> bool:
-    return not is_blank(cell) and contract("attempt")(number(cell)) > 1
+    return not is_blank(cell) and contract("attempt")(number(cell)) > FIRST_ATTEMPT
+
+
+def column_option(field: str, column: str) -> str:
+    """The option that names a column, as it is typed in a shell."""
+    return f"--column {shlex.quote(f'{field}={column}')}"
 
 
 def fault(cell: str, expected: str, encoding_remedy: str = ENCODING_REMEDY) -> str:

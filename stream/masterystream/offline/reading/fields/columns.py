@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 from masterystream.core.errors import MasteryError
@@ -24,21 +25,29 @@ def known_names(*names: Names) -> set[str]:
 
 def named(header: Sequence[str], name: str, repeated: bool = False) -> list[int]:
     """The positions of the columns with this name; if `repeated`, with a number after it too."""
-    wanted = plain_name(name)
-    return [
-        position
-        for position, column in enumerate(header)
-        if plain_name(column) == wanted
-        or (repeated and plain_name(_REPEAT_SUFFIX.sub("", column.strip())) == wanted)
-    ]
+    return list(_index(tuple(header), repeated).get(plain_name(name), ()))
+
+
+@lru_cache(maxsize=8)
+def _index(header: tuple[str, ...], repeated: bool) -> dict[str, list[int]]:
+    index: dict[str, list[int]] = {}
+    for position, column in enumerate(header):
+        stem = _REPEAT_SUFFIX.sub("", column.strip()) if repeated else column
+        for name in {plain_name(column), plain_name(stem)}:
+            index.setdefault(name, []).append(position)
+    return index
+
+
+def positions_for(header: Sequence[str], field: str, choices: Sequence[str]) -> list[int]:
+    """Of the columns that have the best of these names."""
+    return next(filter(None, (named(header, name, field in _REPEATABLE) for name in choices)), [])
 
 
 def find_columns(header: Sequence[str], names: Names, where: str) -> Positions:
     found = {}
     for field, choices in names.items():
-        repeated = field in _REPEATABLE
-        positions = next(filter(None, (named(header, name, repeated) for name in choices)), [])
-        if len(positions) > 1 and not repeated:
+        positions = positions_for(header, field, choices)
+        if len(positions) > 1 and field not in _REPEATABLE:
             both = " and ".join(f"{position + 1} ({header[position]!r})" for position in positions[:2])
             raise MasteryError(f"{where}: columns {both} could both hold {field}. Remove or rename one.")
         if positions:

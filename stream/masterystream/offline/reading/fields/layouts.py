@@ -1,4 +1,4 @@
-"""The table formats: how each is recognised, and which of its columns hold what."""
+"""The formats with a row an answer: how each is recognised, and which of its columns hold what."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 
 from masterystream.core.errors import MasteryError
 from masterystream.events.inputs.dumps import DUMP_COLUMNS, DUMP_MARKS
-from masterystream.offline.reading.containers.tables import plain_name
+from masterystream.events.inputs.kinds import SHAPES, shape_for
+from masterystream.events.inputs.rejections import Rejected
+from masterystream.offline.reading.containers.tables import Table, plain_name
+from masterystream.offline.reading.fields import scores, times
 from masterystream.offline.reading.fields.columns import (
     Names,
     Positions,
@@ -14,20 +17,32 @@ from masterystream.offline.reading.fields.columns import (
     known_names,
     listing,
     named,
+    positions_for,
 )
-from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED
 from masterystream.offline.reading.report import FileReport
 
+# A name's rank decides which column is read, and so the ids derived for a file's rows: add names last.
+_MARK_NAMES = (
+    "points_given points_earned points_awarded points_received earned_points points marks_awarded "
+    "marks_obtained marks mark raw_score score_given item_score question_score grade p_recall"
+)
+_SUBMISSION_NAMES = "submission_date submission_time submitted submitted_on date_submitted"
 _USUAL_NAMES = {
-    "student_id": "student_id user_id learner_id anon_student_id pupil_id student user learner username uid",
+    "student_id": "student_id user_id learner_id anon_student_id pupil_id student user learner username uid "
+    "student_number player_id player participant_id participant pupil email_address email student_email "
+    "student_name",
     "event_id": "event_id transaction_id",
     "item_id": "item_id problem_id question_id exercise_id task_id item problem question exercise task "
-    "problem_name",
+    "problem_name qid content_id question_number question_no lexeme_id",
     "skills": "skills skill_names skill_name skill skill_ids skill_id kc_default kcs kc kc_id "
     "knowledge_component concepts concept concept_id",
-    "score": "score",
+    "score": f"score {_MARK_NAMES}",
+    "max_score": "max_score maximum_score score_max possible_score score_possible out_of max_points "
+    "maximum_points points_max possible_points points_possible points_available max_marks max_mark "
+    "maximum_marks maximum_mark marks_available marks_possible max_grade grade_max maximum max possible",
     "correct": "correct is_correct answered_correctly correctness outcome success",
-    "timestamp": "timestamp answered_at submitted_at event_time datetime start_time created_at time date",
+    "timestamp": "timestamp answered_at submitted_at event_time datetime start_time created_at time date "
+    + _SUBMISSION_NAMES,
     "course_id": "course_id course",
     "attempt": "attempt attempt_number attempt_no",
     "hint_used": "hint_used used_hint",
@@ -35,7 +50,11 @@ _USUAL_NAMES = {
     "type": "type",
 }
 USUAL_NAMES: Names = {name: choices.split() for name, choices in _USUAL_NAMES.items()}
+RECORD_FIELDS = tuple(dict.fromkeys(name for shape in SHAPES for name in shape.model_fields))
+"""The fields of the kinds of record other than an answer."""
+
 _KC_MODEL = re.compile(r"\s*KC\s*\((.*)\)", re.IGNORECASE)
+_UNITS = ("point", "mark", "grade")
 
 
 @dataclass(frozen=True)
@@ -46,7 +65,7 @@ class Format:
 
     names: Names = field(default_factory=lambda: USUAL_NAMES)
     ungraded: Sequence[str] = ()
-    """Outcomes that are skipped, in lower case."""
+    """Its own words for no score, in lower case."""
 
     no_skill: str = ""
 
@@ -56,13 +75,15 @@ def _datashop(name: str, outcome: str, time: str, **others: Sequence[str]) -> Fo
     return Format(
         name,
         ("Anon Student Id", "Problem Name", outcome),
-        {**names, "correct": [outcome], "timestamp": [time], **others},
-        ungraded=("", ".", "study", "unknown"),
+        {**names, "correct": [outcome], "timestamp": [time], "sample": ["Sample", "Sample Name"], **others},
+        ungraded=("study", "unknown"),
         no_skill=".",
     )
 
 
 TABLE = Format("table")
+WIDE = Format("a column a question")
+SEQUENCES = Format("sequences")
 DUMP = Format("dump of answers", DUMP_MARKS, {name: [name] for name in DUMP_COLUMNS})
 ASSISTMENTS = Format(
     "ASSISTments",
@@ -97,9 +118,14 @@ _FORMATS = (DUMP, *_DATASHOP, ASSISTMENTS, TABLE)
 
 @dataclass
 class Layout:
+    table: Table
+    """With a row an answer, whatever shape the file had."""
+
     format: Format
     columns: Positions
     report: FileReport
+    record_columns: dict[str, int] = field(default_factory=dict)
+    """By field, for rows whose `type` is another kind of record."""
 
 
 def header_names(chosen: Mapping[str, str]) -> set[str]:
@@ -112,45 +138,60 @@ def format_of(header: Sequence[str]) -> Format:
     return next(format for format in _FORMATS if present.issuperset(map(plain_name, format.marks)))
 
 
-def find_layout(header: Sequence[str], chosen: Mapping[str, str], where: str) -> Layout:
+def names_another_kind(type_name: object) -> bool:
+    """Whether a record with this `type` is for the contract's parser, which may well reject it."""
+    try:
+        return shape_for(type_name) is not None
+    except Rejected:
+        return True
+
+
+def find_layout(table: Table, chosen: Mapping[str, str]) -> Layout:
     """Where a table keeps each field. `chosen` are the user's --column options."""
-    format = format_of(header)
-    report = FileReport(where, format.name)
+    header, format = table.header, format_of(table.header)
+    report = FileReport(table.name, format.name)
     names = _names(format, chosen)
     if format in _DATASHOP and "skills" not in chosen:
         names["skills"] = _kc_model(header, report)
-    columns = find_columns(header, names, where)
+    if format is TABLE:
+        _choose_by_content(table, names, chosen)
+    columns = find_columns(header, names, table.name)
+    check_chosen(table, chosen, columns)
+    if "timestamp" not in chosen and format is TABLE:
+        join_date_and_time(header, columns)
+    own = {name: at for name in RECORD_FIELDS for at in named(header, name)[:1]} if "type" in columns else {}
+    describe(report, header, columns, set(own.values()))
+    return Layout(table, format, columns, report, own)
+
+
+def check_chosen(table: Table, chosen: Mapping[str, str], columns: Positions) -> None:
     for name, column in chosen.items():
         if column and name not in columns:
             raise MasteryError(
-                f"{where}: --column {name}={column} names no column. The columns are {listing(header)}."
+                f"{table.name}: --column {name}={column} names no column. "
+                f"The columns are {listing(table.header)}."
             )
-    if "timestamp" not in chosen and format is TABLE:
-        _join_date_and_time(header, columns)
-    used = {position for positions in columns.values() for position in positions}
-    report.columns = {
-        name: [header[position] for position in positions] for name, positions in columns.items()
+
+
+def describe(report: FileReport, header: Sequence[str], columns: Positions, also_used: set[int]) -> None:
+    used = also_used.union(*columns.values())
+    report.columns = {name: [header[at] for at in positions] for name, positions in columns.items()}
+    report.unused_columns = [name for at, name in enumerate(header) if at not in used and name]
+
+
+def missing_fields(table: Table, chosen: Mapping[str, str]) -> list[str]:
+    """Which of student, item and score have no column. Records that are no answers need only a student."""
+    names = _names(format_of(table.header), chosen)
+    found = {
+        name: at for name, choices in names.items() if (at := positions_for(table.header, name, choices))
     }
-    report.unused_columns = [name for position, name in enumerate(header) if position not in used and name]
-    return Layout(format, columns, report)
-
-
-def missing_fields(header: Sequence[str], chosen: Mapping[str, str]) -> list[str]:
-    """Which of student, item and score have no column."""
-    names = _names(format_of(header), chosen)
-    found = {field for field, choices in names.items() if any(named(header, name) for name in choices)}
     if "correct" in found:
-        found.add("score")
-    return [field for field in ("student_id", "item_id", "score") if field not in found]
-
-
-def missing_columns_error(where: str, header: Sequence[str], missing: Sequence[str]) -> MasteryError:
-    remedy = "Name it with " + " ".join(f"--column {name}=NAME" for name in missing)
-    if UNDECODED in "".join(header):
-        remedy = ENCODING_REMEDY
-    return MasteryError(
-        f"{where}: found no column for {', '.join(missing)} among {listing(header)}. {remedy}."
-    )
+        found["score"] = found["correct"]
+    missing = [name for name in ("student_id", "item_id", "score") if name not in found]
+    types = table.filled(found["type"][0]) if missing and "type" in found else []
+    if types and all(map(names_another_kind, types)):
+        return [name for name in missing if name == "student_id"]
+    return missing
 
 
 def _names(format: Format, chosen: Mapping[str, str]) -> dict[str, Sequence[str]]:
@@ -160,10 +201,61 @@ def _names(format: Format, chosen: Mapping[str, str]) -> dict[str, Sequence[str]
     for name, column in chosen.items():
         if name not in USUAL_NAMES:
             raise MasteryError(f"--column: {name!r} is not a field. The fields are {', '.join(USUAL_NAMES)}.")
-        if column and companions.get(name) not in chosen:
+        if column and companions.get(name) not in chosen and plain_name(column) != "skillid":
             names.pop(companions.get(name, ""), None)
         names[name] = [column] if column else []
     return names
+
+
+def _choose_by_content(table: Table, names: dict[str, Sequence[str]], chosen: Mapping[str, str]) -> None:
+    """Drop the usual names whose columns turn out to hold something else, or nothing."""
+    present = {
+        name: {choice: at for choice in choices if (at := positions_for(table.header, name, [choice]))}
+        for name, choices in names.items()
+        if name not in chosen
+    }
+    for name, found in present.items():
+        best = next(iter(found), None)
+        if name == "timestamp":
+            found = {
+                choice: at
+                for choice, at in found.items()
+                if (choice == best and choice not in _SUBMISSION_NAMES.split())
+                or times.may_be_times(table.filled(at[0]))
+            }
+        # A row without an event_id gets one derived, which another column must not take the place of.
+        if len(found) > 1 and name != "event_id":
+            full = (choice for choice, at in found.items() if not all(map(table.is_empty, at)))
+            found = {choice: found[choice] for choice in [next(full, next(iter(found)))]}
+        names[name] = list(found)
+    if "score" in present and "max_score" not in chosen and _has_values(table, names.get("correct", ())):
+        names["score"] = [choice for choice in names["score"] if choice == "score"]
+    if "max_score" in present:
+        marks = positions_for(table.header, "score", names.get("score", ()))
+        names["max_score"] = [
+            choice
+            for choice, at in present["max_score"].items()
+            if marks and _is_maximum(table, at[0], marks[0])
+        ]
+
+
+def _has_values(table: Table, choices: Sequence[str]) -> bool:
+    """Beside a column of right and wrong, `points` may be a game's and `grade` a school year."""
+    return any(named(table.header, name) for name in _MARK_NAMES.split()) and any(
+        not table.is_empty(at) for choice in choices for at in named(table.header, choice)
+    )
+
+
+def _is_maximum(table: Table, position: int, marks: int) -> bool:
+    """In `Score, Question points, Max points`, the maximum is that of the points and not of the score."""
+    headings = [*map(plain_name, table.header)]
+    for unit in _UNITS:
+        if unit in headings[position] and unit not in headings[marks]:
+            others = (heading for heading in headings if "max" not in heading and "possible" not in heading)
+            if any(heading.endswith((unit, f"{unit}s")) and heading != "grade" for heading in others):
+                return False
+    cells = table.filled(position)
+    return not table.is_empty(position) and (not cells or any(map(scores.mark_or_none, cells)))
 
 
 def _kc_model(header: Sequence[str], report: FileReport) -> list[str]:
@@ -179,7 +271,7 @@ def _kc_model(header: Sequence[str], report: FileReport) -> list[str]:
     return [models[model]]
 
 
-def _join_date_and_time(header: Sequence[str], columns: Positions) -> None:
+def join_date_and_time(header: Sequence[str], columns: Positions) -> None:
     date, time = named(header, "date"), named(header, "time")
     if len(date) == 1 and time == columns.get("timestamp"):
         columns["timestamp"] = date + time

@@ -2,7 +2,7 @@
 
 import re
 from calendar import month_abbr, month_name
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from zoneinfo import available_timezones
 
@@ -11,7 +11,7 @@ import polars as pl
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.events.inputs.values import EARLIEST, LAST_IN_SECONDS, LATEST, microseconds
-from masterystream.offline.reading.containers.tables import plain_name
+from masterystream.offline.reading.containers.tables import NO_VALUE, as_text, plain_name
 from masterystream.offline.reading.fields import cells
 from masterystream.offline.reading.options import TIME_UNITS, ReadOptions
 
@@ -26,7 +26,9 @@ _RUN_TOGETHER = [(19_000_101 * 10**digits, 21_001_232 * 10**digits) for digits i
 _DURATIONS = (-1e8, 1e8)
 _FIRST_MILLISECONDS = 3e11  # 1979. Larger numbers may be epoch milliseconds among epoch seconds
 
-# A workbook's cell holds a whole moment: a date has this time, and a time of day has one of these dates.
+_RISES_BY_CHANCE = 8  # durations seldom rise so many times without falling once
+
+# A frame's cell may hold a whole moment: a date has this time, and a time of day has one of these dates.
 _MIDNIGHT = r" 00:00:00(\.0+)?$"
 _NO_DATE = r"^1899-12-3[01] "
 
@@ -43,11 +45,39 @@ _ISO_FORMATS = (  # the fixed ones first, which polars reads several times faste
     "%Y-%m-%d %H:%M:%S%.f",
 )
 _SPELLED = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?P<first>\d{1,4}|[a-z]{3,9})[ ./-]+(?P<second>\d{1,2}|[a-z]{3,9})[ ./,-]+(?P<third>\d{1,4})"
-    r"(?:[ t,]+(?P<hour>\d{1,2}):(?P<minute>\d\d)(?P<seconds>:\d\d(?:[.,]\d+)?)?\s*(?P<half>[ap]m)?)?"
-    r"\s*(?:z|utc|gmt)?(?:(?P<offset>[+-]\d\d):?(?P<offset_minutes>\d\d)?)?",
+    r"(?:(?: at |[ t,]+)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?P<seconds>:\d\d(?:[.,]\d+)?)?"
+    r"\s*(?P<half>[ap]\.? ?m\b\.?)?)?"
+    r"\s*(?P<zone>[a-z]{1,4})?(?:(?P<sign>[+-])(?P<offset>\d\d?):?(?P<offset_minutes>\d\d)?)?",
     re.ASCII,
 )
+# Hours ahead of UTC, for the abbreviations that Google Forms and American platforms write.
+_ZONES = {
+    "z": 0,
+    "utc": 0,
+    "gmt": 0,
+    "wet": 0,
+    "west": 1,
+    "bst": 1,
+    "cet": 1,
+    "cest": 2,
+    "eet": 2,
+    "eest": 3,
+    "ast": -4,
+    "adt": -3,
+    "est": -5,
+    "edt": -4,
+    "cst": -6,
+    "cdt": -5,
+    "mst": -7,
+    "mdt": -6,
+    "pst": -8,
+    "pdt": -7,
+    "akst": -9,
+    "akdt": -8,
+    "hst": -10,
+}
 _MONTHS = {name.lower(): month for names in (month_abbr, month_name) for month, name in enumerate(names)}
 
 
@@ -56,8 +86,9 @@ class TimeColumn:
 
     def __init__(self, where: str, name: str, options: ReadOptions) -> None:
         self._where = f"{where}, column {name!r}"
-        self._is_named_timestamp = plain_name(name) == "timestamp"
+        self._is_named_timestamp = plain_name(name) in ("timestamp", "timestamps")
         self._options = options
+        self.are_elapsed = False
         self._extremes: list[float] = []
         self._examples: dict[str, str] = {}  # the first "day", "month", "either" and "short year" date met
 
@@ -66,12 +97,12 @@ class TimeColumn:
         if column.dtype in (pl.Datetime, pl.Date):
             time = column.dt.epoch("us")
             return _in_range(time).set(time.is_null(), NO_TIME).to_frame("time")
-        text = cells.as_text(column)
+        text = as_text(column)
         time = self._numbers(text)
         if not time.has_nulls():
             return time.to_frame("time")
         text = text.str.strip_chars().str.replace(_NO_DATE, "")
-        time = time.set(text.is_in(cells.BLANKS), NO_TIME)
+        time = time.set(text.is_in(NO_VALUE), NO_TIME)
         _fill_iso(time, text)
         rest = time.is_null().arg_true()
         time.scatter(rest, self._numbers(text.gather(rest)))
@@ -129,9 +160,27 @@ class TimeColumn:
             }
         )
 
-    def settle(self) -> bool:
-        """Whether the days came first. Raises if the column could be read in two ways."""
-        self._check_numbers()
+    def settle(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The entries with their final times. Raises if the column could be read in two ways."""
+        if self._has_days_first():
+            frame = frame.with_columns(time=pl.coalesce(DAY_FIRST_TIME, "time"))
+        if self._extremes:
+            dated = frame.lazy().select("student_id", "time").filter(pl.col("time") != NO_TIME)
+            self._check_numbers(dated)
+            if min(self._extremes) < _DURATIONS[1] and self._options.time_unit != "spreadsheet-days":
+                firsts = dated.group_by("student_id").agg(pl.col("time").min()).collect()["time"]
+                self.are_elapsed = 2 * (firsts < _DURATIONS[1] * _SECOND).sum() > len(firsts)
+        return frame.drop(DAY_FIRST_TIME, strict=False)
+
+    def warnings(self) -> Iterator[str]:
+        """Three years since a start is more likely to be a day and a bit, in milliseconds."""
+        if self.are_elapsed and not self._options.time_unit and max(self._extremes) > _DURATIONS[1]:
+            yield (
+                f"{self._where}: numbers such as {max(self._extremes):.15g} count from a start, and are read "
+                "as seconds. Say which they are with --time-unit seconds or milliseconds."
+            )
+
+    def _has_days_first(self) -> bool:
         seen = self._examples
         if "day" in seen and "month" in seen:
             raise MasteryError(
@@ -150,8 +199,8 @@ class TimeColumn:
             )
         return "day" in seen
 
-    def _check_numbers(self) -> None:
-        if self._options.time_unit or not self._extremes:
+    def _check_numbers(self, dated: pl.LazyFrame) -> None:
+        if self._options.time_unit:
             return
         low, high = min(self._extremes), max(self._extremes)
 
@@ -162,7 +211,7 @@ class TimeColumn:
             problem = "could be a spreadsheet's dates. Pass --time-unit spreadsheet-days if so, else"
         elif any(map(all_within, _RUN_TOGETHER)):
             problem = "could be dates run together. Write them as 2027-01-31 if so, else"
-        elif all_within(_DURATIONS) and not self._is_named_timestamp:
+        elif all_within(_DURATIONS) and not self._is_named_timestamp and not _only_rise(dated):
             problem = "could be durations. Pass --column timestamp= if so, else"
         elif low <= LAST_IN_SECONDS < high < _FIRST_MILLISECONDS:
             problem = "could count from a start other than 1970. Name their unit:"
@@ -173,9 +222,32 @@ class TimeColumn:
         )
 
 
+def _only_rise(dated: pl.LazyFrame) -> bool:
+    """Whether each student's numbers grow from row to row, as times do and durations do not."""
+    step = pl.col("time").diff().over("student_id")
+    rises, falls = dated.select(rises=(step > 0).sum(), falls=(step < 0).sum()).collect().row(0)
+    return rises >= _RISES_BY_CHANCE and falls * 20 < rises
+
+
+def may_be_times(sample: Sequence[str]) -> bool:
+    """Whether most cells have the digits of a date, unlike a flag, a word or a short duration."""
+    return 2 * sum(sum(map(str.isdigit, cell)) >= 5 for cell in sample) > len(sample)
+
+
+def are_dates(sample: Sequence[str], heading: str) -> bool:
+    """Whether the first cells could all be read as times. Numbers need a heading that says so."""
+    is_epoch = re.compile(r"1\d{9}(\d{3})?(\.\d+)?").fullmatch
+    if re.search(r"(?i)time|date|_(at|on|ts)$|^ts$", heading) and sample and all(map(is_epoch, sample)):
+        return True
+    readings = [partial(_spelled_time, day_first=day_first) for day_first in (True, False)]
+    return may_be_times(sample) and any(
+        all(cells.or_none(read, cell) is not None for cell in sample[:20]) for read in readings
+    )
+
+
 def date_and_clock(date: pl.Series, clock: pl.Series) -> pl.Series:
     """A column of dates and one of times of day, as one."""
-    day, time = cells.as_text(date).str.replace(_MIDNIGHT, ""), cells.as_text(clock)
+    day, time = as_text(date).str.replace(_MIDNIGHT, ""), as_text(clock)
     return day + " " + time.str.replace(_NO_DATE, "")
 
 
@@ -216,8 +288,13 @@ def _spelled_time(cell: str, day_first: bool) -> int:
         year = ("19" if year >= "69" else "20") + year
     hour = int(found["hour"] or 0)
     if found["half"] and hour <= 12:
-        hour = hour % 12 + 12 * (found["half"] == "pm")
-    offset = f"{found['offset']}:{found['offset_minutes'] or '00'}" if found["offset"] else ""
+        hour = hour % 12 + 12 * found["half"].startswith("p")
+    zone = _ZONES.get(found["zone"] or "utc")
+    if zone is None or (zone and found["sign"]):
+        raise ValueError("not a known zone")
+    offset = f"{zone:+03}:00"
+    if found["sign"]:
+        offset = f"{found['sign']}{found['offset']:0>2}:{found['offset_minutes'] or '00'}"
     clock = f"{hour:02}:{found['minute'] or '00'}{found['seconds'] or ''}{offset}"
     return microseconds(
         cells.contract("timestamp")(f"{year}-{_MONTHS.get(month, month):0>2}-{day:0>2}T{clock}")

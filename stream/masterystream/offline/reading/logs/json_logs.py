@@ -7,11 +7,11 @@ import polars as pl
 from msgspec.structs import astuple
 
 from masterystream.core.inputs.entry import BACKFILL, NO_TIME, Entry
-from masterystream.events.inputs.contract import ERASURE_TYPE
+from masterystream.events.inputs.contract import FIELD_TYPES
 from masterystream.events.inputs.documents import translate, translator_for, unwrapped
 from masterystream.events.inputs.foreign import cloudevents, xapi
 from masterystream.events.inputs.foreign.parts import Event
-from masterystream.events.inputs.rejections import NotAnAnswer, Rejected
+from masterystream.events.inputs.rejections import UNGRADED, NotAnAnswer, Rejected
 from masterystream.offline.reading.containers.files import JsonText
 from masterystream.offline.reading.containers.json_records import (
     RECORDS_AT_ONCE,
@@ -22,13 +22,16 @@ from masterystream.offline.reading.containers.json_records import (
     json_table,
     original,
 )
-from masterystream.offline.reading.containers.tables import Table
-from masterystream.offline.reading.entries import SCHEMA
-from masterystream.offline.reading.fields.layouts import DUMP, find_layout, format_of
+from masterystream.offline.reading.containers.tables import Table, cell_text, text_column
+from masterystream.offline.reading.entries import KEPT, SOURCE_SCHEMA, frame_of
+from masterystream.offline.reading.fields import scores
+from masterystream.offline.reading.fields.columns import find_columns
+from masterystream.offline.reading.fields.layouts import DUMP, USUAL_NAMES, format_of, names_another_kind
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED, ReadOptions
 from masterystream.offline.reading.report import BadRow, FileReport, Report
 
 _SAMPLE = 200
+_SCORE_FIELDS = ("score", "correct")
 _OWN_FORMAT = "answer events"
 
 
@@ -38,52 +41,95 @@ def read_json(text: JsonText, options: ReadOptions, report: Report) -> pl.DataFr
     sample = list(islice(numbered, _SAMPLE))
     records = Records(unit, chain(sample, numbered))
     objects = [record for _, record in sample if isinstance(record, dict)]
-    keys = list(dict.fromkeys(key for record in objects for key in record))
-    if any(map(is_foreign, objects)) or _follow_the_contract(objects, keys, options, text.name):
-        return _EventReader(text, format_of(keys) is DUMP, report).read(records)
+    is_dump = format_of(_keys(objects)) is DUMP
+    if is_dump or any(map(is_foreign, objects)) or _follow_the_contract(objects, options, text.name):
+        return _EventReader(text, is_dump, options, report).read(records)
     return json_table(text, records)
 
 
-def _follow_the_contract(objects: list[Event], keys: list[str], options: ReadOptions, name: str) -> bool:
+def _keys(objects: list[Event]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(objects)))
+
+
+def _follow_the_contract(objects: list[Event], options: ReadOptions, name: str) -> bool:
     """Whether reading these as a table would find nothing that the live topic would not."""
-    if all(record.get("type") == ERASURE_TYPE for record in objects) or format_of(keys) is DUMP:
+    answers = [record for record in objects if not names_another_kind(record.get("type"))]
+    if not answers:
         return True
-    if options.columns or options.day_first is not None or options.time_unit:
+    if options.columns or options.day_first is not None or options.time_unit or options.max_score:
         return False
-    columns = find_layout(keys, {}, name).report.columns
+    keys = _keys(answers)
+    columns = find_columns(keys, USUAL_NAMES, name)
     return (
         {"event_id", "student_id", "item_id"} <= columns.keys()
-        and all(names == [field] for field, names in columns.items())
-        and not any(isinstance(record.get("skills"), str) for record in objects)
+        and all([keys[at] for at in positions] == [field] for field, positions in columns.items())
+        and columns.keys() <= FIELD_TYPES.keys()
+        and not any(isinstance(record.get("skills"), str) for record in answers)
+        and not any(record.get(field) == -1 for record in answers for field in _SCORE_FIELDS)
     )
 
 
 class _EventReader:
-    def __init__(self, text: JsonText, is_dump: bool, report: Report) -> None:
+    def __init__(self, text: JsonText, is_dump: bool, options: ReadOptions, report: Report) -> None:
         self._name = text.name
-        self._is_lossy = text.is_lossy and not is_dump
+        self._is_lossy = text.rest.is_lossy and not is_dump
         self._is_dump = is_dump
+        self._options = options
         self._report = report
         self._formats: dict[str, None] = {}
+        self._marks_above_one = 0
 
     def read(self, records: Records) -> pl.DataFrame:
-        parts = [pl.DataFrame(schema=SCHEMA)]
-        entries: list[Entry] = []
-        for number, record in records.numbered:
-            try:
-                entries += self._intact(self._entries(record))
-            except Rejected as error:
-                self._report.rows += 1
-                place = f"{records.unit} {number}"
-                self._report.reject(BadRow(self._name, place, None, error.message, original(record)))
-            if len(entries) >= RECORDS_AT_ONCE:
-                parts.append(_frame(entries))
-                entries = []
-        frame = pl.concat([*parts, _frame(entries)])
+        parts = [frame_of([])]
+        carries = self._options.keep or self._options.source_rows
+        while some := list(islice(records.numbered, RECORDS_AT_ONCE)):
+            entries: list[Entry] = []
+            origins = []
+            for number, record in some:
+                try:
+                    entries += (found := self._intact(self._entries(record)))
+                    if carries:
+                        origins += [(number, record)] * len(found)
+                except Rejected as error:
+                    self._reject(error, record, f"{records.unit} {number}", number)
+            parts.append(frame_of(entries).with_columns(self._carried(origins) if origins else []))
+        frame = pl.concat(parts, how="diagonal")
         self._report.rows += frame.height
         format = DUMP.name if self._is_dump else ", ".join(self._formats) or _OWN_FORMAT
         self._report.files.append(FileReport(self._name, format))
         return frame
+
+    def _reject(self, error: Rejected, record: Any, place: str, number: int) -> None:
+        """As in a table, an empty score is no fault, and marks that lack their maximum are not skipped."""
+        self._report.rows += 1
+        bad_row = BadRow(self._name, place, None, error.message, original(record))
+        if (
+            error.field in _SCORE_FIELDS
+            and "student_id" in record
+            and not names_another_kind(record.get("type"))
+        ):
+            given = [cell_text(record[field]) for field in _SCORE_FIELDS if field in record]
+            if given and all(map(scores.is_ungraded, given)):
+                return self._report.skip(UNGRADED)
+            if given and "max_score" not in record and (scores.mark_or_none(given[0]) or 0) > 1:
+                self._marks_above_one += 1
+                if not scores.are_typos(self._marks_above_one, number):
+                    remedy = "Give such records a max_score, or pass --max-score if all have the same."
+                    raise scores.no_maximum_error(bad_row, given[0], remedy)
+        return self._report.reject(bad_row)
+
+    def _carried(self, origins: list[tuple[int, Event]]) -> list[pl.Series]:
+        carried = [
+            text_column([record.get(name) for _, record in origins]).replace("", None).alias(KEPT + name)
+            for name in self._options.keep
+            if any(name in record for _, record in origins)
+        ]
+        if self._options.source_rows:
+            rows = pl.DataFrame(
+                [(self._name, number - 1) for number, _ in origins], SOURCE_SCHEMA, orient="row"
+            )
+            carried += rows.get_columns()
+        return carried
 
     def _intact(self, entries: list[Entry]) -> list[Entry]:
         for entry in entries if self._is_lossy else ():
@@ -114,13 +160,3 @@ class _EventReader:
         self._report.rows += len(reasons)
         self._report.skipped.update(reasons)
         return entries
-
-
-def _frame(entries: list[Entry]) -> pl.DataFrame:
-    columns = zip(*map(astuple, entries), strict=True) if entries else [()] * len(SCHEMA)
-    return pl.DataFrame(
-        [
-            pl.Series(name, values, dtype)
-            for (name, dtype), values in zip(SCHEMA.items(), columns, strict=True)
-        ]
-    )

@@ -1,4 +1,6 @@
-"""Tables that give an answer a row for each of its skills, as ASSISTments and any SQL join do."""
+"""Tables that give an answer's skills in several rows, as any SQL join does, or collapsed into one id."""
+
+import re
 
 import numpy as np
 import polars as pl
@@ -10,10 +12,10 @@ from masterystream.events.inputs.rejections import shown
 from masterystream.offline.reading.entries import ORDER
 from masterystream.offline.reading.fields import cells
 from masterystream.offline.reading.logs.identity import repeated
-from masterystream.offline.reading.report import Report
-from masterystream.offline.reading.warnings import logged
+from masterystream.offline.reading.report import ANOTHER_SKILL, Report
 
-_SAME_ANSWER = ("student_id", "event_id", "item_id", "score", "time", "flags", ORDER)
+SKILL_NUMBER = "skill_number"
+_SAME_ANSWER = ("student_id", "event_id", "item_id", "score", "time", "flags", "kind", ORDER)
 
 
 def with_skill_rows_merged(frame: pl.DataFrame, where: str, report: Report) -> pl.DataFrame:
@@ -25,7 +27,7 @@ def with_skill_rows_merged(frame: pl.DataFrame, where: str, report: Report) -> p
     hashes = frame.select(key).hash_rows()
     is_suspect = ~is_named & (hashes == hashes.shift()) & (frame["skills"] != frame["skills"].shift())
     if is_suspect.any():
-        report.warnings += logged([_warning(frame.filter(is_suspect), where)])
+        report.warn([_warning(frame.filter(is_suspect), where)])
 
     rows = (is_named & pl.Series(repeated(hashes.to_numpy()))).arg_true()
     if rows.is_empty():
@@ -43,8 +45,33 @@ def with_skill_rows_merged(frame: pl.DataFrame, where: str, report: Report) -> p
         )
     kept = np.ones(frame.height, bool)
     kept[rows.filter(repeats["adds_a_skill"]).to_numpy()] = False
-    report.skip("another skill of the same answer", int((~kept).sum()))
+    report.skip(ANOTHER_SKILL, int((~kept).sum()))
     return frame.with_columns(frame["skills"].clone().scatter(rows, skills)).filter(kept)
+
+
+def with_collapsed_skills_split(frame: pl.DataFrame, where: str) -> pl.DataFrame:
+    """ASSISTments' `skill_id` 4_9 is two skills, and its `skill_name` that of just one.
+
+    So each takes the name that it has in rows of its own, and goes by its id if it has none.
+    """
+    pairs = frame.select(SKILL_NUMBER, "skills").unique(maintain_order=True).rows()
+    collapsed = [(number, name) for number, name in pairs if re.match(cells.NUMBERED_SKILLS, number)]
+    if not collapsed:
+        return frame.drop(SKILL_NUMBER)
+    if any(number.count("_") >= MAX_SKILLS_PER_ITEM for number, _ in collapsed):
+        raise MasteryError(f"{where}: an answer has more than {MAX_SKILLS_PER_ITEM} skills, the limit.")
+    names = {number: name for number, name in reversed(pairs) if name and "_" not in number}
+    for number, name in collapsed:
+        if name != number and name not in names.values():
+            names.setdefault(number.partition("_")[0], name)
+
+    def split(number: str) -> str:
+        if not re.match(cells.NUMBERED_SKILLS, number):
+            raise ValueError("a single skill")
+        return cells.all_skills(SKILL_SEPARATOR.join(names.get(part, part) for part in number.split("_")))
+
+    skills = cells.by_distinct(frame[SKILL_NUMBER].cast(pl.String), split, pl.Categorical)
+    return frame.with_columns(skills=pl.coalesce(skills, "skills")).drop(SKILL_NUMBER)
 
 
 def _items_keep_their_skills(frame: pl.DataFrame) -> bool:

@@ -1,0 +1,1 @@
+"""Tables of other shapes, made into a row an answer: a column a question, or lists in cells."""
