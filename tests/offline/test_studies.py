@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from masterystream.cli.main import app
 from masterystream.offline.simulation import Simulation
-from masterystream.offline.studies import evidence
+from masterystream.offline.studies import evidence, figures
 from masterystream.offline.studies.timing import METHODS, STUDIES, Timing, run_study
 
 
@@ -72,3 +72,18 @@ def test_reproduce_reports_every_method_and_draws_four_figures(tmp_path):
 def test_an_unknown_method_is_refused_with_the_choices(tmp_path):
     result = CliRunner().invoke(app, ["reproduce", "--method", "magic", "-o", str(tmp_path)])
     assert result.exit_code == 1 and "'magic'" in result.stderr and "three-in-a-row" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "methods", [["three-in-a-row"], ["means-error-0.95"], ["bkt-known", "bkt"], list(METHODS)[5:11]]
+)
+def test_any_choice_of_methods_is_drawn_whole(methods):
+    curves = np.random.default_rng(0).random((20, 100))
+    timing = Timing(curves, dict.fromkeys(methods, curves))
+    drawn = figures.learning_curves("rates", timing)
+    titles = [plot.get_title("left") for plot in drawn.axes if plot.lines]
+    assert titles == ["the truth", *(METHODS[method].label for method in methods)]
+    for figure in (drawn, figures.timing_errors({"pooled": timing})):
+        figure.draw_without_rendering()
+        inked, page = figure.get_tightbbox(), figure.bbox_inches
+        assert page.contains(*inked.min) and page.contains(*inked.max)

@@ -98,6 +98,14 @@ def test_second_tries_are_not_learning(log, found):
     assert again.curves.equals(found.curves)
 
 
+def test_a_flash_card_that_is_missed_only_at_first_is_not_too_hard():
+    first = log_of(**{f"s{n}": [0] * 6 for n in range(40)})
+    assert len(flagged(masterystream.review(first).items)) == 6
+    assert not flagged(
+        masterystream.review(pl.concat([first, first.with_columns(score=1 - pl.col("score"))])).items
+    )
+
+
 def test_the_curve_follows_the_scores_and_gives_the_practice_needed(log):
     found = masterystream.review(log, criterion=0.65)
     assert (found.curves["observed"] - found.curves["fitted"]).abs().mean() < 0.025

@@ -80,6 +80,7 @@ def by_skill(
     named = (part.cast({"skill": pl.String}) for part in parts)
     return (
         pl.concat(named, how="align_left")
+        .with_columns(answers_needed=pl.when(pl.col("share_reached") > 0).then("answers_needed"))
         .with_columns(pl.col(pl.Float64).round(6))  # threads add up a group in no fixed order
         .sort("answers", "skill", descending=[True, False])
     )

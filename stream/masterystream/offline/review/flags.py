@@ -9,6 +9,7 @@ import polars as pl
 FEWEST_STUDENTS = 20  # for any flag that rests on scores
 MANY_STUDENTS = 100
 TOO_EASY_ABOVE, TOO_HARD_BELOW = 0.95, 0.2
+LEARNABLE = 0.3  # over all showings: a flash card is rightly missed the first time
 INFORMATIVE, BARELY_INFORMATIVE = 0.5, 0.25  # discriminations, where the log's usual item has 1
 LEARNED, BARELY_LEARNED = 0.3, 0.1  # slopes
 ENOUGH_ITEMS = 5
@@ -29,7 +30,10 @@ class Flag(NamedTuple):
 _ENOUGH = pl.col("students") >= FEWEST_STUDENTS
 # With few students the odds rest mostly on the item's being hard, so they must be far longer.
 _ODDS_TO_FLAG = pl.when(pl.col("students") >= MANY_STUDENTS).then(log(4)).otherwise(log(100))
-_MISKEYED = _ENOUGH & (pl.col("reversal") > _ODDS_TO_FLAG) & (pl.col("discrimination").fill_null(0) <= 0)
+_TOO_EASY = _ENOUGH & (pl.col("mean_score_low") > TOO_EASY_ABOVE)
+_MISKEYED = (
+    _ENOUGH & ~_TOO_EASY & (pl.col("reversal") > _ODDS_TO_FLAG) & (pl.col("discrimination").fill_null(0) <= 0)
+)
 
 ITEM_FLAGS = {
     "miskeyed": Flag(
@@ -41,8 +45,8 @@ ITEM_FLAGS = {
     ),
     "too_hard": Flag(
         "too hard",
-        _ENOUGH & (pl.col("mean_score_high") < TOO_HARD_BELOW),
-        f"Its mean score is clearly under {TOO_HARD_BELOW:.0%}.",
+        _ENOUGH & (pl.col("mean_score_high") < TOO_HARD_BELOW) & (pl.col("all_showings") < LEARNABLE),
+        f"Its mean score is clearly under {TOO_HARD_BELOW:.0%}, and later showings do not make up for that.",
         "Check that right answers are accepted, and that what it needs is taught first.",
     ),
     "uninformative": Flag(
@@ -56,7 +60,7 @@ ITEM_FLAGS = {
     ),
     "too_easy": Flag(
         "too easy",
-        _ENOUGH & (pl.col("mean_score_low") > TOO_EASY_ABOVE),
+        _TOO_EASY,
         f"Its mean score is clearly over {TOO_EASY_ABOVE:.0%}.",
         "See whether it gives its answer away. It says little about mastery.",
     ),

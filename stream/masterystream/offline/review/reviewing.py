@@ -48,6 +48,7 @@ def review_frame(
 
 def _review(frame: pl.DataFrame, engine: Engine, report: Report) -> Review:
     answers, catalog = answers_for(engine, frame), engine.catalog or Catalog()
+    answers = answers.with_columns(again=_is_second_try())
     practice = _practice(answers, catalog)
     with threadpool_limits(1):  # more threads would add up sums in another order on each run
         items = _items(answers, catalog)
@@ -65,6 +66,15 @@ def _review(frame: pl.DataFrame, engine: Engine, report: Report) -> Review:
         skills=skills.with_columns(pl.col(pl.Float64).round(PLACES)),
         curves=curves.with_columns(pl.col(pl.Float64).round(PLACES)),
     )
+
+
+def _is_second_try() -> pl.Expr:
+    """At the item just answered, within one sitting."""
+    time = pl.col("time").replace(NO_TIME, None)
+    same = (pl.col("item_id") == pl.col("item_id").shift(1)) & (
+        pl.col("student") == pl.col("student").shift(1)
+    )
+    return same.fill_null(False) & (time.diff() < SAME_SITTING).fill_null(True)
 
 
 def _codes(rows: pl.DataFrame, *columns: str) -> Array:
@@ -100,29 +110,26 @@ def _items(answers: pl.DataFrame, catalog: Catalog) -> pl.DataFrame:
             answers="answers",
         )
     )
-    items = with_flags(named.hstack(item_statistics(_observations(first, "skills", "item_id"))), ITEM_FLAGS)
+    shown = answers.filter(~pl.col("again")).group_by("item_id").agg(all_showings=pl.col("score").mean())
+    figures = item_statistics(_observations(first, "skills", "item_id"))
+    items = with_flags(named.hstack(figures).join(shown, "item_id"), ITEM_FLAGS)
     doubt = pl.when(pl.col("flags").list.contains("miskeyed")).then(-pl.col("reversal"))
     one_sided = pl.when(pl.col("flags").list.first().is_in(["too_hard", "too_easy"])).then(
         pl.min_horizontal("mean_score_high", 1 - pl.col("mean_score_low"))
     )
     worst_first = ["gravity", pl.coalesce(doubt, one_sided, "discrimination_high").round(PLACES), "item_id"]
-    return items.sort(worst_first, nulls_last=True).drop("gravity", "reversal")
+    return items.sort(worst_first, nulls_last=True).drop("gravity", "reversal", "all_showings")
 
 
 def _practice(answers: pl.DataFrame, catalog: Catalog) -> pl.DataFrame:
-    """A row for each skill of each answer. `again` marks a second try at the item just answered."""
+    """A row for each skill of each answer."""
     generated = [item.item_id for item in catalog.items if item.generated]
-    time = pl.col("time").replace(NO_TIME, None)
-    same = (pl.col("item_id") == pl.col("item_id").shift(1)) & (
-        pl.col("student") == pl.col("student").shift(1)
-    )
     listings = answers.select(pl.col("skills").unique()).with_columns(skill=_SKILLS)
     listings = listings.with_columns(alone=pl.col("skill").list.len() == 1).filter(
         pl.col("skill").list.len() > 0
     )
     return (
-        answers.with_columns(again=same.fill_null(False) & (time.diff() < SAME_SITTING).fill_null(True))
-        .select("student", "item_id", "skills", "score", "again")
+        answers.select("student", "item_id", "skills", "score", "again")
         .join(listings.explode("skill"), "skills", maintain_order="left_right")
         .with_columns(generated=pl.col("item_id").is_in(generated) | (pl.col("item_id") == pl.col("skill")))
     )

@@ -10,7 +10,7 @@ from masterystream.offline.review.findings import Findings
 from masterystream.offline.review.flags import FEWEST_STUDENTS, ITEM_FLAGS, SKILL_FLAGS, Flag
 
 FLAGGED = pl.col("flags").list.len() > 0
-SLOPE = Column("slope", "slope", "+.2f")
+SLOPE = Column("slope", "slope", "+z.2f")
 
 
 def labels(flags: Mapping[str, Flag]) -> pl.Expr:
@@ -18,16 +18,20 @@ def labels(flags: Mapping[str, Flag]) -> pl.Expr:
     return pl.col("flags").list.eval(pl.element().replace(known)).list.join(", ")
 
 
+def _flags(rows: pl.DataFrame) -> list[Column]:
+    return [Column("flags", "labels")] if rows.filter(FLAGGED).height else []
+
+
 def items(rows: pl.DataFrame) -> Table:
     name = pl.coalesce(pl.format("{} ({})", "title", "item_id"), "item_id")
     return table(
         rows.with_columns(name=name, labels=labels(ITEM_FLAGS), skills=pl.col("skills").list.join(", ")),
         Column("item", "name"),
-        *([Column("flags", "labels")] if rows.filter(FLAGGED).height else []),
         Column("students", "students", ","),
         Column("mean score", "mean_score", ".0%"),
-        Column("difficulty", "difficulty", "+.1f"),
-        Column("discrimination", "discrimination", "+.1f"),
+        Column("difficulty", "difficulty", "+z.1f"),
+        Column("discrimination", "discrimination", "+z.1f"),
+        *_flags(rows),
         Column("skills", "skills"),
     )
 
@@ -36,7 +40,6 @@ def skills(rows: pl.DataFrame) -> Table:
     return table(
         rows.with_columns(labels=labels(SKILL_FLAGS)),
         Column("skill", "skill"),
-        *([Column("flags", "labels")] if rows.filter(FLAGGED).height else []),
         Column("students", "students", ","),
         Column("items", "items", ","),
         Column("first score", "start", ".0%"),
@@ -44,6 +47,7 @@ def skills(rows: pl.DataFrame) -> Table:
         Column("practice needed", "practice_needed", ","),
         Column("share mastered", "share_mastered", ".0%"),
         Column("share stuck", "share_stuck", ".0%"),
+        *_flags(rows),
     )
 
 

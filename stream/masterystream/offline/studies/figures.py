@@ -19,11 +19,13 @@ _LEFT_OUT = ("three-in-a-row", "bkt-known", "adaptive-p-correct")
 
 def learning_curves(study: str, timing: Timing) -> Figure:
     """The same students in every panel, coloured by how well they truly do."""
-    drawn = [key for key in timing.curves if key not in _LEFT_OUT and not METHODS[key].true_means]
+    drawn = list(timing.curves)
+    if len(drawn) == len(METHODS):  # a full run leaves out the near twins; chosen methods are all drawn
+        drawn = [key for key in drawn if key not in _LEFT_OUT and not METHODS[key].true_means]
     shown = {"the truth": timing.truth, **{METHODS[key].label: timing.curves[key] for key in drawn}}
     columns = min(_PANELS_A_ROW, len(shown))
     rows = math.ceil(len(shown) / columns)
-    figure, axes = panels(rows, columns, 3 + 2.2 * columns, 1 + 2.3 * rows, sharex=True, sharey=True)
+    figure, axes = panels(rows, columns, 2.4 + 2.6 * columns, 1 + 2.3 * rows, sharex=True, sharey=True)
     ranked = np.argsort(timing.truth.mean(axis=1))
     places = (np.arange(_CURVES_DRAWN) + 0.5) / _CURVES_DRAWN
     students, trials = ranked[(places * len(ranked)).astype(int)], np.arange(1, timing.truth.shape[1] + 1)
@@ -33,8 +35,9 @@ def learning_curves(study: str, timing: Timing) -> Figure:
         plot.axhline(CRITERION, color=ORANGE, linewidth=1, linestyle="--")
         plot.set(xlim=(0, trials[-1]), ylim=(0, 1.02))
         plot.set_title(label, fontsize=10, loc="left")
-    for plot in axes[len(shown) :]:
-        plot.set_visible(False)
+    for place in range(len(shown), len(axes)):
+        axes[place].set_visible(False)
+        axes[place - columns].tick_params(labelbottom=True)
     figure.suptitle(f"{study}: slow (dark) to quick (light) students, as each method sees them")
     figure.supxlabel(f"trial (the dashed line is {CRITERION})", fontsize=10)
     figure.supylabel("chance of a right answer", fontsize=10)
@@ -43,7 +46,7 @@ def learning_curves(study: str, timing: Timing) -> Figure:
 
 def timing_errors(timings: Mapping[str, Timing]) -> Figure:
     methods = list(next(iter(timings.values())).curves)
-    figure, axes = panels(1, len(timings), 3 + 3.2 * len(timings), 1.6 + 0.36 * len(methods), sharey=True)
+    figure, axes = panels(1, len(timings), 4.2 + 3.2 * len(timings), 1.6 + 0.36 * len(methods), sharey=True)
     for plot, (study, timing) in zip(axes, timings.items(), strict=True):
         for row, (method, summary) in enumerate(timing.summary().items()):
             colour = BLUE if method.startswith("adaptive") else GREEN if method == "exact" else MUTED
