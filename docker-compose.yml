@@ -41,16 +41,14 @@ services:
       interval: 5s
       timeout: 3s
 
-  # Its health check is in the image.
-  worker:
+  # Two services, since replicas of one cannot each be given a port. The health check is in the image.
+  worker: &worker
     build:
       context: .
       dockerfile: deploy/Dockerfile
     restart: unless-stopped
     stop_grace_period: 30s
-    deploy:
-      replicas: 2
-    ports: ["127.0.0.1:6066-6067:6066"]
+    ports: ["127.0.0.1:6066:6066"]
     depends_on:
       kafka: {condition: service_healthy}
       redis: {condition: service_healthy}
@@ -62,6 +60,10 @@ services:
       # MASTERYSTREAM_MODEL_FILE: /course/model.json
       # MASTERYSTREAM_CATALOG: /course/items.csv
     # volumes: ["./course:/course:ro"]
+
+  worker-2:
+    <<: *worker
+    ports: ["127.0.0.1:6067:6066"]
 
 volumes:
   kafka:

@@ -23,6 +23,21 @@ groups:
         annotations:
           summary: A partition has been failing or restoring for minutes. Run masterystream doctor.
 
+      # It may pass for "serving" all the while: a send is refused, or an open transaction holds its input back.
+      - alert: MasterystreamPartitionStalled
+        expr: masterystream_stalled_seconds > 120
+        labels: {severity: critical}
+        annotations:
+          summary: A partition has committed nothing for minutes. Run masterystream doctor.
+
+      # A worker outside its group has no partitions for the rules above to see.
+      - alert: MasterystreamNotReady
+        expr: max by (job) (max_over_time(masterystream_ready[2m])) == 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker is ready. Each one's /health/ready says why.
+
       - alert: MasterystreamFallingBehind
         expr: >-
           sum by (job) (masterystream_lag_records) > 10000

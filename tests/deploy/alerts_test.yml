@@ -5,6 +5,8 @@ tests:
     interval: 1m
     input_series:
       - {series: 'masterystream_model_info', values: 1x120}
+      - {series: 'masterystream_ready', values: 1x60 0 1x59}
+      - {series: 'masterystream_stalled_seconds{partition="0"}', values: 5x120}
       - {series: 'masterystream_partition_phase{partition="0",phase="serving"}', values: 1x120}
       - {series: 'masterystream_partition_phase{partition="0",phase="stopped"}', values: 0x120}
       - {series: 'masterystream_lag_records', values: 900000-5000x120}
@@ -31,6 +33,27 @@ tests:
         exp_samples:
           - {labels: '{alertname="MasterystreamPartitionNotServed"}', value: 1}
           - {labels: '{alertname="MasterystreamPartitionStopped"}', value: 1}
+
+  - name: a partition that serves and commits nothing
+    interval: 1m
+    input_series:
+      - {series: 'masterystream_partition_phase{partition="0",phase="serving"}', values: 1x10}
+      - {series: 'masterystream_stalled_seconds{partition="0"}', values: 0+60x10}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples:
+          - {labels: '{alertname="MasterystreamPartitionStalled"}', value: 1}
+
+  - name: workers that cannot join their group
+    interval: 1m
+    input_series:
+      - {series: 'masterystream_ready', values: 1x2 0x8}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="MasterystreamNotReady"}', value: 1}
 
   - name: workers gone
     interval: 1m

@@ -4,9 +4,10 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from prometheus_client import generate_latest
+from prometheus_client import CollectorRegistry, generate_latest
 
 from masterystream import Model
 from masterystream.cli import options
@@ -39,12 +40,15 @@ def test_variables_are_real_settings(file):
 
 
 def test_probes_ask_real_routes():
-    routes = {route.path for route in operator_routes(consumer=None, table=None, registry=None)}
+    routes = {
+        route.path for route in operator_routes(consumer=None, table=None, registry=CollectorRegistry())
+    }
     assert found(r"/health/\w+", "deploy/Dockerfile", "deploy/kubernetes.yaml") <= routes
 
 
 def test_alerts_read_real_metrics_and_labels():
     metrics = Metrics(Model.prior(), Counters(), lambda: {0: PartitionStatus(lag=0)})
+    operator_routes(SimpleNamespace(problems=list), None, metrics.registry)
     scraped = generate_latest(metrics.registry).decode()
     for name, label in found(r"(masterystream_\w+)(?:\{(.*?)\})?", "deploy/alerts.yml"):
         assert re.search(rf"^{name}\b.*{label}", scraped, re.MULTILINE), (name, label)

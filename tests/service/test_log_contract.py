@@ -2,15 +2,19 @@
 
 import asyncio
 import os
+import socket
+from base64 import b64decode
+from contextlib import ExitStack
 
 import pytest
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy as PythonBuilder
-from confluent_kafka import Producer
+from confluent_kafka import Producer, TopicCollection
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from masterystream.service.backends.connections import kafka_log
+from masterystream.service.backends.kafka.metadata import MetadataRequest
 from masterystream.service.backends.log import OutOfRange, TopicPartition, Unreadable, home_of
 from masterystream.service.errors import Unavailable
 from tests.service.live import until
@@ -201,3 +205,50 @@ async def test_an_unreadable_header_stops_only_its_partition(real, app_id, monke
     assert f"offset 2 of {app_id} partition 0" in faults[0]
     with pytest.raises(Unreadable, match="offset 2"):
         await values_at(log, bad)
+
+
+@pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd", "none"])
+async def test_each_compression_reaches_the_broker_and_reads_back(real_settings, app_id, codec, monkeypatch):
+    codecs, send_batch = [], AIOKafkaProducer.send_batch
+
+    async def watched(self, batch, *where, **more):
+        delivery = await send_batch(self, batch, *where, **more)
+        await delivery
+        codecs.append(["none", "gzip", "snappy", "lz4", "zstd"][batch._build()[22] & 7])
+        return delivery
+
+    monkeypatch.setattr(AIOKafkaProducer, "send_batch", watched)
+    async with kafka_log(real_settings.model_copy(update={"kafka_compression": codec})) as log:
+        await log.create(app_id, 1)
+        await log.append(TopicPartition(app_id, 0), messages(b"x" * 1000))
+        assert await values_at(log, TopicPartition(app_id, 0)) == [b"x" * 1000]
+    assert codecs == [codec]
+
+
+async def test_bootstrap_servers_that_accept_and_say_nothing_are_passed_over(real_settings, app_id):
+    with ExitStack() as stack:
+        silent = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(5)]
+        servers = ",".join([*(f"127.0.0.1:{each.getsockname()[1]}" for each in silent), real_settings.kafka])
+        async with kafka_log(real_settings.model_copy(update={"kafka": servers})) as log:
+            tp = TopicPartition(app_id, 0)
+            await log.create(app_id, 1)
+            producer = await log.producer(app_id, [app_id])
+            await send(producer, {tp: messages(b"a")})
+            await producer.commit()
+            await producer.close()
+            await log.append(tp, messages(b"b"))
+            await until(lambda: values_at(log, tp))
+
+
+async def test_topics_ids_are_kafkas_own_and_asking_creates_no_topic(services, real, app_id):
+    await real.log.create(app_id, 1)
+    admin = AdminClient({"bootstrap.servers": services.kafka})
+    theirs = admin.describe_topics(TopicCollection([app_id]))[app_id].result().topic_id
+    assert await real.log.topic_ids([app_id, "absent"]) == {app_id: b64decode(f"{theirs}==").hex()}
+    assert "absent" not in admin.list_topics().topics
+
+
+async def test_a_broker_from_before_topic_ids_still_lists_its_topics(real, app_id, monkeypatch):
+    monkeypatch.setattr(MetadataRequest, "_CLASSES", MetadataRequest._CLASSES[:1])
+    await real.log.create(app_id, 2)
+    assert ((await real.log.partitions())[app_id], await real.log.topic_ids([app_id])) == (2, {})

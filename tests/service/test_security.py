@@ -1,12 +1,25 @@
-"""TLS, SASL, passwords and Redis Cluster, on servers set up for each."""
+"""TLS, SASL, ACLs, passwords and Redis Cluster, on servers set up for each."""
 
 import logging
+import re
 import subprocess
+import time
 import traceback
-from contextlib import ExitStack
+from base64 import urlsafe_b64encode
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from urllib.parse import quote
 
+import orjson
 import pytest
+from confluent_kafka.admin import (
+    AclBinding,
+    AdminClient,
+    NewTopic,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
 from redis import Redis as RedisClient
 
 from deploy.local import Kafka, Redis, free_port
@@ -14,6 +27,7 @@ from masterystream.core.errors import MasteryError
 from masterystream.service.backends.connections import kafka_log, redis_table
 from masterystream.service.ops.doctor import examine_servers
 from masterystream.service.settings import Settings
+from tests.faults.servers import done
 from tests.service.live import Live, answers, until
 
 PASSWORD = "hunter2/#@"
@@ -35,14 +49,22 @@ def keys(tmp_path_factory):
 def secured(keys):
     """Settings for each of Kafka's secured listeners, with a Redis that has TLS and a password."""
     ports, redis_port = {"SASL_SSL": free_port(), "SSL": free_port()}, free_port()
-    login = f'org.apache.kafka.common.security.plain.PlainLoginModule required user_app="{PASSWORD}";'
+    modules = "org.apache.kafka.common.security"
+    login = f'{modules}.plain.PlainLoginModule required user_app="{PASSWORD}";'
+    scram = f"{modules}.scram.ScramLoginModule required;"
+    bearer = f'{modules}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="app";'
     properties = {
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": keys / "both.pem",
         "ssl.truststore.type": "PEM",
         "ssl.truststore.location": keys / "ours.crt",
         "listener.name.ssl.ssl.client.auth": "required",
-        "sasl.enabled.mechanisms": "PLAIN",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+        "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": scram,
+        "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": scram,
+        "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": bearer,
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS;User:app;User:CN=ours",
         "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
     }
     tls = [
@@ -54,7 +76,7 @@ def secured(keys):
         "no",
     ]
     with (
-        Kafka(properties, listeners=ports),
+        Kafka(properties, listeners=ports) as kafka,
         Redis("--port", "0", "--tls-port", str(redis_port), *tls, "--requirepass", PASSWORD, port=redis_port),
     ):
 
@@ -74,20 +96,29 @@ def secured(keys):
                 **{"kafka_ca_file": keys / "ours.crt", **identity[protocol], **changes},
             )
 
+        settings.plain = kafka.bootstrap
         yield settings
+
+
+async def assert_it_runs(settings):
+    """Through a restart, which fences the first worker. Gives `doctor`'s findings."""
+    entries = answers(50)
+    async with kafka_log(settings) as log, redis_table(settings) as table:
+        live = Live(settings, log, table)
+        for some in (entries[:25], entries[25:]):
+            async with live.worker():
+                await live.count(some)
+        await live.expect_replay(entries)
+    findings = [finding async for finding in examine_servers(settings, None)]
+    assert [finding for finding in findings if finding.level == "problem"] == []
+    return findings
 
 
 @pytest.mark.parametrize("protocol", ["SASL_SSL", "SSL"])
 async def test_the_app_runs_over_tls_with_credentials(secured, protocol, app_id, caplog):
     caplog.set_level(logging.INFO)
-    settings, entries = secured(protocol, app_id), answers(50)
-    async with kafka_log(settings) as log, redis_table(settings) as table:
-        live = Live(settings, log, table)
-        async with live.worker():
-            await live.count(entries)
-            await live.expect_replay(entries)
-    findings = [finding async for finding in examine_servers(settings, None)]
-    assert "problem" not in {finding.level for finding in findings}
+    settings = secured(protocol, app_id)
+    findings = await assert_it_runs(settings)
     assert "hunter2" not in f"{caplog.text} {findings} {settings!r}"
 
 
@@ -160,3 +191,75 @@ async def test_doctor_finds_an_evicting_node(cluster, real_settings):
     problems = [text async for level, text in examine_servers(settings, None) if level == "problem"]
     assert len(problems) == 1
     assert "noeviction" in problems[0]
+
+
+def unsigned_token(user):
+    """What the broker's validator for development takes."""
+    parts = [{"alg": "none"}, {"sub": user, "iat": int(time.time()), "exp": int(time.time()) + 3600}]
+    return "".join(urlsafe_b64encode(orjson.dumps(part)).decode().rstrip("=") + "." for part in parts)
+
+
+async def test_a_token_comes_from_a_command(secured, app_id, tmp_path):
+    (file := tmp_path / "a token").write_text(unsigned_token("app") + "\n")
+
+    def settings(command):
+        login = {"kafka_username": None, "kafka_password": None, "kafka_sasl_mechanism": "OAUTHBEARER"}
+        return secured("SASL_SSL", app_id, kafka_token_command=command, **login)
+
+    await assert_it_runs(settings(f"cat '{file}'"))
+    faults = {
+        "sh -c 'echo hunter2; exit 3'": "exited with 3",
+        "echo hunter2 2": "one token",
+        "hunter2": "be run",
+    }
+    for command, reason in faults.items():
+        with pytest.raises(MasteryError, match=f"TOKEN_COMMAND.*{reason}") as failure:
+            async with kafka_log(settings(command)):
+                pass
+        assert "hunter2" not in "".join(traceback.format_exception(failure.value))
+
+
+def documented_acls(settings):
+    """The rows of the manual's table."""
+    manual = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+    names = {"<app>": settings.app_id, "<answers>": settings.topics.answers}
+    rows = re.findall(
+        r"^\| (topic|group|transactional id) `(\S+?)(\*?)` \| ([\w, ]+) \|", manual, re.MULTILINE
+    )
+    assert len(rows) == 4
+    for kind, name, is_prefix, operations in rows:
+        for operation in operations.split(", "):
+            yield AclBinding(
+                kind.replace(" ", "_"),
+                re.sub(r"<\w+>", lambda found: names[found[0]], name),
+                "prefixed" if is_prefix else "literal",
+                f"User:{settings.kafka_username}",
+                "*",
+                re.sub(r"\B(?=[A-Z])", "_", operation),
+                "allow",
+            )
+
+
+@pytest.mark.parametrize("bits", [256, 512])
+async def test_scram_and_the_documented_acls_suffice_for_another_teams_answers_topic(secured, app_id, bits):
+    mechanism, topic = f"SCRAM-SHA-{bits}", f"platform.{app_id}"
+    settings = secured(
+        "SASL_SSL", app_id, kafka_sasl_mechanism=mechanism, kafka_username=app_id, answers_topic=topic
+    )
+    admin = AdminClient({"bootstrap.servers": secured.plain})
+    how = ScramCredentialInfo(ScramMechanism[mechanism.replace("-", "_")], 4096)
+    done(admin.alter_user_scram_credentials([UserScramCredentialUpsertion(app_id, how, PASSWORD.encode())]))
+    done(admin.create_topics([NewTopic(topic, 2, 1)]))
+
+    async def can_log_in():
+        with suppress(MasteryError):
+            async with kafka_log(settings):
+                return True
+
+    await until(can_log_in)
+    async with kafka_log(settings) as log:
+        with pytest.raises(MasteryError, match="Authorization"):
+            await log.create(settings.topics.state, 1)
+    done(admin.create_acls([*documented_acls(settings)]))
+    findings = await assert_it_runs(settings)
+    assert (("ok", f"{topic} has 2 partitions and safe settings.")) in findings

@@ -7,6 +7,10 @@ class Unavailable(MasteryError):
     """Kafka or Redis did not do what was asked. Trying again later is safe."""
 
 
+class Outage(Unavailable):
+    """A broker is down or silent, which is likely to pass."""
+
+
 class Restoring(Unavailable):
     """The table holds no complete copy of a partition, so it cannot say who exists."""
 

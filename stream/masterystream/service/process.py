@@ -12,7 +12,11 @@ import orjson
 from aiokafka.errors import GroupCoordinatorNotAvailableError, KafkaError
 
 from masterystream.core.engine import Engine
+from masterystream.core.errors import MasteryError
 from masterystream.service.backends.connections import kafka_log, redis_table
+from masterystream.service.backends.log import Log
+from masterystream.service.backends.table import Table
+from masterystream.service.errors import Outage
 from masterystream.service.settings import Settings
 from masterystream.service.web.routes import mount
 from masterystream.service.worker import Worker
@@ -72,12 +76,24 @@ async def _collect_now_and_then() -> None:
         gc.collect()
 
 
+async def _prepared(settings: Settings, engine: Engine, log: Log, table: Table) -> Worker:
+    """Kafka has answered once, so the settings are right, and an outage is waited out."""
+    while True:
+        try:
+            return await Worker.prepare(settings, engine, log, table)
+        except Outage as error:
+            logger.warning("Waiting to start: %s", error)
+            await asyncio.sleep(2)
+
+
 async def serve(settings: Settings, engine: Engine) -> bool:
     """Run a worker on Kafka and Redis until SIGTERM or SIGINT. False if it crashed first."""
+    if sys.platform == "win32":
+        raise MasteryError("A worker runs on Linux and macOS. On Windows, run it in WSL or in a container.")
     async with kafka_log(settings) as log, redis_table(settings) as table:
-        worker = await Worker.prepare(settings, engine, log, table)
-        mount(worker)
         log_as_json()
+        worker = await _prepared(settings, engine, log, table)
+        mount(worker)
         # A batch is 100,000s of short-lived objects with no cycles, which the collector would walk in vain.
         gc.freeze()
         gc.set_threshold(500_000)

@@ -1,5 +1,6 @@
 """The service's settings: MASTERYSTREAM_* variables, which a command's flags override."""
 
+import shlex
 from ipaddress import ip_address
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 from urllib.parse import urlsplit
@@ -45,12 +46,15 @@ class Settings(BaseSettings):
 
     kafka: str = "localhost:9092"
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
-    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] = "PLAIN"
     kafka_username: str | None = None
     kafka_password: SecretStr | None = None
+    kafka_token_command: SecretStr | None = None
     kafka_ca_file: FilePath | None = None
     kafka_cert_file: FilePath | None = None
     kafka_key_file: FilePath | None = None
+    # Not lz4 by default, which aiokafka runs at a level that costs six times as much.
+    kafka_compression: Literal["snappy", "gzip", "lz4", "zstd", "none"] = "snappy"
 
     redis: SecretStr = SecretStr("redis://localhost:6379")
 
@@ -87,6 +91,13 @@ class Settings(BaseSettings):
                 raise ValueError("give host:port, or several with commas between, with no scheme or password")
         return servers
 
+    @field_validator("kafka_token_command")
+    @classmethod
+    def _check_command(cls, command: SecretStr | None) -> SecretStr | None:
+        if command and not shlex.split(command.get_secret_value()):  # which also refuses an open quotation
+            raise ValueError("give a program and its arguments")
+        return command
+
     @field_validator("redis")
     @classmethod
     def _check_url(cls, secret: SecretStr) -> SecretStr:
@@ -113,7 +124,15 @@ class Settings(BaseSettings):
     def _check_together(self) -> Self:
         protocol = self.kafka_security_protocol
         credentials = [protocol.startswith("SASL"), bool(self.kafka_username), bool(self.kafka_password)]
-        if any(credentials) and not all(credentials):
+        token = [self.kafka_sasl_mechanism == "OAUTHBEARER", bool(self.kafka_token_command)]
+        if any(token):
+            if not all(token) or credentials != [True, False, False]:
+                raise ValueError(
+                    "A token needs MASTERYSTREAM_KAFKA_SASL_MECHANISM=OAUTHBEARER, "
+                    "MASTERYSTREAM_KAFKA_TOKEN_COMMAND, MASTERYSTREAM_KAFKA_SECURITY_PROTOCOL set to "
+                    "SASL_SSL or SASL_PLAINTEXT, and no username or password"
+                )
+        elif any(credentials) and not all(credentials):
             raise ValueError(
                 "SASL needs MASTERYSTREAM_KAFKA_USERNAME, MASTERYSTREAM_KAFKA_PASSWORD, and "
                 "MASTERYSTREAM_KAFKA_SECURITY_PROTOCOL set to SASL_SSL or SASL_PLAINTEXT"

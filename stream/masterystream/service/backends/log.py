@@ -51,10 +51,9 @@ class OutOfRange(Exception):
 class Unreadable(NeedsOperator):
     def __init__(self, tp: TopicPartition, offset: int) -> None:
         super().__init__(
-            f"The first record from offset {offset} of {tp.topic} partition {tp.partition} has a "
-            "header name that is not UTF-8, so neither it nor the rest of its producer's batch can be read. "
-            "Mend the producer, save those answers with another client, delete through the batch's last "
-            "offset with kafka-delete-records, run masterystream accept-gap, and publish them again."
+            f"The first record from offset {offset} of {tp.topic} partition {tp.partition} has a header name "
+            "that is not UTF-8, so neither it nor the rest of its producer's batch can be read. Mend the "
+            "producer. `masterystream doctor` gives the offsets, and the command that goes on past them."
         )
         self.tp = tp
 
@@ -100,6 +99,9 @@ class Subscription(Protocol):
     def end(self, tp: TopicPartition) -> int | None:
         """The end of the committed records, when last heard."""
 
+    def written_end(self, tp: TopicPartition) -> int | None:
+        """The same, but past any open transaction."""
+
     def heard(self, tp: TopicPartition) -> float:
         """When the log last answered a fetch of a started partition, in seconds since the epoch."""
 
@@ -113,6 +115,9 @@ class Log(Protocol):
     async def partitions(self) -> dict[str, int]:
         """Every topic's count of partitions."""
 
+    async def topic_ids(self, topics: Sequence[str]) -> dict[str, str]:
+        """What tells these topics from others once of their names. Empty if the log has no such thing."""
+
     async def create(self, topic: str, partitions: int, *, compacted: bool = False) -> None:
         """Create a topic, unless it exists."""
 
@@ -120,6 +125,9 @@ class Log(Protocol):
 
     async def is_compacted(self, topic: str) -> bool:
         """Whether each key's last record is kept for ever."""
+
+    async def tombstone_seconds(self, topic: str) -> float:
+        """How long a tombstone outlasts the record that it deletes, at the least."""
 
     async def bounds(self, tp: TopicPartition) -> tuple[int, int]:
         """The first offset retained, and the end of the committed records."""

@@ -71,6 +71,9 @@ class MemoryLog:
     async def partitions(self) -> dict[str, int]:
         return {topic: len(partitions) for topic, partitions in self.topics.items()}
 
+    async def topic_ids(self, topics: Sequence[str]) -> dict[str, str]:
+        return {}
+
     async def create(self, topic: str, partitions: int, *, compacted: bool = False) -> None:
         if topic not in self.topics:
             self.topics[topic] = [_Partition() for _ in range(partitions)]
@@ -82,6 +85,9 @@ class MemoryLog:
 
     async def is_compacted(self, topic: str) -> bool:
         return topic in self._compacted
+
+    async def tombstone_seconds(self, topic: str) -> float:
+        return float("inf")
 
     async def bounds(self, tp: TopicPartition) -> tuple[int, int]:
         return self.at(tp).start, self.at(tp).end
@@ -186,6 +192,8 @@ class _Subscription:
 
     def end(self, tp: TopicPartition) -> int | None:
         return self._log.at(tp).end
+
+    written_end = end
 
     def heard(self, tp: TopicPartition) -> float:
         return time.time()

@@ -39,6 +39,8 @@ class Checkpoint(BaseModel, frozen=True):
     digest: str = ""  # of the parameters last used
     offsets: dict[str, int] = {}  # the next to read, by topic
     fingerprints: dict[str, Fingerprint] = {}
+    topic_ids: dict[str, str] = {}  # of the inputs, where Kafka gives them
+    time: int = 0  # of the commit, in seconds since the epoch
     deletions: int = 0  # transactions that have written tombstones
     shared_producer: str = ""  # the name of the one that may commit the next checkpoint
 

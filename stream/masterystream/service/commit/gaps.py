@@ -5,7 +5,7 @@ from contextlib import aclosing, suppress
 from functools import partial
 from typing import NamedTuple
 
-from masterystream.service.backends.log import Log, TopicPartition
+from masterystream.service.backends.log import Log, TopicPartition, Unreadable
 from masterystream.service.backends.table import Table
 from masterystream.service.commit.checkpoint import (
     Checkpoint,
@@ -51,11 +51,18 @@ async def input_gap(log: Log, source: TopicPartition, checkpoint: Checkpoint) ->
         return f"Offsets {offset} to {start - 1} of {name} were deleted before they were read."
     if offset > end:
         sign = f"ends at offset {end}, before the {offset} already read"
+    elif await _has_another_id(log, source.topic, checkpoint):
+        sign = "has another topic id than the one that was read"
     elif await _was_replaced(log, source, start, checkpoint.fingerprints.get(source.topic)):
         sign = f"has other records before offset {offset} than those that were read"
     else:
         return None
     return f"{name} {sign}: it was recreated or truncated. Going on reads it again from offset {start}."
+
+
+async def _has_another_id(log: Log, topic: str, checkpoint: Checkpoint) -> bool:
+    known = checkpoint.topic_ids.get(topic)
+    return known is not None and (await log.topic_ids([topic])).get(topic, known) != known
 
 
 async def _was_replaced(log: Log, source: TopicPartition, start: int, last_read: Fingerprint | None) -> bool:
@@ -67,12 +74,40 @@ async def _was_replaced(log: Log, source: TopicPartition, start: int, last_read:
     return True
 
 
+async def _unreadable_until(log: Log, source: TopicPartition, offset: int) -> int | None:
+    """If the next record cannot be read, the offset after the producer's batch that it is in."""
+
+    async def is_readable(at: int) -> bool:
+        """Of the first committed record from there, past any markers and aborted records."""
+        span = 1
+        try:
+            while at < end:
+                async with aclosing(log.read(source, at, min(end, at + span))) as runs:
+                    if await anext(runs, None):
+                        break
+                at, span = at + span, 4 * span
+        except Unreadable:
+            return False
+        return True
+
+    _, end = await log.bounds(source)
+    if await is_readable(offset):
+        return None
+    bad, step = offset, 1
+    while (good := min(bad + step, end)) < end and not await is_readable(good):
+        bad, step = good, 2 * step
+    while (middle := (bad + good) // 2) > bad:
+        bad, good = (bad, middle) if await is_readable(middle) else (middle, good)
+    return good
+
+
 class Survey(NamedTuple):
     """A partition as the table and the log have it now."""
 
     stored: bytes | None
     last: TablePosition | None
     gaps: dict[TopicPartition, str]
+    resumes: dict[str, int]  # for each input that has a gap, the offset to go on from
 
 
 async def survey(log: Log, table: Table, topics: Topics, partition: int) -> Survey:
@@ -88,12 +123,23 @@ async def _survey(log: Log, table: Table, topics: Topics, partition: int) -> Sur
     state, counts = TopicPartition(topics.state, partition), await log.partitions()
     stored = await table.position(partition)
     last = await last_checkpoint(log, state) if partition < counts.get(topics.state, 0) else None
-    found = {state: lineage_gap(state, TablePosition.decode(stored), last)}
-    for source in (
-        TopicPartition(topic, partition) for topic in topics.inputs if partition < counts.get(topic, 0)
-    ):
-        found[source] = await input_gap(log, source, last.checkpoint) if last else None
-    return Survey(stored, last, {tp: gap for tp, gap in found.items() if gap})
+    found = Survey(stored, last, {}, {})
+    if gap := lineage_gap(state, TablePosition.decode(stored), last):
+        found.gaps[state] = gap
+    for topic, offset in last.checkpoint.offsets.items() if last else ():
+        if topic not in topics.inputs or partition >= counts.get(topic, 0):
+            continue
+        source = TopicPartition(topic, partition)
+        if last and (gap := await input_gap(log, source, last.checkpoint)):
+            found.gaps[source], found.resumes[topic] = gap, (await log.bounds(source))[0]
+        elif resume := await _unreadable_until(log, source, offset):
+            found.resumes[topic] = resume
+            found.gaps[source] = (
+                f"Offsets {offset} to {resume - 1} of {topic} partition {partition} cannot be read, "
+                "because of a header name that is not UTF-8. Mend the producer, and save those records with "
+                "another client to publish again. Going on skips them."
+            )
+    return found
 
 
 async def accept_gaps(log: Log, table: Table, settings: Settings, partition: int) -> list[str]:
@@ -114,19 +160,24 @@ async def accept_gaps(log: Log, table: Table, settings: Settings, partition: int
 
 async def _accept(log: Log, table: Table, settings: Settings, partition: int) -> None:
     state = TopicPartition(settings.topics.state, partition)
-    stored, last, gaps = await _survey(log, table, settings.topics, partition)
+    stored, last, gaps, resumes = await _survey(log, table, settings.topics, partition)
     if state in gaps:
         await table.wipe(partition, stored, b"discarded")
-    if last is None or not gaps.keys() - {state}:
+    if last is None or not resumes:
         return
     producer = await log.producer(transactional_id(settings.app_id, partition), [state.topic])
     try:
         if await final_checkpoint(log, state, partial(fence_shared_producer, log, settings.topics)) != last:
             raise Unavailable(f"Partition {partition} moved on meanwhile.")
         before = last.checkpoint
-        starts = {source.topic: (await log.bounds(source))[0] for source in gaps.keys() - {state}}
-        kept = {topic: each for topic, each in before.fingerprints.items() if topic not in starts}
-        after = before.model_copy(update={"offsets": before.offsets | starts, "fingerprints": kept})
+        moved = {
+            "offsets": before.offsets | resumes,
+            "fingerprints": {
+                topic: each for topic, each in before.fingerprints.items() if topic not in resumes
+            },
+            "topic_ids": before.topic_ids | await log.topic_ids([*resumes]),
+        }
+        after = before.model_copy(update=moved)
         producer.add(state, [after.message()])
         await producer.flush()
         await producer.commit()

@@ -7,6 +7,7 @@ and a new one opens from the last checkpoint. So no step needs a way to be undon
 The numbered steps are those of "What a crash does" in docs/operations.md.
 """
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from secrets import token_hex
@@ -32,6 +33,9 @@ from masterystream.service.settings import Output
 from masterystream.service.store import read_students
 
 _BATCH_STATE_BYTES = 16 << 20  # beyond the partition's share of the cache
+# Kafka never compacts a partition's newest segment, and begins another only when something is written. So an
+# idle partition commits this often, or an erased student's pages would stay in the state topic for ever.
+_IDLE_COMMIT_SECONDS = 3600
 
 
 class OwnedPartition:
@@ -64,6 +68,7 @@ class OwnedPartition:
             output: TopicPartition(name, number % counts[name]) for output, name in topics.outputs.items()
         }
         sources = [TopicPartition(topic, number) for topic in topics.inputs if number < counts[topic]]
+        self._topic_ids = await self._log.topic_ids([source.topic for source in sources])
 
         # Fence every producer that could still commit for an earlier owner, and find the last checkpoint.
         await self.fence()
@@ -97,6 +102,8 @@ class OwnedPartition:
                 "digest": self.context.engine.model.digest,
                 "offsets": before.offsets | batch.offsets,
                 "fingerprints": before.fingerprints | batch.fingerprints,
+                "topic_ids": self._topic_ids | before.topic_ids,
+                "time": int(time.time()),
                 "deletions": before.deletions + (None in values),
                 "shared_producer": self._shared_producer.name,
             }
@@ -166,6 +173,12 @@ class OwnedPartition:
             if gap := await input_gap(self._log, source, self.position.checkpoint):
                 raise Gap(gap, self.context.settings, self.number)
 
+    async def idle(self) -> None:
+        """Called now and then while there is nothing to process."""
+        await self.check_table()
+        if abs(time.time() - self.position.checkpoint.time) > _IDLE_COMMIT_SECONDS:
+            await self.commit()
+
     async def check_table(self) -> None:
         """An idle partition writes nothing, so it has to ask whether the table was wiped."""
         self._expect_position(await self._table.position(self.number))
@@ -179,7 +192,12 @@ class OwnedPartition:
         context = self.context
         offsets = {source.topic: (await self._log.bounds(source))[0] for source in sources}
         first = Checkpoint(
-            lineage=token_hex(8), homes=context.homes, model=context.engine.model.name, offsets=offsets
+            lineage=token_hex(8),
+            homes=context.homes,
+            model=context.engine.model.name,
+            offsets=offsets,
+            topic_ids=self._topic_ids,
+            time=int(time.time()),
         )
         self.producer.add(self._state, [first.message()])
         ends = await self.producer.flush()

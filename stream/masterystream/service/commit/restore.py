@@ -1,7 +1,12 @@
 """Bringing the table's copy of a partition up to the state topic's last checkpoint."""
 
+import time
+from array import array
 from collections.abc import Callable
 from contextlib import aclosing
+from itertools import compress
+
+import numpy as np
 
 from masterystream.service.backends.log import Log, Record, TopicPartition
 from masterystream.service.backends.table import Table
@@ -29,15 +34,40 @@ class Restore:
             return
         start, _ = await self._log.bounds(self._state)
         if copy and self.can_extend(copy, start):
-            start = copy.offset
+            start, is_rebuild = copy.offset, False
         else:
+            is_rebuild = True
             await self.wipe(start)
+        began = time.monotonic()
         progress(self._goal.offset - start)
         async with aclosing(self._log.read(self._state, start, self._goal.offset)) as runs:
             async for records in runs:
                 await self.copy(records)
                 progress(self._goal.offset - records[-1].offset - 1)
+        if is_rebuild and await self.may_have_missed_tombstones(time.monotonic() - began):
+            await self._write(self._progress_position(self._goal.offset))
+            await self._delete_what_the_topic_lacks()
         await self._write(self._goal.encode())
+
+    async def may_have_missed_tombstones(self, seconds: float) -> bool:
+        """Kafka can compact away a page that was copied, and then its tombstone before that is read."""
+        if not self._goal.checkpoint.deletions:
+            return False
+        return seconds > await self._log.tombstone_seconds(self._state.topic) / 2
+
+    async def _delete_what_the_topic_lacks(self) -> None:
+        """A page is compacted away before its tombstone is, so a second reading has none of those missed."""
+        hashes = array("q")  # of the keys, which themselves could be hundreds of megabytes
+        start, _ = await self._log.bounds(self._state)
+        async with aclosing(self._log.read(self._state, start, self._goal.offset)) as runs:
+            async for records in runs:
+                hashes.extend({hash(record.key) for record in records if record.value is not None})
+        present = np.sort(hashes)
+        async for keys in self._table.keys(self._state.partition):
+            asked = np.array([*map(hash, keys)], np.int64)
+            lacking = np.searchsorted(present, asked, "left") == np.searchsorted(present, asked, "right")
+            self._latest = dict.fromkeys(compress(keys, lacking))
+            await self._write(self._progress_position(self._goal.offset))
 
     def can_extend(self, copy: TablePosition, start: int) -> bool:
         # Tombstones expire, so a copy that has missed any could keep an erased student's pages for ever.

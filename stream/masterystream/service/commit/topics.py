@@ -1,5 +1,6 @@
 """The app's topics: creating them, and the count of partitions that its students are spread over."""
 
+from masterystream.service.backends import topic_options
 from masterystream.service.backends.log import Log, TopicPartition
 from masterystream.service.commit.checkpoint import Checkpoint, last_checkpoint
 from masterystream.service.errors import NeedsOperator
@@ -43,6 +44,7 @@ async def ensure_topics(log: Log, topics: Topics, homes: int) -> dict[str, int]:
             await log.grow(topic, needed)
     if not await log.is_compacted(topics.state):
         raise NeedsOperator(
-            f"{topics.state} would lose students when its records expire. Set its cleanup.policy to compact."
+            f"{topics.state} would lose students when its records expire. Set its cleanup.policy to compact, "
+            f"with: {topic_options.alter_command(topics.state, topic_options.compacted())}"
         )
     return await log.partitions()

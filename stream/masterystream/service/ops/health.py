@@ -3,7 +3,7 @@
 import time
 
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 
 from masterystream.service.backends.table import Table
 from masterystream.service.errors import Unavailable
@@ -13,6 +13,11 @@ _STUCK_SECONDS = 120
 
 
 def operator_routes(consumer: ConsumerLoop, table: Table, registry: CollectorRegistry) -> list[web.RouteDef]:
+    gauge = Gauge(
+        "masterystream_ready", "1 while it is in its group and serves all its partitions.", registry=registry
+    )
+    gauge.set_function(lambda: not consumer.problems())
+
     async def live(request: web.Request) -> web.Response:
         """Fails only for what a restart would mend, so an outage of Kafka or Redis restarts nothing."""
         alive = time.monotonic() - consumer.last_turn < _STUCK_SECONDS

@@ -38,6 +38,7 @@ class PartitionStatus:
     reason: str = ""
     to_restore: int = 0
     lag: int | None = None
+    stalled_seconds: float = 0
     cache_bytes: int = 0
 
     def restoring(self, remaining: int) -> None:
@@ -129,12 +130,18 @@ class Metrics:
         phases = GaugeMetricFamily(
             "masterystream_partition_phase", "1 for the phase that it is in.", labels=["partition", "phase"]
         )
+        stalled = GaugeMetricFamily(
+            "masterystream_stalled_seconds",
+            "Since it last committed or had nothing to.",
+            labels=["partition"],
+        )
         for number, status in statuses.items():
+            stalled.add_metric([str(number)], status.stalled_seconds)
             if status.lag is not None:
                 lag.add_metric([str(number)], status.lag)
             restore.add_metric([str(number)], status.to_restore)
             for phase in get_args(Phase):
                 phases.add_metric([str(number), phase], status.phase == phase)
         cached = sum(status.cache_bytes for status in statuses.values())
-        yield from (lag, restore, phases)
+        yield from (lag, restore, phases, stalled)
         yield GaugeMetricFamily("masterystream_cache_bytes", "Students held in memory.", cached)

@@ -155,6 +155,7 @@ class ConsumerLoop(Service):
             raise Unavailable(f"Kafka has not answered a fetch for {_DEAD_SECONDS} s.")
         # Markers and aborted records move a position too. If they expired uncommitted, it would seem a gap.
         for runner in self._runners.values():
+            runner.measure_stall()
             for tp, offset in runner.fetched.items():
                 if (position := await subscription.position(tp)) != offset:
                     runner.deliver(tp, [], position)

@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from masterystream.core.errors import MasteryError
@@ -12,7 +13,7 @@ from masterystream.service.backends.log import Fetch, Record, Subscription, Topi
 from masterystream.service.commit.protocol import OwnedPartition
 from masterystream.service.commit.shared_producer import SharedProducer
 from masterystream.service.context import WorkerContext
-from masterystream.service.errors import NeedsOperator
+from masterystream.service.errors import NeedsOperator, Unavailable
 from masterystream.service.ops.metrics import PartitionStatus
 from masterystream.service.processing.chunk import Chunk
 from masterystream.service.processing.isolation import process_isolating
@@ -59,6 +60,8 @@ class PartitionRunner:
         self._interruption: Exception | None = None
         self._single_commits = 0  # chunks to commit one by one, since a batch of that many failed
         self._backoff = _FIRST_BACKOFF
+        self._has_failure_noted = True  # perhaps by an earlier owner
+        self._progress: dict[TopicPartition, tuple[int, float]] = {}  # each input's offset, and since when
         self._task = asyncio.create_task(self._run())
 
     @property
@@ -92,6 +95,18 @@ class PartitionRunner:
         lags = [max(0, end - self.committed[tp]) for tp, end in ends.items() if end is not None]
         self.status.lag = sum(lags) if lags else None
 
+    def measure_stall(self) -> None:
+        """An input is stalled while its committed offset stays put, unless it is known to have no more."""
+        now = time.time()
+        for tp, offset in self.committed.items():
+            before, since = self._progress.get(tp, (-1, now))
+            if offset != before:
+                since = now
+            elif tp in self.fetched and offset >= (self._subscription.written_end(tp) or 0):
+                since = max(since, self._subscription.heard(tp))
+            self._progress[tp] = offset, since
+        self.status.stalled_seconds = now - min((since for _, since in self._progress.values()), default=now)
+
     async def stop(self) -> None:
         """Let the batch in hand commit, if it does so soon. Abandoning it is safe, only wasteful."""
         self._stopping = True
@@ -108,6 +123,7 @@ class PartitionRunner:
             await self._own()
             if self._stopping:
                 return
+            await self._note_failure(self.status.reason)
             await asyncio.sleep(self._backoff * random.uniform(0.5, 1))
             self._backoff = min(2 * self._backoff, _LONGEST_BACKOFF)
 
@@ -141,8 +157,8 @@ class PartitionRunner:
             if self._inbox or batch.is_partly_sent:
                 await self._process(partition, self._take())
             elif self.fetched:
-                await partition.check_table()
-                self._backoff = _FIRST_BACKOFF
+                await partition.idle()
+                await self._note_success()
         if self._interruption:
             raise self._interruption
 
@@ -179,9 +195,10 @@ class PartitionRunner:
             await partition.check_inputs([TopicPartition(fetch.topic, self.number) for fetch in fetches])
         await process_isolating(self._hand_to_an_agent, partition, fetches, more)
         if not partition.batch.chunks:  # it was committed
-            self._single_commits, self._backoff = max(0, self._single_commits - 1), _FIRST_BACKOFF
+            self._single_commits = max(0, self._single_commits - 1)
             offsets = partition.position.checkpoint.offsets
             self.committed = {tp: offsets.get(tp.topic, at) for tp, at in self.committed.items()}
+            await self._note_success()
         self.status.cache_bytes = partition.students.size
 
     async def _hand_to_an_agent(self, chunk: Chunk) -> None:
@@ -190,6 +207,16 @@ class PartitionRunner:
         await self._assignment.submit(chunk)
         if error := await asyncio.shield(outcome):
             raise error
+
+    async def _note_success(self) -> None:
+        self._backoff = _FIRST_BACKOFF
+        if self._has_failure_noted:
+            await self._note_failure("")
+
+    async def _note_failure(self, reason: str) -> None:
+        with suppress(Unavailable):
+            await self._assignment.context.table.note_failure(self.number, reason)
+            self._has_failure_noted = bool(reason)
 
     def _stop_fetching(self) -> None:
         for tp in self.fetched:

@@ -1,133 +1,76 @@
 """Topics, reads and plain writes on a Kafka cluster."""
 
 import asyncio
-import logging
 import time
 from collections.abc import AsyncGenerator, Iterable, Sequence
-from contextlib import suppress
-from logging.handlers import BufferingHandler
+from contextlib import aclosing
+from functools import partial
 from typing import Any, Self
 
-from aiokafka import AIOKafkaProducer
-from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import (
-    InvalidPartitionsError,
-    TopicAlreadyExistsError,
-    TopicAuthorizationFailedError,
-    for_code,
-)
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
+from masterystream.service.backends import topic_options
 from masterystream.service.backends.kafka import clients, reader
+from masterystream.service.backends.kafka.admin import Admin
+from masterystream.service.backends.kafka.cluster import Cluster
 from masterystream.service.backends.kafka.producer import BATCH_BYTES, BatchQueue, KafkaProducer, new_producer
 from masterystream.service.backends.kafka.subscription import KafkaSubscription
 from masterystream.service.backends.log import Message, OnAssignment, Record, TopicPartition
-from masterystream.service.errors import NeedsOperator, Unavailable
+from masterystream.service.errors import Unavailable
 from masterystream.service.settings import Settings
 
-SAFE_REPLICAS = 3
-_DAY_MS = 86_400_000
 _METADATA_SECONDS = 1
-
-_COMPACTED = {
-    "cleanup.policy": "compact",
-    # The newest segment is never compacted, so small ones keep a rebuild short.
-    "segment.bytes": 64 << 20,
-    # Transaction markers are kept as long as tombstones, and a rebuild has to read past each one.
-    "delete.retention.ms": _DAY_MS // 24,
-    # These bound how long an erased student's pages stay on the brokers' disks.
-    "segment.ms": _DAY_MS,
-    "max.compaction.lag.ms": _DAY_MS,
-}
 
 
 class KafkaLog:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._options = clients.client_options(settings)
-        self._admin = AIOKafkaAdminClient(**self._options)
-        self._offsets = clients.consumer(self._options)
-        self._producer: AIOKafkaProducer | None = None
-        self._producer_turn, self._metadata_turn = asyncio.Lock(), asyncio.Lock()
+        self.cluster = Cluster(settings)
+        self.admin = Admin(self.cluster, settings.app_id)
+        self._committed_ends = clients.Renewed(partial(self._start_consumer, "read_committed"), clients.close)
+        self._written_ends = clients.Renewed(partial(self._start_consumer, "read_uncommitted"), clients.close)
+        self._producers: dict[str, clients.Renewed[AIOKafkaProducer]] = {}  # by topic
+        self._metadata_turn = asyncio.Lock()
         self._metadata: dict[str, list[dict[str, Any]]] = {}
         self._metadata_expiry = 0.0
+        self.cluster.on_broker_lost.append(self._retire_clients)
 
     @classmethod
     async def connect(cls, settings: Settings) -> Self:
         log = cls(settings)
-        # aiokafka logs why it could not connect, and raises only that it could not.
-        reasons = BufferingHandler(capacity=1000)
-        reasons.setLevel(logging.ERROR)
-        logging.getLogger("aiokafka").addHandler(reasons)
         try:
-            async with clients.deadline("connecting"):
-                await log._admin.start()
-                await log._offsets.start()
+            await log.cluster.connect()
         except Unavailable as error:
-            await log.close()
-            reason = reasons.buffer[-1].getMessage() if reasons.buffer else str(error)
             raise Unavailable(
-                f"Cannot reach Kafka at {settings.kafka} over {settings.kafka_security_protocol} ({reason}). "
+                f"Cannot reach Kafka at {settings.kafka} over {settings.kafka_security_protocol} "
+                f"({error.__cause__ or error}). "
                 "Check that it is running, MASTERYSTREAM_KAFKA, and any certificates and credentials."
             ) from None
-        finally:
-            logging.getLogger("aiokafka").removeHandler(reasons)
         return log
 
     async def describe(self) -> dict[str, list[dict[str, Any]]]:
-        """Every topic's partitions. Asking for a topic by name could create it, with the wrong settings."""
+        """Every topic's partitions."""
         async with self._metadata_turn:
             if time.monotonic() > self._metadata_expiry:
-                async with clients.deadline("listing topics"):
-                    topics = await self._admin.describe_topics()
-                self._metadata = {topic["topic"]: topic["partitions"] for topic in topics}
+                self._metadata = (await self.cluster.metadata(None)).topics
                 self._metadata_expiry = time.monotonic() + _METADATA_SECONDS
         return self._metadata
 
     async def partitions(self) -> dict[str, int]:
-        return {topic: len(partitions) for topic, partitions in (await self.describe()).items() if partitions}
+        return {topic: len(partitions) for topic, partitions in (await self.describe()).items()}
 
-    async def brokers(self) -> int:
-        async with clients.deadline("listing brokers"):
-            return len((await self._admin.describe_cluster())["brokers"])
-
-    async def configs(self, topics: Iterable[str], *names: str) -> dict[str, dict[str, str]]:
-        resources = [
-            ConfigResource(ConfigResourceType.TOPIC, topic, dict.fromkeys(names)) for topic in topics
-        ]
-        async with clients.deadline("reading the topics' settings"):
-            (response,) = await self._admin.describe_configs(resources)
-            for code, message, _, topic, _ in response.resources:
-                if code:
-                    raise for_code(code)(f"{topic}: {message}")
-        return {topic: dict(entry[:2] for entry in entries) for *_, topic, entries in response.resources}
+    async def topic_ids(self, topics: Sequence[str]) -> dict[str, str]:
+        return (await self.cluster.metadata([*topics])).topic_ids
 
     async def create(self, topic: str, partitions: int, *, compacted: bool = False) -> None:
-        if topic in await self.partitions():
-            return
-        replicas = min(SAFE_REPLICAS, await self.brokers())
-        expiring = {"cleanup.policy": "delete", "retention.ms": self._settings.retention_days * _DAY_MS}
-        configs = {
-            **(_COMPACTED if compacted else expiring | {"segment.ms": _DAY_MS}),
-            "retention.bytes": -1,
-            "max.message.bytes": 2 << 20,
-            "min.insync.replicas": max(1, replicas - 1),
-            "unclean.leader.election.enable": "false",
-        }
-        new = NewTopic(topic, partitions, replicas, topic_configs={k: str(v) for k, v in configs.items()})
-        async with clients.deadline(f"creating {topic}"):
-            ((_, code, message),) = (await self._admin.create_topics([new])).topic_errors
-        if code not in (0, TopicAlreadyExistsError.errno):
-            raise NeedsOperator(
-                f"Kafka refused to create {topic}: {message or for_code(code).__name__} "
-                f"Create it with {partitions} partitions and cleanup.policy={configs['cleanup.policy']}."
-            )
-        await self._await_partitions(topic, 1)
+        if topic not in await self.partitions():
+            days = self._settings.retention_days
+            options = topic_options.compacted() if compacted else topic_options.expiring(days)
+            await self.admin.create(topic, partitions, options)
+            await self._await_partitions(topic, 1)
 
     async def grow(self, topic: str, partitions: int) -> None:
-        async with clients.deadline(f"adding partitions to {topic}"):
-            with suppress(InvalidPartitionsError):  # another worker was first
-                await self._admin.create_partitions({topic: NewPartitions(partitions)})
+        await self.admin.grow(topic, partitions)
         await self._await_partitions(topic, partitions)
 
     async def _await_partitions(self, topic: str, count: int) -> None:
@@ -138,54 +81,88 @@ class KafkaLog:
                 self._metadata_expiry = 0
 
     async def is_compacted(self, topic: str) -> bool:
-        return (await self.configs([topic], "cleanup.policy"))[topic]["cleanup.policy"] == "compact"
+        if (policy := await self._option(topic, "cleanup.policy")) is None:
+            raise Unavailable(
+                f"Kafka does not give the cleanup.policy of {topic}. Allow DescribeConfigs on it."
+            )
+        return policy == "compact"
+
+    async def tombstone_seconds(self, topic: str) -> float:
+        return int(await self._option(topic, "delete.retention.ms") or 0) / 1000
+
+    async def _option(self, topic: str, name: str) -> str | None:
+        return (await self.admin.options_of([topic], name)).get(topic, {}).get(name)
 
     async def bounds(self, tp: TopicPartition) -> tuple[int, int]:
-        partition = tp
-        async with clients.deadline(f"finding the ends of {tp.topic} partition {tp.partition}"):
-            starts = await self._offsets.beginning_offsets([partition])
-            ends = await self._offsets.end_offsets([partition])
-        return starts[partition], ends[partition]
+        async def find(consumer: AIOKafkaConsumer) -> tuple[int, int]:
+            return (await consumer.beginning_offsets([tp]))[tp], (await consumer.end_offsets([tp]))[tp]
 
-    def read(self, tp: TopicPartition, start: int, end: int) -> AsyncGenerator[list[Record], None]:
-        return reader.read(self._options, tp, start, end)
+        return await self._committed_ends.ask(
+            f"finding the ends of {tp.topic} partition {tp.partition}", find
+        )
+
+    async def written_end(self, tp: TopicPartition) -> int:
+        """Past the end of the committed records while a transaction is open."""
+        doing = f"finding the end of {tp.topic} partition {tp.partition}"
+        return (await self._written_ends.ask(doing, lambda consumer: consumer.end_offsets([tp])))[tp]
+
+    async def _start_consumer(self, isolation: str) -> AIOKafkaConsumer:
+        consumer = clients.consumer(await self.cluster.options(), isolation=isolation)
+        await clients.start(consumer, "starting a consumer")
+        return consumer
+
+    async def read(self, tp: TopicPartition, start: int, end: int) -> AsyncGenerator[list[Record], None]:
+        async with aclosing(reader.read(await self.cluster.options(), tp, start, end)) as runs:
+            async for records in runs:
+                yield records
 
     async def append(self, tp: TopicPartition, messages: Iterable[Message]) -> int:
-        async with self._producer_turn:
-            if self._producer is None:
-                new = new_producer(self._options, await self._batch_bytes([tp.topic]))
-                await clients.start(new, "starting a producer")
-                self._producer = new
-            shared = self._producer
-        queue = BatchQueue(shared)
-        queue.add(tp, messages)
-        try:
+        if tp.topic not in self._producers:
+            self._producers[tp.topic] = clients.Renewed(
+                partial(self._start_producer, tp.topic), clients.close
+            )
+        # After a failed batch its sequence numbers have a gap, so the producer is renewed.
+        async with self._producers[tp.topic].use(f"writing to {tp.topic}", None) as producer:
+            queue = BatchQueue(producer)
+            queue.add(tp, messages)
             return (await queue.flush()).get(tp, 0)
-        except Unavailable:
-            # After a failed batch its sequence numbers have a gap, and the broker would refuse the next.
-            if self._producer is shared:
-                self._producer = None
-                await clients.stop(shared)
-            raise
+
+    async def _start_producer(self, topic: str) -> AIOKafkaProducer:
+        producer = new_producer(await self._producer_options([topic]))
+        await clients.start(producer, "starting a producer")
+        return producer
 
     async def producer(self, name: str, topics: Sequence[str]) -> KafkaProducer:
-        return await KafkaProducer.fence(self._options, await self._batch_bytes(topics), name, topics)
+        return await KafkaProducer.fence(await self._producer_options(topics), name, topics)
 
-    async def _batch_bytes(self, topics: Sequence[str]) -> int:
-        try:
-            configs = await self.configs(topics, "max.message.bytes")
-        except Unavailable as error:
-            if isinstance(error.__cause__, TopicAuthorizationFailedError):
-                return BATCH_BYTES  # a client may be allowed to write and nothing more
-            raise
-        return min(BATCH_BYTES, *(int(each["max.message.bytes"]) * 24 // 25 for each in configs.values()))
+    async def _producer_options(self, topics: Sequence[str]) -> dict[str, Any]:
+        found = await self.admin.options_of(topics, "max.message.bytes")
+        limits = [
+            int(each["max.message.bytes"]) * 24 // 25
+            for each in found.values()
+            if "max.message.bytes" in each
+        ]
+        codec = self._settings.kafka_compression
+        return await self.cluster.options(
+            max_batch_size=min([BATCH_BYTES, *limits]), compression_type=None if codec == "none" else codec
+        )
 
     async def subscribe(
         self, group: str, topics: Sequence[str], on_assignment: OnAssignment
     ) -> KafkaSubscription:
         session_timeout = self._settings.session_timeout
-        return await KafkaSubscription.join(self._options, session_timeout, group, topics, on_assignment)
+        return await KafkaSubscription.join(self.cluster, session_timeout, group, topics, on_assignment)
+
+    def _retire_clients(self) -> None:
+        for client in (
+            self.admin.client,
+            self._committed_ends,
+            self._written_ends,
+            *self._producers.values(),
+        ):
+            client.retire()
 
     async def close(self) -> None:
-        await asyncio.gather(*(clients.stop(client) for client in (self._producer, self._offsets) if client))
-        await self._admin.close()
+        self._retire_clients()
+        self.cluster.close()
+        await clients.await_closing()

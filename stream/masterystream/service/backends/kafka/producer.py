@@ -18,15 +18,8 @@ _BATCHES_QUEUED = 8
 _NO_HEADERS: list[Any] = []
 
 
-def new_producer(options: dict[str, Any], batch_bytes: int, **more: Any) -> AIOKafkaProducer:
-    return AIOKafkaProducer(
-        **options,
-        **more,
-        enable_idempotence=True,
-        compression_type="snappy",  # aiokafka runs lz4 at a level that costs six times as much
-        max_batch_size=batch_bytes,
-        retry_backoff_ms=20,
-    )
+def new_producer(options: dict[str, Any], **more: Any) -> AIOKafkaProducer:
+    return AIOKafkaProducer(**options, **more, enable_idempotence=True, retry_backoff_ms=20)
 
 
 class BatchQueue:
@@ -124,16 +117,16 @@ class KafkaProducer:
             raise
 
     @classmethod
-    async def fence(cls, options: dict[str, Any], batch_bytes: int, name: str, topics: Sequence[str]) -> Self:
+    async def fence(cls, options: dict[str, Any], name: str, topics: Sequence[str]) -> Self:
         """Starting returns once the broker has committed or aborted what the name's last holder left open."""
-        transactional = new_producer(options, batch_bytes, transactional_id=name)
+        transactional = new_producer(options, transactional_id=name)
         await clients.start(transactional, f"taking over the transactional id {name}")
         try:
             # With its topics known, a transaction adds all of its partitions in one request.
             async with clients.deadline("looking up the topics"):
                 await asyncio.gather(*map(transactional.partitions_for, topics))
         except BaseException:
-            await clients.stop(transactional)
+            clients.in_background(clients.close(transactional))
             raise
         return cls(transactional)
 
@@ -163,4 +156,4 @@ class KafkaProducer:
 
     async def close(self) -> None:
         await self._queue.abandon()
-        await clients.stop(self._producer)
+        clients.in_background(clients.close(self._producer))

@@ -23,7 +23,8 @@ async def read(
     if start >= end:
         return
     # A broker sends at least one batch, however few bytes are asked for.
-    fetch_bytes, limit = 1 if end - start <= _FEW_RECORDS else clients.FETCH_BYTES, _RUN_RECORDS
+    fetch_bytes = 1 if end - start <= _FEW_RECORDS else clients.FETCH_BYTES
+    limit = min(_RUN_RECORDS, end - start)
     async with _reader(options, partition, start, fetch_bytes, "read_committed") as reader:
         while start < end:
             try:

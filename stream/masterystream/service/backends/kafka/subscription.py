@@ -3,6 +3,7 @@
 import asyncio
 import random
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener
@@ -11,8 +12,11 @@ from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment, Cons
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
 from masterystream.service.backends.kafka import clients
+from masterystream.service.backends.kafka.cluster import Cluster, Metadata
 from masterystream.service.backends.log import OnAssignment, OutOfRange, Record, TopicPartition, Unreadable
 from masterystream.service.errors import Unavailable
+
+_WATCH_SECONDS = 1
 
 
 class _ByNumber(AbstractPartitionAssignor):
@@ -44,25 +48,35 @@ class _ByNumber(AbstractPartitionAssignor):
 
 
 class KafkaSubscription(ConsumerRebalanceListener):
-    def __init__(self, consumer: AIOKafkaConsumer, on_assignment: OnAssignment) -> None:
+    def __init__(
+        self,
+        consumer: AIOKafkaConsumer,
+        on_assignment: OnAssignment,
+        cluster: Cluster,
+        topics: list[str],
+        seen: Metadata,
+    ) -> None:
         self._consumer = consumer
         self._on_assignment = on_assignment
         self._closed = False  # a consumer that is slow to stop may still be given partitions
         self._handed: dict[TopicPartition, int] = {}  # the offset after the last record given out
         self._careful_limits: dict[TopicPartition, int] | None = None
-        self._started: dict[TopicPartition, TopicPartition] = {}
+        self._started: set[TopicPartition] = set()
+        self._failure = ""  # why this consumer must be replaced
+        self._watching = asyncio.create_task(self._watch(cluster, topics, seen))
 
     @classmethod
     async def join(
         cls,
-        options: dict[str, Any],
+        cluster: Cluster,
         session_timeout: float,
         group: str,
         topics: Sequence[str],
         on_assignment: OnAssignment,
     ) -> Self:
+        seen = await cluster.metadata([*topics])
         consumer = clients.consumer(
-            options,
+            await cluster.options(),
             group_id=group,
             partition_assignment_strategy=[_ByNumber],
             session_timeout_ms=int(1000 * session_timeout),
@@ -71,9 +85,24 @@ class KafkaSubscription(ConsumerRebalanceListener):
             fetch_max_wait_ms=500,  # the broker answers as soon as there is a record
         )
         await clients.start(consumer, f"joining the group {group}")
-        subscription = cls(consumer, on_assignment)
+        subscription = cls(consumer, on_assignment, cluster, [*topics], seen)
         consumer.subscribe(list(topics), listener=subscription)
         return subscription
+
+    async def _watch(self, cluster: Cluster, topics: list[str], seen: Metadata) -> None:
+        """Notice what aiokafka misses: it fetches by a topic's name, and waits long for a silent broker."""
+        brokers, topic_ids = seen.brokers, dict(seen.topic_ids)
+        while not self._failure:
+            await asyncio.sleep(_WATCH_SECONDS)
+            with suppress(Unavailable):
+                now = await cluster.metadata(topics)
+                for topic, topic_id in now.topic_ids.items():
+                    if topic_ids.setdefault(topic, topic_id) != topic_id:
+                        self._failure = f"{topic} was recreated."
+                for broker in brokers - now.brokers:
+                    if await cluster.is_silent(broker):
+                        self._failure = f"The broker at {broker} has gone silent."
+                brokers = now.brokers
 
     async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
         if not self._closed:
@@ -88,28 +117,31 @@ class KafkaSubscription(ConsumerRebalanceListener):
             await self._on_assignment({partition.partition for partition in assigned})
 
     def start(self, tp: TopicPartition, offset: int) -> None:
-        partition = tp
-        if partition not in self._consumer.assignment():
+        if tp not in self._consumer.assignment():
             raise Unavailable(f"The group has not yet assigned {tp.topic} partition {tp.partition}.")
-        self._consumer.seek(partition, offset)
-        self._consumer.resume(partition)
-        self._started[tp], self._handed[tp] = partition, offset
+        self._consumer.seek(tp, offset)
+        self._consumer.resume(tp)
+        self._started.add(tp)
+        self._handed[tp] = offset
 
     def stop(self, tp: TopicPartition) -> None:
-        if partition := self._started.pop(tp, None):
-            self._consumer.pause(partition)
+        if tp in self._started:
+            self._started.remove(tp)
+            self._consumer.pause(tp)
 
     async def poll(
         self, tps: Sequence[TopicPartition], limit: int, timeout: float
     ) -> dict[TopicPartition, list[Record]]:
+        if self._failure:
+            raise Unavailable(self._failure)
         try:
             if self._careful_limits is None:
                 fetched = await self._fetch(tps, limit, timeout)
             else:
                 fetched = await self._fetch_apart(tps, limit, self._careful_limits)
         except UnicodeDecodeError:  # aiokafka drops what it had gathered, from other partitions too
-            for tp, partition in self._started.items():
-                self._consumer.seek(partition, self._handed[tp])
+            for tp in self._started:
+                self._consumer.seek(tp, self._handed[tp])
             self._careful_limits = {}
             return {}
         self._handed |= {tp: records[-1].offset + 1 for tp, records in fetched.items()}
@@ -125,7 +157,7 @@ class KafkaSubscription(ConsumerRebalanceListener):
                 if fetched := await self._fetch([tp], asked, 0):
                     return fetched
             except UnicodeDecodeError:
-                self._consumer.seek(self._started[tp], self._handed[tp])
+                self._consumer.seek(tp, self._handed[tp])
                 if asked == 1:
                     limits.pop(tp, None)
                     raise Unreadable(tp, self._handed[tp]) from None
@@ -135,7 +167,7 @@ class KafkaSubscription(ConsumerRebalanceListener):
     async def _fetch(
         self, tps: Sequence[TopicPartition], limit: int, timeout: float
     ) -> dict[TopicPartition, list[Record]]:
-        wanted = [self._started[tp] for tp in tps if tp in self._started]
+        wanted = [tp for tp in tps if tp in self._started]
         # Naming no partition means all of them, and the consumer must be asked for its errors regardless.
         wanted = wanted or [TopicPartition("", 0)]
         try:
@@ -150,13 +182,16 @@ class KafkaSubscription(ConsumerRebalanceListener):
         return fetched
 
     async def position(self, tp: TopicPartition) -> int:
-        return await self._consumer.position(self._started[tp])
+        return await self._consumer.position(tp)
 
     def end(self, tp: TopicPartition) -> int | None:
-        return self._consumer.last_stable_offset(self._started[tp])
+        return self._consumer.last_stable_offset(tp)
+
+    def written_end(self, tp: TopicPartition) -> int | None:
+        return self._consumer.highwater(tp)
 
     def heard(self, tp: TopicPartition) -> float:
-        return (self._consumer.last_poll_timestamp(self._started[tp]) or 0) / 1000
+        return (self._consumer.last_poll_timestamp(tp) or 0) / 1000
 
     async def report(self, offsets: Mapping[TopicPartition, int]) -> None:
         async with clients.deadline("committing the group's offsets"):
@@ -164,5 +199,6 @@ class KafkaSubscription(ConsumerRebalanceListener):
 
     async def close(self) -> None:
         self._closed = True
+        self._watching.cancel()
         self._started.clear()
         await clients.stop(self._consumer)

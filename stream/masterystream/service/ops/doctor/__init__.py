@@ -1,0 +1,93 @@
+"""What `doctor` checks. It changes nothing."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack
+
+from masterystream.core.engine import Engine
+from masterystream.core.errors import MasteryError
+from masterystream.service.backends.connections import kafka_log, redis_table
+from masterystream.service.backends.kafka.log import KafkaLog
+from masterystream.service.backends.redis_table import RedisTable
+from masterystream.service.backends.topic_options import SAFE_REPLICAS
+from masterystream.service.commit.checkpoint import Checkpoint
+from masterystream.service.commit.topics import app_checkpoint, count_homes
+from masterystream.service.ops.doctor.finding import Finding
+from masterystream.service.ops.doctor.partitions import examine_partitions
+from masterystream.service.ops.doctor.table import examine_table
+from masterystream.service.ops.doctor.topics import examine_topics
+from masterystream.service.settings import Settings
+
+
+def examine_engine(engine: Engine) -> Iterator[Finding]:
+    model = engine.model
+    if model.digest == model.prior(model.name).digest:
+        yield Finding(
+            "warning",
+            f"The {model.name} model has built-in priors. "
+            "Fit one to your answers with `fit`, and give --model-file.",
+        )
+    else:
+        yield Finding("ok", f"The model is {model.name} {model.digest}, fitted.")
+    if engine.catalog is None:
+        yield Finding("warning", "With no catalog, recommendations name a skill and no item. Give --catalog.")
+    else:
+        yield Finding("ok", f"The catalog has {len(engine.catalog.items):,} items.")
+
+
+async def examine_servers(settings: Settings, engine: Engine | None) -> AsyncIterator[Finding]:
+    async with AsyncExitStack() as stack:
+        table = None
+        try:
+            table = await stack.enter_async_context(redis_table(settings))
+            async for finding in examine_table(settings, table):
+                yield finding
+        except MasteryError as error:
+            yield Finding("problem", str(error))
+        try:
+            log = await stack.enter_async_context(kafka_log(settings))
+            async for finding in _examine_app(settings, engine, log, table):
+                yield finding
+        except MasteryError as error:
+            yield Finding("problem", str(error))
+
+
+async def _examine_app(
+    settings: Settings, engine: Engine | None, log: KafkaLog, table: RedisTable | None
+) -> AsyncIterator[Finding]:
+    brokers = len((await log.cluster.metadata([])).brokers)
+    topics, described = settings.topics, await log.describe()
+    yield Finding("ok", f"Kafka answers at {settings.kafka}.")
+    if brokers < SAFE_REPLICAS:
+        yield Finding(
+            "warning",
+            f"Kafka has fewer than {SAFE_REPLICAS} brokers up, so a lost disk can lose students. "
+            "Add brokers for production, or bring them back.",
+        )
+    names = [*topics.inputs, topics.state, *topics.outputs.values()]
+    if absent := [name for name in names if name not in described]:
+        yield Finding("warning", f"Not created yet: {', '.join(absent)}. Start a worker, which creates them.")
+    if topics.answers in absent:
+        return
+    try:
+        checkpoint = await app_checkpoint(log, topics)
+    except MasteryError as error:  # the topics' own findings may say why
+        checkpoint = None
+        yield Finding("problem", str(error))
+    homes = await count_homes(log, topics, checkpoint)
+    async for finding in examine_topics(
+        settings, log, [name for name in names if name not in absent], homes, brokers
+    ):
+        yield finding
+    if checkpoint and engine:
+        yield _model_kind(settings, engine, checkpoint)
+    if table:
+        async for finding in examine_partitions(settings, log, table):
+            yield finding
+
+
+def _model_kind(settings: Settings, engine: Engine, checkpoint: Checkpoint) -> Finding:
+    try:
+        checkpoint.check_model(engine.model.name, settings.app_id, settings.topics.answers)
+    except MasteryError as error:
+        return Finding("problem", str(error))
+    return Finding("ok", f"The model is of the kind that traced the students, {checkpoint.model}.")
