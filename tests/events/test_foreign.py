@@ -4,7 +4,7 @@ from base64 import b64encode
 import pytest
 from msgspec.structs import replace
 
-from masterystream.core.inputs.entry import RETRY, Entry, Kind
+from masterystream.core.inputs.entry import EXPECTS_ANSWER, RETRY, Entry, Kind
 from masterystream.events.inputs.foreign.cloudevents import http_header_value
 from masterystream.events.inputs.records import Rejected, parse_record
 from tests.events.samples import NINE, answer, cloud_event, grade_event, parse, problem_check, statement
@@ -79,10 +79,11 @@ def test_a_statement_without_an_id_gets_the_same_one_each_time():
     assert first.event_id == again.event_id != later.event_id
 
 
-def test_a_live_void_is_rejected():
-    with pytest.raises(Rejected) as caught:
-        parse(statement("voided"))
-    assert (caught.value.cause, caught.value.student_id) == ("voided", "https://lms.example|41")
+def test_an_xapi_void_is_a_void_of_its_actors_answer():
+    (void,) = parse(statement("voided", id="v", object={"objectType": "StatementRef", "id": "6F1C"}))
+    assert void == Entry(
+        "https://lms.example|41", "v", time=NINE, flags=EXPECTS_ANSWER, kind=Kind.VOID, target="6f1c"
+    )
 
 
 def test_a_caliper_grade_belongs_to_the_assignee():

@@ -97,13 +97,14 @@ def test_events_in_a_file_are_read_as_on_the_topic(saved):
         assert log.report.format == "answer events, xAPI, Caliper, Open edX, CloudEvents"
 
 
-def test_a_voided_statement_is_dropped_wherever_the_void_is(saved):
-    void = statement("voided", id="v", object={"objectType": "StatementRef", "id": statement()["id"].upper()})
-    kept = statement(id="k")
+@pytest.mark.parametrize("actor", [statement()["actor"], {"mbox": "mailto:teacher@example.org"}])
+def test_a_statement_is_voided_wherever_the_void_is_and_whoever_sent_it(saved, actor):
+    target = {"objectType": "StatementRef", "id": statement()["id"].upper()}
+    void, kept = statement("voided", id="v", actor=actor, object=target), statement(id="k")
     for files in ([[void, statement(), kept]], [[statement(), kept], [void]]):
         log = read([saved(json_lines(events)) for events in files])
-        assert log.frame["event_id"].to_list() == ["k"]
-        assert log.report.skipped == {"voided": 1, "voids another statement": 1}
+        assert (log.report.answers, log.report.skipped) == (1, {"voided": 1, "answer.voided": 1})
+        assert set(log.frame["student_id"]) == {"https://lms.example|41"}
 
 
 @pytest.mark.parametrize(

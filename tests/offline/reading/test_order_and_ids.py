@@ -29,6 +29,7 @@ def test_an_id_counts_once_for_each_student_and_a_retry_stays(saved):
         ("s1", 1, 0),
         ("s2", 1, 0),
         ("s1", 1, RETRY),
+        ("s1", 0, 0),  # for the step to reject as a conflict
     ]
     assert (log.report.answers, log.report.duplicates, log.report.skipped) == (2, 2, {"retry": 1})
 

@@ -97,11 +97,11 @@ def answer_entry(answer: Any, flags: int) -> Entry:
         flags | RETRY if answer.attempt and answer.attempt > FIRST_ATTEMPT else flags,
     )
     if type(answer.context) is dict:  # anything else is a field of the platform's own, and is ignored
-        entry.context = _context_text(answer.context)
+        entry.context = context_text(answer.context)
     return entry
 
 
-def _context_text(context: dict[str, Any]) -> str:
+def context_text(context: dict[str, Any]) -> str:
     try:
         text = msgspec.json.encode(context)
     except (TypeError, ValueError):

@@ -12,7 +12,6 @@ Cause: TypeAlias = Literal[
     "not_an_object",
     "missing_field",
     "invalid_field",
-    "voided",
     "unknown_type",
 ]
 

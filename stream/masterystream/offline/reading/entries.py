@@ -1,12 +1,12 @@
 """The frame that every reader gives: an entry's fields as columns."""
 
 from collections.abc import Iterator, Sequence
-from itertools import starmap
+from itertools import islice, starmap
 from typing import Any
 
 import numpy as np
 import polars as pl
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 from numpy.typing import NDArray
 
 from masterystream.core.inputs.entry import RETRY, Entry, Kind
@@ -24,6 +24,13 @@ SCHEMA = pl.Schema(
         "kind": pl.UInt8(),
     }
 )
+DEFAULTS = asdict(Entry(""))
+FURTHER = pl.Schema({name: type(value) for name, value in DEFAULTS.items() if name not in SCHEMA})
+"""The fields that few entries use. A log's frame has those that some entry does."""
+
+PUBLISHED = "published"
+"""A further column of a dump: when each record reached the topic."""
+
 ORDER = "order"
 """A further column while reading, in formats that number their answers."""
 
@@ -38,15 +45,23 @@ IS_RETRY = (pl.col("flags") & RETRY) != 0
 
 
 def entries_of(frame: pl.DataFrame) -> Iterator[Entry]:
-    return starmap(Entry, frame.iter_rows())
+    """A frame may lack the fields of FURTHER, hold nulls in them, or have other columns."""
+    used = max(place for place, name in enumerate(DEFAULTS, 1) if name in frame.columns)
+    fields = (
+        (pl.col(name).fill_null(default) if name in frame.columns else pl.lit(default)).alias(name)
+        for name, default in islice(DEFAULTS.items(), len(SCHEMA), used)
+    )
+    return starmap(Entry, frame.select(*SCHEMA, *fields).iter_rows())
 
 
 def frame_of(entries: Sequence[Entry]) -> pl.DataFrame:
-    columns = zip(*map(astuple, entries), strict=True) if entries else [()] * len(SCHEMA)
+    """With those fields of FURTHER that any of them uses."""
+    columns = zip(*map(astuple, entries), strict=True) if entries else [()] * len(DEFAULTS)
     return pl.DataFrame(
         [
             pl.Series(name, values, dtype)
-            for (name, dtype), values in zip(SCHEMA.items(), columns, strict=True)
+            for (name, dtype), values in zip({**SCHEMA, **FURTHER}.items(), columns, strict=True)
+            if name in SCHEMA or any(values)
         ]
     )
 

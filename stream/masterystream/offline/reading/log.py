@@ -8,10 +8,11 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from masterystream.core.errors import MasteryError
+from masterystream.core.inputs.entry import NO_TIME
 from masterystream.offline.reading import warnings
 from masterystream.offline.reading.containers.files import JsonText, opened
 from masterystream.offline.reading.containers.tables import Table, frame_table, pandas_table
-from masterystream.offline.reading.entries import KEPT, SCHEMA, SOURCE_SCHEMA
+from masterystream.offline.reading.entries import DEFAULTS, FURTHER, KEPT, PUBLISHED, SCHEMA, SOURCE_SCHEMA
 from masterystream.offline.reading.fields.columns import known_names, listing
 from masterystream.offline.reading.fields.layouts import (
     DUMP,
@@ -20,8 +21,9 @@ from masterystream.offline.reading.fields.layouts import (
     header_names,
     missing_fields,
 )
+from masterystream.offline.reading.logs.amendments import with_voids_assigned
 from masterystream.offline.reading.logs.counting import count
-from masterystream.offline.reading.logs.identity import is_duplicate, with_derived_ids
+from masterystream.offline.reading.logs.identity import conflicts, is_duplicate, with_derived_ids
 from masterystream.offline.reading.logs.json_logs import read_json
 from masterystream.offline.reading.logs.ordering import student_order, with_dated_erasures
 from masterystream.offline.reading.logs.table_logs import read_table
@@ -38,7 +40,10 @@ Source: TypeAlias = str | PathLike[str] | pl.DataFrame | pl.LazyFrame | Sequence
 @dataclass(frozen=True)
 class Log:
     frame: pl.DataFrame
-    """An entry a row, in the order to apply. Retries are kept; duplicates are kept in a dump only."""
+    """An entry a row, in the order to apply. Retries are kept; duplicates are kept in a dump only.
+
+    A row that repeats an id with other content comes last, for the step to reject as a conflict.
+    """
 
     report: Report
     kept: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -60,22 +65,36 @@ def read_log(source: Source, options: ReadOptions | None = None) -> Log:
         [with_derived_ids(part) for one in sources for part in _read_source(one, reading)], how="diagonal"
     )
     is_dump = _is_dump(report, options)
-    if report.voided_ids:
-        standing = frame.filter(~pl.col("event_id").is_in(list(report.voided_ids)))
-        report.skip("voided", frame.height - standing.height)
-        frame = standing
-    frame = with_dated_erasures(frame)
+    frame = with_dated_erasures(frame if is_dump else with_voids_assigned(frame))
     is_new = ~is_duplicate(frame)
     count(frame, is_new, report)
     if not is_dump:
-        if not is_new.all():
-            frame = _changed(frame, lambda column: column.filter(is_new))
-        if (order := student_order(frame)) is not None:
-            frame = _changed(frame, lambda column: column.gather(order))
+        frame = _in_order(frame, is_new)
     if options.source_rows and frame.is_empty():
         frame = pl.concat([frame, pl.DataFrame(schema=SOURCE_SCHEMA)], how="diagonal")
     rows = frame.select(SOURCE_SCHEMA.names() if options.source_rows else [])
-    return Log(frame.select(SCHEMA.names()), report, _kept(frame, options, report), rows)
+    return Log(_entries(frame, is_dump), report, _kept(frame, options, report), rows)
+
+
+def _in_order(frame: pl.DataFrame, is_new: pl.Series) -> pl.DataFrame:
+    conflicting = conflicts(frame, is_new)
+    if not is_new.all():
+        frame = _changed(frame, lambda column: column.filter(is_new))
+    if (order := student_order(frame)) is not None:
+        frame = _changed(frame, lambda column: column.gather(order))
+    return frame if conflicting.is_empty() else pl.concat([frame, conflicting])
+
+
+def _entries(frame: pl.DataFrame, is_dump: bool) -> pl.DataFrame:
+    """Less the columns that served only the reading."""
+    further = [frame[name].fill_null(DEFAULTS[name]) for name in FURTHER if name in frame.columns]
+    used = [column for column in further if (column != DEFAULTS[column.name]).any()]
+    if is_dump:  # older dumps do not say
+        published = frame.get_column(
+            PUBLISHED, default=pl.repeat(None, frame.height, dtype=pl.Int64, eager=True)
+        )
+        used.append(published.fill_null(NO_TIME).alias(PUBLISHED))
+    return frame.select(SCHEMA.names()).with_columns(used)
 
 
 def _is_dump(report: Report, options: ReadOptions) -> bool:

@@ -59,7 +59,6 @@ class Report:
     first_time: str | None = None
     last_time: str | None = None
     warnings: list[str] = field(default_factory=list)
-    voided_ids: set[str] = field(default_factory=set)
     bad_rows: list[BadRow] = field(default_factory=list)
 
     @property

@@ -38,19 +38,24 @@ def student(statement: Event) -> Any:
     return first(actor.get("mbox"), actor.get("mbox_sha1sum"), actor.get("openid"))
 
 
-def voided_id(statement: Event) -> str | None:
-    """The id of the statement that this one voids, if it voids one."""
-    if part(statement, "verb").get("id") != _VOIDED:
-        return None
-    return str(part(statement, "object").get("id")).lower()
+def _void(statement: Event) -> Event:
+    """Its actor is taken for the student, though it may be a teacher: so an unknown answer is reported."""
+    answer_id = part(statement, "object").get("id")
+    return {
+        "type": "answer.voided",
+        "event_id": _id(statement),
+        "student_id": student(statement),
+        "answer_id": answer_id.lower() if isinstance(answer_id, str) else answer_id,
+        "timestamp": _time(statement),
+        "report_if_unknown": True,
+    }
 
 
 def answers(statement: Event) -> list[Event]:
     if str(part(statement, "verb").get("id")).rpartition("/")[2] not in _ANSWER_VERBS:
-        if (voided := voided_id(statement)) is None:
-            raise NotAnAnswer(NOT_AN_ANSWER)
-        message = f"statement {shown(voided)} is voided, but a live answer cannot be taken back"
-        raise Rejected("voided", "verb", message)
+        if part(statement, "verb").get("id") == _VOIDED:
+            return [_void(statement)]
+        raise NotAnAnswer(NOT_AN_ANSWER)
     item, context = part(statement, "object"), part(statement, "context")
     if _is_group(item) or part(item, "definition").get("interactionType") == _CONTAINER:
         raise NotAnAnswer("a problem whose parts are counted")

@@ -1,5 +1,6 @@
 """A table from any container, as a header and chunks of cells."""
 
+import json
 import math
 import re
 from collections import Counter
@@ -220,6 +221,8 @@ def cell_text(value: Any) -> str:
         return value.decode(errors="backslashreplace")
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, list | tuple | set | np.ndarray):
         return repr(
             [cell_text(member) for member in (sorted(value, key=str) if isinstance(value, set) else value)]

@@ -20,7 +20,7 @@ from pydantic import TypeAdapter
 
 from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.limits import MAX_ID_LENGTH
-from masterystream.events.inputs.contract import FIELD_TYPES, FIRST_ATTEMPT
+from masterystream.events.inputs.contract import FIELD_TYPES, FIRST_ATTEMPT, context_text
 from masterystream.events.inputs.rejections import shown
 from masterystream.events.inputs.values import joined
 from masterystream.offline.reading.containers.tables import BLANKS, Table
@@ -162,6 +162,15 @@ def are_indicators(columns: Sequence[Sequence[str]]) -> bool:
         len(set(row)) == len(row) for row in rows
     )
     return not (lists_ids and False in ticks)
+
+
+def context(cell: str) -> str:
+    """Any text but a JSON object is a column of the platform's own, and is ignored as on the topic."""
+    try:
+        value = json.loads(cell) if cell.startswith("{") else None
+    except (ValueError, RecursionError):
+        return ""
+    return context_text(value) if value is not None else ""
 
 
 def is_retry(cell: str) -> bool:

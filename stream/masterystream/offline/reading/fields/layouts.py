@@ -9,6 +9,7 @@ from masterystream.events.inputs.dumps import DUMP_COLUMNS, DUMP_MARKS
 from masterystream.events.inputs.kinds import SHAPES, shape_for
 from masterystream.events.inputs.rejections import Rejected
 from masterystream.offline.reading.containers.tables import Table, plain_name
+from masterystream.offline.reading.entries import PUBLISHED
 from masterystream.offline.reading.fields import scores, times
 from masterystream.offline.reading.fields.columns import (
     Names,
@@ -48,11 +49,13 @@ _USUAL_NAMES = {
     "hint_used": "hint_used used_hint",
     "order": "order_id",
     "type": "type",
+    "context": "context",
 }
 USUAL_NAMES: Names = {name: choices.split() for name, choices in _USUAL_NAMES.items()}
 RECORD_FIELDS = tuple(dict.fromkeys(name for shape in SHAPES for name in shape.model_fields))
 """The fields of the kinds of record other than an answer."""
 
+_DUMP_FIELDS = (*USUAL_NAMES, *DUMP_MARKS, PUBLISHED)
 _KC_MODEL = re.compile(r"\s*KC\s*\((.*)\)", re.IGNORECASE)
 _UNITS = ("point", "mark", "grade")
 
@@ -84,7 +87,7 @@ def _datashop(name: str, outcome: str, time: str, **others: Sequence[str]) -> Fo
 TABLE = Format("table")
 WIDE = Format("a column a question")
 SEQUENCES = Format("sequences")
-DUMP = Format("dump of answers", DUMP_MARKS, {name: [name] for name in DUMP_COLUMNS})
+DUMP = Format("dump of answers", DUMP_MARKS, {name: [name] for name in DUMP_COLUMNS if name in _DUMP_FIELDS})
 ASSISTMENTS = Format(
     "ASSISTments",
     ("order_id", "user_id", "problem_id", "correct"),

@@ -9,6 +9,7 @@ from masterystream.events.inputs.kinds import BY_KIND
 from masterystream.events.inputs.values import iso_time
 from masterystream.offline.reading import warnings
 from masterystream.offline.reading.entries import IS_ANSWER, IS_RETRY
+from masterystream.offline.reading.logs.amendments import final_scores
 from masterystream.offline.reading.report import Report
 
 
@@ -18,13 +19,15 @@ def count(frame: pl.DataFrame, is_new: pl.Series, report: Report) -> None:
     for kind, records in frame["kind"].filter(is_new & ~is_answer).value_counts(sort=True).rows():
         report.skip("erasure" if kind == Kind.ERASURE else BY_KIND[kind].type_name(), records)
     report.skip("retry", int(is_retry.sum()))
-    counts = is_answer & ~is_retry
+    scores = final_scores(frame, is_new)
+    report.skip("voided", int((is_answer & ~is_retry & scores.is_null()).sum()))
+    counts = is_answer & ~is_retry & scores.is_not_null()
 
     def counted(name: str) -> pl.Series:
         return frame[name].filter(counts)
 
     report.answers = int(counts.sum())
-    report.score_sum = float(counted("score").sum())
+    report.score_sum = float(scores.filter(counts).sum())
     students, items, courses, skill_lists = (
         counted(name).unique().cast(pl.String).to_list()
         for name in ("student_id", "item_id", "course_id", "skills")

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from masterystream.core.inputs.entry import NO_TIME
-from masterystream.offline.reading.entries import IS_ERASURE, by_code
+from masterystream.offline.reading.entries import DEFAULTS, FURTHER, IS_ANSWER, IS_ERASURE, by_code
 
 Hashes = NDArray[np.uint64]
 
@@ -29,11 +29,12 @@ def with_derived_ids(frame: pl.DataFrame) -> pl.DataFrame:
     lacks_id = frame.select((pl.col("event_id") == "") & ~IS_ERASURE).to_series()
     if not lacks_id.any():
         return frame
+    named = frame.with_columns(item_id=_subjects(frame))
     keys, undated = np.empty(frame.height, np.uint64), (frame["time"] == NO_TIME).to_numpy()
-    hashes = {name: _text_hashes(frame[name]) for name in ("student_id", "item_id", "skills")}
+    hashes = {name: _text_hashes(named[name]) for name in ("student_id", "item_id", "skills")}
     digest, needs_digest = blake2b(digest_size=8), undated.any()
     for start in range(0, frame.height, _BLOCK):
-        block = frame.slice(start, _BLOCK)
+        block = named.slice(start, _BLOCK)
         student, item, skills = (hashes[name][block[name].to_physical().to_numpy()] for name in hashes)
         time, score = (block[name].to_numpy().view(np.uint64) for name in ("time", "score"))
         key = keys[start : start + _BLOCK] = _mixed(_mixed(_mixed(student) ^ item) ^ time)
@@ -55,6 +56,32 @@ def with_derived_ids(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(
         event_id=derived if lacks_id.all() else derived.zip_with(lacks_id, frame["event_id"])
     )
+
+
+def _subjects(frame: pl.DataFrame) -> pl.Series:
+    """Each answer's item. A record of another kind has none, so all that it says stands for one."""
+    has_item = IS_ANSWER | IS_ERASURE
+    if frame.select(has_item.all()).item():
+        return frame["item_id"]
+    own = (
+        pl.col(name).cast(pl.String).replace(str(DEFAULTS[name]), None)
+        for name in FURTHER
+        if name in frame.columns
+    )
+    said = pl.concat_str("kind", "skills", "score", *own, separator="\0", ignore_nulls=True)
+    return frame.select(pl.when(has_item).then("item_id").otherwise(said.cast(pl.Categorical))).to_series()
+
+
+def conflicts(frame: pl.DataFrame, is_new: pl.Series) -> pl.DataFrame:
+    """The rows that repeat their student's `event_id`, but not what it stood for."""
+    if is_new.all():
+        return frame.clear()
+    content = [name for name in ("kind", "item_id", "score", "target", "choice") if name in frame.columns]
+    values = (pl.col(name).fill_null(DEFAULTS[name]) if name in FURTHER else name for name in content)
+    is_suspect = frame["event_id"].is_in(frame["event_id"].filter(~is_new).implode())
+    suspects = frame.filter(is_suspect)
+    differs = pl.struct("student_id", "event_id", *values, pl.when(~IS_ANSWER).then("skills").alias("skills"))
+    return suspects.filter(differs.is_first_distinct() & ~is_new.filter(is_suspect))
 
 
 def is_duplicate(frame: pl.DataFrame) -> pl.Series:

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 from masterystream.core.inputs.entry import BACKFILL, NO_TIME, Entry
 from masterystream.events.inputs.contract import FIELD_TYPES
 from masterystream.events.inputs.documents import translate, translator_for, unwrapped
-from masterystream.events.inputs.foreign import cloudevents, xapi
+from masterystream.events.inputs.foreign import cloudevents
 from masterystream.events.inputs.foreign.parts import Event
 from masterystream.events.inputs.rejections import UNGRADED, NotAnAnswer, Rejected
 from masterystream.offline.reading.containers.files import JsonText
@@ -23,10 +23,11 @@ from masterystream.offline.reading.containers.json_records import (
     original,
 )
 from masterystream.offline.reading.containers.tables import Table, cell_text, text_column
-from masterystream.offline.reading.entries import KEPT, SOURCE_SCHEMA, frame_of
+from masterystream.offline.reading.entries import KEPT, PUBLISHED, SOURCE_SCHEMA, frame_of
 from masterystream.offline.reading.fields import scores
 from masterystream.offline.reading.fields.columns import find_columns
 from masterystream.offline.reading.fields.layouts import DUMP, USUAL_NAMES, format_of, names_another_kind
+from masterystream.offline.reading.fields.times import TimeColumn
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED, ReadOptions
 from masterystream.offline.reading.report import BadRow, FileReport, Report
 
@@ -81,7 +82,7 @@ class _EventReader:
 
     def read(self, records: Records) -> pl.DataFrame:
         parts = [frame_of([])]
-        carries = self._options.keep or self._options.source_rows
+        carries = self._options.keep or self._options.source_rows or self._is_dump
         while some := list(islice(records.numbered, RECORDS_AT_ONCE)):
             entries: list[Entry] = []
             origins = []
@@ -124,6 +125,11 @@ class _EventReader:
             for name in self._options.keep
             if any(name in record for _, record in origins)
         ]
+        if self._is_dump and any(PUBLISHED in record for _, record in origins):
+            times = text_column([record.get(PUBLISHED) for _, record in origins])
+            carried.append(
+                TimeColumn(self._name, PUBLISHED, ReadOptions()).read(times, str)["time"].alias(PUBLISHED)
+            )
         if self._options.source_rows:
             rows = pl.DataFrame(
                 [(self._name, number - 1) for number, _ in origins], SOURCE_SCHEMA, orient="row"
@@ -149,10 +155,6 @@ class _EventReader:
         for event in unwrapped([record]):
             translator = translator_for(event)
             self._formats[translator.NAME if translator else _OWN_FORMAT] = None
-            if translator is xapi and (voided := xapi.voided_id(event)) is not None:
-                self._report.voided_ids.add(voided)
-                reasons.append("voids another statement")
-                continue
             try:
                 entries += translate(event, NO_TIME)
             except NotAnAnswer as reason:

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from masterystream.core.inputs.entry import NO_TIME
-from masterystream.offline.reading.entries import IS_ERASURE, ORDER
+from masterystream.offline.reading.entries import IS_ANSWER, IS_ERASURE, ORDER
 
 
 def student_order(frame: pl.DataFrame) -> NDArray[np.uint32] | None:
@@ -20,7 +20,7 @@ def student_order(frame: pl.DataFrame) -> NDArray[np.uint32] | None:
     if ORDER not in frame.columns:
         return _order_by(time, students)
     number = frame[ORDER]
-    if not frame.select((number.is_null() & ~IS_ERASURE).any()).item():
+    if not frame.select((number.is_null() & IS_ANSWER).any()).item():
         return _order_by(number.fill_null(time.cast(pl.Float64)), students)
     # Only some of the logs number their answers. Those are put in order first, and then all go by time.
     rows, numbered = np.arange(frame.height, dtype=np.uint32), number.is_not_null().arg_true().to_numpy()

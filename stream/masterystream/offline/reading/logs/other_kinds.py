@@ -1,5 +1,6 @@
 """A table's rows whose `type` is not an answer. The contract's parser reads them, one by one."""
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -22,6 +23,8 @@ def record_entry(row: Mapping[str, str], tidy: Callable[[str], str]) -> Entry:
 def _value(name: str, cell: str, tidy: Callable[[str], str]) -> Any:
     """A cell that cannot be tidied is passed on in a list, which the contract rejects by its field's name."""
     try:
+        if name == "context":
+            return json.loads(cell)
         if name == "skills":
             return cells.names(cell, tidy)
         return scores.mark(cell) if name == "score" else tidy(cell.strip() if name == "type" else cell)

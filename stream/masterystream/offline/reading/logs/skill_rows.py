@@ -9,7 +9,7 @@ from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.limits import MAX_SKILLS_PER_ITEM
 from masterystream.events.inputs.rejections import shown
-from masterystream.offline.reading.entries import ORDER
+from masterystream.offline.reading.entries import IS_ANSWER, ORDER
 from masterystream.offline.reading.fields import cells
 from masterystream.offline.reading.logs.identity import repeated
 from masterystream.offline.reading.report import ANOTHER_SKILL, Report
@@ -23,9 +23,12 @@ def with_skill_rows_merged(frame: pl.DataFrame, where: str, report: Report) -> p
     if frame.is_empty() or _items_keep_their_skills(frame):
         return frame
     key = [name for name in _SAME_ANSWER if name in frame.columns]
-    is_named = pl.repeat(True, frame.height, eager=True) if ORDER in key else frame["event_id"] != ""
+    is_answer = frame.select(IS_ANSWER).to_series()
+    is_named = is_answer if ORDER in key else is_answer & (frame["event_id"] != "")
     hashes = frame.select(key).hash_rows()
-    is_suspect = ~is_named & (hashes == hashes.shift()) & (frame["skills"] != frame["skills"].shift())
+    is_suspect = (
+        is_answer & ~is_named & (hashes == hashes.shift()) & (frame["skills"] != frame["skills"].shift())
+    )
     if is_suspect.any():
         report.warn([_warning(frame.filter(is_suspect), where)])
 

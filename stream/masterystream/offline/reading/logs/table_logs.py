@@ -6,13 +6,21 @@ from operator import itemgetter
 
 import numpy as np
 import polars as pl
-from msgspec import structs
 
-from masterystream.core.inputs.entry import BACKFILL, RETRY, SKILL_SEPARATOR, Entry
+from masterystream.core.inputs.entry import BACKFILL, RETRY, SKILL_SEPARATOR
 from masterystream.events.inputs.contract import HINTED_SCORE, expected
 from masterystream.events.inputs.rejections import UNGRADED, Rejected, shown
 from masterystream.offline.reading.containers.tables import BLANKS, Chunk, as_text
-from masterystream.offline.reading.entries import KEPT, ORDER, SCHEMA, SOURCE_SCHEMA, frame_of
+from masterystream.offline.reading.entries import (
+    DEFAULTS,
+    FURTHER,
+    KEPT,
+    ORDER,
+    PUBLISHED,
+    SCHEMA,
+    SOURCE_SCHEMA,
+    frame_of,
+)
 from masterystream.offline.reading.fields import cells, scores
 from masterystream.offline.reading.fields.columns import named
 from masterystream.offline.reading.fields.layouts import (
@@ -45,11 +53,11 @@ _STEP_SEPARATOR = " / "
 _SWITCHES = {"attempt": cells.is_retry, "hint_used": cells.is_true, "backfill": cells.is_true}
 _IDS = ("student_id", "event_id", "item_id", "course_id")
 _REQUIRED = ("student_id", "item_id", "score", "correct")
-_OF_EVERY_KIND = ("student_id", "timestamp")
-_DEFAULTS = structs.asdict(Entry(""))
+_OF_EVERY_KIND = ("student_id", "timestamp", PUBLISHED)
 _EXPECTED = {
     "order": "a number",
     "backfill": "true or false",
+    PUBLISHED: "a date and time",
     "max_score": "a number of 0 or more",
     "timestamp": "a date and time such as 2027-01-31 09:00:00, or epoch seconds or milliseconds",
 }
@@ -168,6 +176,11 @@ class _TableReader:
         for name, rule in _SWITCHES.items():
             if name in text:
                 values[name] = cells.by_distinct(text[name], rule, pl.Boolean)
+        if "context" in text:
+            values["context"] = cells.by_distinct(text["context"], cells.context, pl.String)
+        if PUBLISHED in text:
+            column = TimeColumn(self._table.name, PUBLISHED, ReadOptions())
+            values[PUBLISHED] = column.read(text[PUBLISHED], str)["time"]
         if ORDER in text:
             values[ORDER] = text[ORDER].str.strip_chars().cast(pl.Float64, strict=False).fill_nan(None)
         return values
@@ -227,13 +240,13 @@ class _TableReader:
         def given(name: str, default: object) -> pl.Expr:
             return pl.col(name) if name in values.columns else pl.lit(default, SCHEMA.get(name))
 
-        fields = {name: given(name, default) for name, default in _DEFAULTS.items()} | {
+        fields = {name: given(name, default) for name, default in DEFAULTS.items()} | {
             "score": pl.when(given("hint_used", False)).then(HINTED_SCORE).otherwise("score"),
-            "time": given("timestamp", _DEFAULTS["time"]),
+            "time": given("timestamp", DEFAULTS["time"]),
             "flags": given("attempt", False).cast(pl.UInt8) * RETRY
             + given("backfill", False).cast(pl.UInt8) * BACKFILL,
         }
-        others = [name for name in (ORDER, DAY_FIRST_TIME) if name in values.columns]
+        others = [name for name in (*FURTHER, PUBLISHED, ORDER, DAY_FIRST_TIME) if name in values.columns]
         return values.select(
             *(fields[name].cast(dtype).alias(name) for name, dtype in SCHEMA.items()), *others
         )
@@ -263,7 +276,9 @@ class _TableReader:
         own = {name: as_text(chunk.cells[at]) for name, at in self._layout.record_columns.items()}
         own |= {name: text[name] for name in ("type", "student_id", "event_id") if name in text}
         own.pop("timestamp", None)
-        if "score" in text:  # a regrade may be in marks, too
+        if "skills" in text:
+            own.setdefault("skill", text["skills"])
+        if self._columns.keys() & {"score", "correct"}:  # a regrade may be in marks, too
             own["score"] = as_text(entries["score"]).zip_with(entries["score"].is_not_null(), text["score"])
         candidates, keep = (is_record & is_valid).arg_true(), is_valid.to_numpy(writable=True)
         rows, records = [], []
@@ -280,6 +295,13 @@ class _TableReader:
         parsed = frame_of(records).drop("time")
         parsed = parsed.with_columns(pl.col("flags") | (entries["flags"].gather(rows) & BACKFILL))
         places = np.array(rows, np.uint32)
+        further = [name for name in FURTHER if name in parsed.columns or name in entries.columns]
+        entries, parsed = (
+            frame.with_columns(
+                pl.lit(None, FURTHER[name]).alias(name) for name in further if name not in frame.columns
+            )
+            for frame in (entries, parsed)
+        )
         replaced = (entries[column.name].clone().scatter(places, column) for column in parsed)
         return entries.with_columns(replaced), pl.Series(keep)
 
