@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from masterystream.service.web.api.table import OPERATIONS
 from tests.service.live import answers
 from tests.service.web.serving import serving
 
@@ -23,6 +24,10 @@ parameters."path.id" = { dictionary = "ids", probability = 0.6 }
 include-name = "POST /v1/answers"
 checks.positive_data_acceptance.enabled = false
 checks.negative_data_rejection.enabled = false
+
+[[operations]]
+include-name = "POST /v1/tokens"
+checks.positive_data_acceptance.enabled = false
 """
 
 
@@ -39,5 +44,5 @@ async def test_schemathesis_finds_no_departure_from_the_file(memory, tmp_path):
         )
         report = (await process.communicate())[0].decode()
     assert process.returncode == 0, report
-    assert "Tested: 6" in report
+    assert f"Tested: {len(OPERATIONS)}" in report
     assert "Missing test data" not in report

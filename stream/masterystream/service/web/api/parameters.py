@@ -1,4 +1,4 @@
-"""What each operation takes in its path and query."""
+"""What operations take in their path and query. Anything else in a query is refused."""
 
 from datetime import datetime
 from typing import Annotated, Any, Self, TypeAlias, get_origin
@@ -8,16 +8,16 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.inputs.ids import skill_name
-from masterystream.core.limits import MAX_ID_LENGTH, MAX_TASKS_PER_REQUEST
+from masterystream.core.limits import MAX_ID_LENGTH
 from masterystream.events.inputs.rejections import shown
 from masterystream.events.inputs.values import ID_PATTERN, microseconds
 from masterystream.service.web.problems import Refused
 
-STUDENTS_A_PAGE = 500
+MAX_STUDENTS_PER_PAGE = 500
 
-_IdOrEmpty: TypeAlias = Annotated[str, Field(max_length=MAX_ID_LENGTH, pattern=ID_PATTERN)]
-_Skill: TypeAlias = Annotated[_IdOrEmpty, AfterValidator(skill_name)]
-_Seconds: TypeAlias = Annotated[float, Field(gt=0, le=30, description="How long to wait, in seconds.")]
+IdOrEmpty: TypeAlias = Annotated[str, Field(max_length=MAX_ID_LENGTH, pattern=ID_PATTERN)]
+Skill: TypeAlias = Annotated[IdOrEmpty, AfterValidator(skill_name)]
+Seconds: TypeAlias = Annotated[float, Field(gt=0, le=30, description="How long to wait, in seconds.")]
 
 
 def _iso_time(text: object) -> datetime:
@@ -29,6 +29,11 @@ def _iso_time(text: object) -> datetime:
 class Parameters(BaseModel):
     @classmethod
     def of(cls, request: web.Request) -> Self:
+        taken = [name for name in cls.model_fields if name not in request.match_info]
+        for name in request.query:
+            if name not in taken:
+                remedy = f"This operation takes {', '.join(taken) or 'none'}."
+                raise Refused(400, f"There is no query parameter {shown(name)}. {remedy}", name)
         given: dict[str, Any] = {}
         for name, field in cls.model_fields.items():
             if values := request.query.getall(name, None):
@@ -41,24 +46,15 @@ class Parameters(BaseModel):
             raise Refused(400, f"{name}: {fault['msg']}; got {shown(fault['input'])}.", name) from None
 
 
-class Submission(Parameters):
-    wait: bool = Field(False, description="Wait for the agents, and reply with what became of each answer.")
-    timeout: _Seconds = 5
-
-
 class Named(Parameters):
-    id: Annotated[_IdOrEmpty, Field(min_length=1, description="Percent-encoded.")]
-    exact_id: _IdOrEmpty | None = Field(
+    id: Annotated[IdOrEmpty, Field(min_length=1, description="Percent-encoded.")]
+    exact_id: IdOrEmpty | None = Field(
         None, description='Read only when the id in the path is "-". A path cannot hold "", "." or "..".'
     )
 
     @property
     def name(self) -> str:
         return self.exact_id if self.id == "-" and self.exact_id is not None else self.id
-
-
-class Erasing(Named):
-    timeout: _Seconds = 5
 
 
 class AsOf(Named):
@@ -71,12 +67,6 @@ class AsOf(Named):
         return NO_TIME if self.now is None else microseconds(self.now)
 
 
-class TaskQuery(AsOf):
-    k: int = Field(1, ge=1, le=MAX_TASKS_PER_REQUEST, description="How many different items to give.")
-    skills: list[_Skill] = Field([], description="Choose among these skills only. Repeat it, or use commas.")
-    course_id: _IdOrEmpty = Field("", description="Unset: the course of the student's last answer.")
-
-
-class CourseQuery(AsOf):
-    after: _IdOrEmpty = Field("", description="The `next_after` of the page before.")
-    limit: int = Field(200, ge=1, le=STUDENTS_A_PAGE, description="The most students to give.")
+class PageQuery(AsOf):
+    after: IdOrEmpty = Field("", description="The `next_after` of the page before.")
+    limit: int = Field(200, ge=1, le=MAX_STUDENTS_PER_PAGE, description="The most students to give.")

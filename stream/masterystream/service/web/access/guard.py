@@ -1,15 +1,18 @@
-"""Who may ask: the holder of the token or, with none set, this machine; and never a page on another site."""
+"""Who may ask: the holder of a token or, with none set, this machine; and never a page on another site."""
 
-from hmac import compare_digest
+import logging
 from ipaddress import ip_address
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
-from pydantic import SecretStr
 
+from masterystream.service.web.access.roles import MAIN, Caller
+from masterystream.service.web.access.tokens import Tokens
 from masterystream.service.web.problems import Refused
 
 API_PREFIX = "/v1/"
+CALLER = web.RequestKey("caller", Caller)
 
 _SAFETY_HEADERS = {
     "Content-Security-Policy": (
@@ -27,17 +30,23 @@ async def add_safety_headers(request: web.Request, reply: web.StreamResponse) ->
     reply.headers.update(_SAFETY_HEADERS)
 
 
-def guard(token: SecretStr | None) -> Middleware:
+def quotes_no_request(record: logging.LogRecord) -> bool:
+    """A filter for aiohttp's log, whose error for a malformed request can quote a token."""
+    if record.exc_info and isinstance(record.exc_info[1], HttpProcessingError):
+        record.msg, record.args, record.exc_info = "A request was not valid HTTP", (), None
+    return True
+
+
+def guard(tokens: Tokens | None) -> Middleware:
     """Only the API names students. The dashboard's files, the probes and the metrics need no token."""
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if not token:
+        if not tokens:
             _check_host(request)
         if request.path.startswith(API_PREFIX):
             _check_site(request)
-            if token:
-                _check_token(request, token)
+            request[CALLER] = tokens.caller(request.headers.get("Authorization", "")) if tokens else MAIN
         return await handler(request)
 
     return check
@@ -67,11 +76,3 @@ def _check_site(request: web.Request) -> None:
         foreign = origin is not None and origin.partition("://")[2] != request.host
     if foreign:
         raise Refused(403, "A page on another site may not use this API. Call it from your server.", "Origin")
-
-
-def _check_token(request: web.Request, token: SecretStr) -> None:
-    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    both = (text.strip().encode(errors="surrogateescape") for text in (given, token.get_secret_value()))
-    if scheme.lower() != "bearer" or not given.strip() or not compare_digest(*both):
-        remedy = 'Send "Authorization: Bearer" and the value of MASTERYSTREAM_HTTP_TOKEN.'
-        raise Refused(401, f"The token is missing or wrong. {remedy}", "Authorization")

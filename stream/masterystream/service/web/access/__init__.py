@@ -1,0 +1,1 @@
+"""Who may ask: roles, tokens, and the guard that checks every request."""
