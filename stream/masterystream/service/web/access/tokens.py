@@ -25,7 +25,9 @@ class Tokens:
     def _key(self) -> jwt.Key:
         """Whoever holds a signed token can test guesses at the main one, so each guess is made costly."""
         main, salt = _bytes(self._main.get_secret_value()), f"masterystream tokens {self._app_id}".encode()
-        return jwt.Key.load(scrypt(main, salt=salt, n=2**15, r=8, p=1, maxmem=2**26, dklen=32), _ALGORITHM)
+        return jwt.Key.from_secret(
+            scrypt(main, salt=salt, n=2**15, r=8, p=1, maxmem=2**26, dklen=32), _ALGORITHM
+        )
 
     def mint(self, caller: Caller, expires_at: int) -> str:
         return jwt.encode({**caller._asdict(), "exp": expires_at}, self._key, _ALGORITHM)
