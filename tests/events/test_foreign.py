@@ -200,3 +200,19 @@ def test_a_cloud_event_lends_its_id_and_time_to_a_foreign_event(bare):
 def test_a_cloud_events_http_header_is_unquoted_and_then_percent_decoded():
     assert http_header_value(rb'"a \"b\" %E2%82%AC%2541"') == 'a "b" €%41'.encode()
     assert http_header_value(b"%22a%22") == b'"a"'
+
+
+@pytest.mark.parametrize("payload", [b"\x04e1\x04s1\x04q7\x02", b"\x00\n\x02e1\x12\x02s1"])
+def test_avro_and_protobuf_are_named(payload):
+    with pytest.raises(Rejected, match=r"schema id 379\) around Avro or Protobuf") as caught:
+        parse_record(b"\x00\x00\x00\x01\x7b" + payload, (), 0)
+    assert caught.value.cause == "unsupported_format"
+
+
+@pytest.mark.parametrize("more", [{}, {"unknown": 1}])
+def test_a_mark_is_divided_by_its_max_score(more):
+    marks = [{"score": mark} for mark in (1, 3, 5, True)] + [{"score": None, "correct": 1}]
+    assert [scores(answer(**mark, max_score=4, **more)) for mark in marks] == [[0.25], [0.75], [1], [1], [1]]
+    for fields in ({"score": 3}, {"score": 85, "max_score": 4}, {"score": 0, "max_score": 0}):
+        with pytest.raises(Rejected, match=r"max_score|out of 4"):
+            parse(answer(**fields, **more))

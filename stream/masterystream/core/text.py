@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from masterystream.core.inputs.entry import FIELD_END
+from masterystream.core.inputs.ids import KEY_PREFIX
 from masterystream.core.jit import Array, entry_point, kernel, wide
 
 INDEX_SLOT = np.dtype([("key", "u8"), ("row", "i8")])
@@ -15,7 +16,6 @@ _SEED = np.uint64(0x243F6A8885A308D3)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 
-KEY_PREFIX = "masterystream:"
 _KEY_PREFIX, _KEY_DIGITS = np.frombuffer(KEY_PREFIX.encode(), np.uint8), 16
 _DIGIT_VALUES = np.array(["0123456789abcdef".find(chr(byte)) for byte in range(256)])
 

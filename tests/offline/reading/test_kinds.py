@@ -77,3 +77,11 @@ def test_an_id_with_another_score_is_left_for_the_step_to_reject(saved):
     log = read(saved("event_id,user,item,score,timestamp\na,s,q,1,9\na,s,q,1,9\na,s,q,0,5\nb,s,r,1,10\n"))
     assert log.frame.select("event_id", "score").rows() == [("a", 1), ("b", 1), ("a", 0)]
     assert (log.report.answers, log.report.duplicates) == (2, 2)
+
+
+def test_an_exported_history_with_undated_records_keeps_its_order_of_arrival(saved):
+    times = {"a": 9, "b": 5, "c": None}
+    events = [
+        answer(event_id=f"masterystream:{name}", item_id=name, timestamp=time) for name, time in times.items()
+    ]
+    assert column(saved(json_lines(events)), "item_id") == ["a", "b", "c"]

@@ -11,6 +11,7 @@ from masterystream.core.inputs.entry import FIELD_END, SKILL_SEPARATOR
 from masterystream.core.limits import MAX_ID_LENGTH
 
 ID_RULE = f"text of 1 to {MAX_ID_LENGTH:,} characters, without U+0000 or U+001F, or an integer"
+KEY_PREFIX = "masterystream:"  # begins an id that spells the hash by which a history knows a record
 _MAX_INTEGER = 10**100
 _MAX_FLOAT = 2**53  # past this a float has lost digits, and two ids could become one
 

@@ -1,7 +1,7 @@
 """An answer, as the answers topic accepts it. A field's description is what an error says was expected."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypeAlias
 
 import msgspec
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, WithJsonSchema, with_config
@@ -25,6 +25,11 @@ from masterystream.events.inputs.values import (
 ERASURE_TYPE = "student.erase"
 FIRST_ATTEMPT = 1  # any later one is a retry
 HINTED_SCORE = 0.0
+EXTRA_CREDIT = 2  # a mark may be this many times its maximum, and count as 1
+
+
+_LARGEST_MARK = 10**9
+Mark: TypeAlias = Annotated[float, Field(ge=0, le=_LARGEST_MARK)] | bool
 
 
 class Answer(BaseModel):
@@ -35,14 +40,19 @@ class Answer(BaseModel):
             "anyOf": [
                 {"required": [name], "properties": {name: {"not": {"type": "null"}}}}
                 for name in ("score", "correct")
-            ]
+            ],
+            "if": {"required": ["max_score"], "properties": {"max_score": {"type": "number"}}},
+            "else": {"properties": {"score": {"maximum": 1}}},
         }
     )
 
     event_id: Id = Field(description=ID_RULE)
     student_id: Id = Field(description=ID_RULE)
     item_id: Id = Field(description=ID_RULE)
-    score: Score | None = Field(None, description=SCORE_RULE)
+    score: Mark | None = Field(None, description=f"{SCORE_RULE}, or with max_score a mark")
+    max_score: Annotated[float, Field(gt=0, le=_LARGEST_MARK)] | None = Field(
+        None, description="a number above 0, which score is out of"
+    )
     correct: Score | None = Field(None, description="true, false, 1 or 0, standing in for a score")
     skills: Annotated[list[Id], Field(max_length=MAX_SKILLS_PER_ITEM)] | None = Field(
         None, description=f"a list of at most {MAX_SKILLS_PER_ITEM} skills, each {ID_RULE}"
@@ -84,8 +94,11 @@ def expected(field: str, shape: type[BaseModel] = Answer) -> str:
 def answer_entry(answer: Any, flags: int) -> Entry:
     """The entry for a validated answer, which has the fields of `Answer` as attributes."""
     score, skills, moment = answer.score, answer.skills, answer.timestamp
-    if score is None and (score := answer.correct) is None:
-        raise Rejected("missing_field", "score", f"score is missing: expected {expected('score')}")
+    if score is None:
+        if (score := answer.correct) is None:
+            raise Rejected("missing_field", "score", f"score is missing: expected {expected('score')}")
+    elif score > 1 or answer.max_score:
+        score = _share(score, answer.max_score)
     entry = Entry(
         answer.student_id,
         answer.event_id,
@@ -99,6 +112,13 @@ def answer_entry(answer: Any, flags: int) -> Entry:
     if type(answer.context) is dict:  # anything else is a field of the platform's own, and is ignored
         entry.context = context_text(answer.context)
     return entry
+
+
+def _share(mark: float, maximum: float | None) -> float:
+    if maximum is None or mark > EXTRA_CREDIT * maximum:
+        rule = expected("score") if maximum is None else f"a mark out of {maximum:g}"
+        raise Rejected("invalid_field", "score", f"score: expected {rule}, got {mark:.15g}")
+    return mark if mark is True else min(mark / maximum, 1.0)
 
 
 def context_text(context: dict[str, Any]) -> str:

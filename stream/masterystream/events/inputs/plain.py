@@ -15,6 +15,7 @@ from masterystream.events.inputs.contract import Answer
 
 _BOUNDS = {
     "minimum": "ge",
+    "exclusiveMinimum": "gt",
     "maximum": "le",
     "minLength": "min_length",
     "maxLength": "max_length",

@@ -58,7 +58,7 @@ def parse_record(
             "too_large", None, f"a record may have {MAX_RECORD_BYTES:,} bytes, and this has {len(value):,}"
         )
     if value[0] == 0:
-        value = value[_CONFLUENT_PREFIX:]
+        value = _unframed(value)
     if attributes is None:
         # A failure here is another format, or a fault: the general path tells which.
         try:
@@ -68,6 +68,20 @@ def parse_record(
         except ValueError:
             pass
     return parse_document(decode(value.removeprefix(_BYTE_ORDER_MARK)), published, flags, attributes, faults)
+
+
+def _unframed(value: bytes) -> bytes:
+    """The JSON behind a schema registry's five bytes. Only the schema could tell Avro from Protobuf."""
+    payload = value[_CONFLUENT_PREFIX:]
+    if payload and not payload.removeprefix(_BYTE_ORDER_MARK).lstrip().startswith((b"{", b"[")):
+        schema = int.from_bytes(value[1:_CONFLUENT_PREFIX], "big")
+        raise Rejected(
+            "unsupported_format",
+            None,
+            f"the record has a schema registry's framing (schema id {schema}) around Avro or Protobuf, which "
+            "are not read. Send JSON, or use the registry's JSON Schema serializer",
+        )
+    return payload
 
 
 def parse_plain_records(values: Sequence[Any], headers: Iterable[Headers]) -> list[Entry] | None:

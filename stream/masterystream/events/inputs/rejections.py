@@ -9,6 +9,7 @@ Cause: TypeAlias = Literal[
     "empty",
     "too_large",
     "not_json",
+    "unsupported_format",
     "not_an_object",
     "missing_field",
     "invalid_field",

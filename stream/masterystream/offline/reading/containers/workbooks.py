@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import date
 from io import BytesIO
 from typing import Any
 
@@ -57,6 +58,8 @@ def _text(cell: Any) -> str:
         return cell.value
     if isinstance(cell, float) and not cell.is_integer():
         return f"{cell:.9f}".rstrip("0").rstrip(".")  # a sum of decimals is seldom exact
+    if type(cell) is date:
+        return f"{cell} 00:00:00"
     if isinstance(cell, bool):
         return str(cell).lower()
     return cell_text(cell)

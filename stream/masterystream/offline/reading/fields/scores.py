@@ -9,6 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from masterystream.core.errors import MasteryError
+from masterystream.events.inputs.contract import EXTRA_CREDIT
 from masterystream.events.inputs.foreign.parts import share
 from masterystream.offline.reading.containers.tables import BLANKS, as_text
 from masterystream.offline.reading.fields import cells
@@ -16,8 +17,6 @@ from masterystream.offline.reading.options import ReadOptions
 from masterystream.offline.reading.report import BadRow
 
 OUT_OF = re.compile(r"(?P<mark>-{0,2}|-?[\d.,]+) */ *(?P<maximum>[\d.,]+)")  # as Google Forms writes a mark
-EXTRA_CREDIT = 2
-"""A mark may be this many times its maximum, and count as 1. A higher one is a mistake."""
 
 _WORDS = {
     **dict.fromkeys(("correct", "right", "ok"), 1.0),
@@ -45,7 +44,7 @@ def mark(cell: str, ungraded: Sequence[str] = ()) -> float:
     if found := OUT_OF.fullmatch(word):
         return _out_of(found["mark"], cells.number(found["maximum"]))
     if word.isalpha() or word.endswith("%"):
-        return cells.contract("score")(word if word.isalpha() else cells.number(word)) + 0.0
+        return cells.contract("correct")(word if word.isalpha() else cells.number(word)) + 0.0
     if not math.isfinite(value := cells.number(word)):
         raise ValueError("not a mark")
     return value + 0.0

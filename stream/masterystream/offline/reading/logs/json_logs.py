@@ -7,7 +7,6 @@ import polars as pl
 from msgspec.structs import astuple
 
 from masterystream.core.inputs.entry import BACKFILL, NO_TIME, Entry
-from masterystream.events.inputs.contract import FIELD_TYPES
 from masterystream.events.inputs.documents import translate, translator_for, unwrapped
 from masterystream.events.inputs.foreign import cloudevents
 from masterystream.events.inputs.foreign.parts import Event
@@ -64,7 +63,7 @@ def _follow_the_contract(objects: list[Event], options: ReadOptions, name: str) 
     return (
         {"event_id", "student_id", "item_id"} <= columns.keys()
         and all([keys[at] for at in positions] == [field] for field, positions in columns.items())
-        and columns.keys() <= FIELD_TYPES.keys()
+        and "max_score" not in columns
         and not any(isinstance(record.get("skills"), str) for record in answers)
         and not any(record.get(field) == -1 for record in answers for field in _SCORE_FIELDS)
     )

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from masterystream.core.inputs.entry import NO_TIME
+from masterystream.core.inputs.ids import KEY_PREFIX
 from masterystream.offline.reading.entries import IS_ANSWER, IS_ERASURE, ORDER
 
 
@@ -18,7 +19,7 @@ def student_order(frame: pl.DataFrame) -> NDArray[np.uint32] | None:
     """
     students, time = frame["student_id"], frame["time"]
     if ORDER not in frame.columns:
-        return _order_by(time, students)
+        return _order_by(_as_exported(frame), students)
     number = frame[ORDER]
     if not frame.select((number.is_null() & IS_ANSWER).any()).item():
         return _order_by(number.fill_null(time.cast(pl.Float64)), students)
@@ -28,6 +29,15 @@ def student_order(frame: pl.DataFrame) -> NDArray[np.uint32] | None:
         rows[numbered] = numbered[order]
     order = _order_by(time.gather(rows), students)
     return rows if order is None else rows[order]
+
+
+def _as_exported(frame: pl.DataFrame) -> pl.Series:
+    """The times to order by. An exported history with undated records keeps its order of arrival."""
+    is_undated = frame["time"] == NO_TIME
+    if is_undated.all() or not is_undated.any():
+        return frame["time"]
+    exported = frame["student_id"].filter(is_undated & frame["event_id"].str.starts_with(KEY_PREFIX))
+    return frame["time"].set(frame["student_id"].is_in(exported.unique().implode()), NO_TIME)
 
 
 def _order_by(key: pl.Series, students: pl.Series) -> NDArray[np.uint32] | None:

@@ -10,6 +10,7 @@ import polars as pl
 from masterystream.core.inputs.entry import BACKFILL, RETRY, SKILL_SEPARATOR
 from masterystream.events.inputs.contract import HINTED_SCORE, expected
 from masterystream.events.inputs.rejections import UNGRADED, Rejected, shown
+from masterystream.events.inputs.values import SCORE_RULE
 from masterystream.offline.reading.containers.tables import BLANKS, Chunk, as_text
 from masterystream.offline.reading.entries import (
     DEFAULTS,
@@ -56,6 +57,7 @@ _REQUIRED = ("student_id", "item_id", "score", "correct")
 _OF_EVERY_KIND = ("student_id", "timestamp", PUBLISHED)
 _EXPECTED = {
     "order": "a number",
+    "score": SCORE_RULE,
     "backfill": "true or false",
     PUBLISHED: "a date and time",
     "max_score": "a number of 0 or more",
