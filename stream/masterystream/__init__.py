@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from masterystream.offline.comparison import compare as compare
     from masterystream.offline.evaluation import evaluate as evaluate
     from masterystream.offline.fitting import fit as fit
+    from masterystream.offline.model_tables import describe as describe
     from masterystream.offline.replay import replay as replay
     from masterystream.offline.review import review as review
     from masterystream.tracer import Tracer as Tracer
@@ -23,6 +24,7 @@ _EXPORTS = {
     "Model": "core.models.model",
     "Tracer": "tracer",
     "compare": "offline.comparison",
+    "describe": "offline.model_tables",
     "evaluate": "offline.evaluation",
     "fit": "offline.fitting",
     "replay": "offline.replay",

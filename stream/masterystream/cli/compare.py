@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from masterystream.cli.console import progress, say
-from masterystream.cli.reading_options import Logs, Reading
+from masterystream.cli.options import CatalogColumns
+from masterystream.cli.reading_options import Logs, Reading, column_choices
 
 if TYPE_CHECKING:
     from masterystream.offline.reading import Log
@@ -35,6 +36,7 @@ def compare(
         ),
     ] = None,
     catalog: Annotated[list[Path] | None, typer.Option(help="A table of items.")] = None,
+    catalog_column: CatalogColumns = None,
     prerequisites: Annotated[list[Path] | None, typer.Option(help="A table of the catalog's skills.")] = None,
     folds: Annotated[int, typer.Option(help="Folds of students, for the models that are fitted.")] = 2,
     seed: Annotated[int, typer.Option(help="Another seed gives other folds.")] = 0,
@@ -51,12 +53,17 @@ def compare(
     check_outputs([changes], [*logs, *map(Path, named)])
     check_format(changes)
     sides = sides_of(
-        model=model, catalog=catalog, prerequisites=prerequisites, criterion=criterion, tags=tags
+        model=model,
+        catalog=catalog,
+        prerequisites=prerequisites,
+        criterion=criterion,
+        tags=tags,
+        catalog_columns=column_choices("--catalog-column", catalog_column, "skills=Topic"),
     )
 
     def read(column: str | None) -> "Log":
         columns = [*(reading.column or ()), *([f"skills={column}"] if column else [])]
-        return replace(reading, column=columns).read(logs)
+        return replace(reading, column=columns).read(logs, merge_dumps=True)
 
     with progress("Comparing", 1) as advance:
         found = compare_sides(read, sides, folds, seed, advance)

@@ -26,14 +26,17 @@ def evaluate(
         typer.Option(help="Score every student, in this many folds. Unset: score a fifth of them."),
     ] = None,
     seed: Annotated[int, typer.Option(help="Another seed scores other students.")] = 0,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Also give calibration and verdicts by its values.")
+    ] = None,
 ) -> None:
     """Score a model file on a log. Without one, split the log, and fit and compare every model."""
     from masterystream.offline.evaluation import Plan, evaluate_log
     from masterystream.offline.files import check_outputs
 
     check_outputs([html], [*logs, *choices.files])
-    plan, engine = Plan(split, folds, seed), choices.engine()
-    log = reading.read(logs)
+    plan, engine = Plan(split, folds, seed, by), choices.engine()
+    log = reading.read(logs, keep=[by] if by else [], merge_dumps=True)
     with progress("Evaluating", 1) as advance:
         found = evaluate_log(log, engine, choices.model_file is None, plan, advance)
     if html:

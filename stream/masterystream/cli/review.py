@@ -7,7 +7,14 @@ from typing import Annotated
 import typer
 
 from masterystream.cli.console import progress, say
-from masterystream.cli.options import CatalogFile, Choices, Criterion, ModelFile, PrerequisitesFile
+from masterystream.cli.options import (
+    CatalogColumns,
+    CatalogFile,
+    Choices,
+    Criterion,
+    ModelFile,
+    PrerequisitesFile,
+)
 from masterystream.cli.reading_options import Logs, Reading
 
 
@@ -24,6 +31,7 @@ def review(
     as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON.")] = False,
     model_file: ModelFile = None,
     catalog: CatalogFile = None,
+    catalog_column: CatalogColumns = None,
     prerequisites: PrerequisitesFile = None,
     criterion: Criterion = None,
 ) -> None:
@@ -34,12 +42,16 @@ def review(
     from masterystream.offline.writing import check_format
 
     choices = Choices(
-        model_file=model_file, catalog=catalog, prerequisites=prerequisites, criterion=criterion
+        model_file=model_file,
+        catalog=catalog,
+        catalog_column=catalog_column,
+        prerequisites=prerequisites,
+        criterion=criterion,
     )
     check_outputs([items, skills, html], [*logs, *choices.files])
     for path in (items, skills):
         check_format(path)
-    engine, log = choices.engine(), reading.read(logs)
+    engine, log = choices.engine(), reading.read(logs, merge_dumps=True)
     with progress("Reviewing"):
         found = review_log(log, engine)
     for path, table in ((items, found.items), (skills, found.skills)):

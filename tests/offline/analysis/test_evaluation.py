@@ -246,8 +246,8 @@ def test_a_split_that_cannot_be_made_is_rejected(choices, complaint):
 
 
 @pytest.mark.parametrize("dated", [True, False])
-def test_a_model_knows_its_own_training_log(tmp_path, log, dated):
-    log = log if dated else log.drop("timestamp")
+def test_a_model_knows_its_own_training_log(tmp_path, dated):
+    log = Simulation(students=60, answers=30, skills=2).frame().drop([] if dated else "timestamp")
     half = pl.col("student_id").str.contains("[02468]$")
     masterystream.fit(log.filter(half), "pfa").save(tmp_path / "model.json")
     own, mixed, other = (
@@ -293,3 +293,40 @@ def test_skipped_rows_and_every_skill_are_in_the_report(tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert found.skipped == {"bad row": 1} and "Skipped 1 row of the log: bad row 1." in page
     assert all(f">k{skill}<" in page for skill in range(130))
+
+
+def test_groups_show_who_is_underrated(tmp_path):
+    """A model of the population cannot know that one school is stronger."""
+    log = course([0.5, 0.5], students=90).with_columns(
+        number=pl.col("student_id").str.slice(1).cast(pl.Int64)
+    )
+    strong = pl.col("number") % 3 == 0
+    log = log.with_columns(
+        school=pl.when(strong).then(pl.lit("North")).when(pl.col("number") > 2).then(pl.lit("South")),
+        score=pl.when(strong & (pl.int_range(pl.len()) % 4 > 0)).then(1).otherwise("score"),
+    )
+    found = masterystream.evaluate(log, Model("afm"), by="school", folds=2)
+    groups = {row["group"]: row for row in found.by_group.to_dicts()}
+    predicted = log.hstack(masterystream.replay(log, "afm", events=False).predictions.select("p_correct"))
+    north = predicted.filter(school="North")
+    assert [(name, row["students"]) for name, row in groups.items()] == [
+        ("South", 58),
+        ("North", 30),
+        (None, 2),
+    ]
+    assert groups["North"]["gap"] == pytest.approx((north["score"] - north["p_correct"]).mean(), abs=1e-6)
+    assert groups[None]["gap_low"] is None
+    assert "North is underrated" in repr(found) and "South is" not in repr(found)
+
+    log.write_csv(tmp_path / "log.csv")
+    Model().save(tmp_path / "model.json")
+    options = [tmp_path / "log.csv", "--model-file", tmp_path / "model.json", "--folds", 2, "--by"]
+    rows = json.loads(run("evaluate", *options, "school", "--json").stdout)["by_group"]
+    reached = masterystream.replay(log.filter(school="North")).events.filter(type="mastery.reached")
+    assert rows[1]["share_reached"] * 60 == pytest.approx(reached.n_unique(["student_id", "skill"]))
+    assert "No log has a column or field named 'town'" in run("evaluate", *options, "town").stderr
+
+
+def test_too_many_groups_are_rejected():
+    with pytest.raises(MasteryError, match="201 different values"):
+        masterystream.evaluate(log_of(a=[1] * 201), by="item_id")

@@ -27,7 +27,7 @@ def log():
 
 @pytest.fixture(scope="module")
 def evaluation(log):
-    return masterystream.evaluate(log, Model(), folds=2)
+    return masterystream.evaluate(log, Model(), folds=2, by="skills")
 
 
 @pytest.fixture(scope="module")

@@ -177,3 +177,11 @@ def test_a_tiny_log_gives_strict_json_and_flags_no_item(tmp_path, tiny):
 def test_a_log_of_retries_is_rejected():
     with pytest.raises(MasteryError, match="no answer to review"):
         masterystream.review(log_of(a=[1, 1]).with_columns(attempt=2))
+
+
+def test_the_catalog_renames_skills_and_voids_items(log):
+    catalog = Catalog([Item("k0-0", ("new",), void=True)], former_names={"new": ["k0", "k1"]})
+    found = masterystream.review(log, catalog=catalog)
+    assert sorted(found.skills.drop_nulls("share_stuck")["skill"]) == ["k2", "k3", "new"]
+    assert "k0-0" not in found.items["item_id"]
+    assert sum(found.skipped.values()) == log.filter(item_id="k0-0").height

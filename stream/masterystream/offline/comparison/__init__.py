@@ -33,7 +33,7 @@ def compare(
     sides = sides_of(
         model=model, catalog=catalog, prerequisites=prerequisites, criterion=criterion, tags=tags
     )
-    options = ReadOptions(**reading)
+    options = ReadOptions(**reading, merge_dumps=True)
 
     def read(column: str | None) -> Log:
         columns = {**options.columns, "skills": column} if column else options.columns

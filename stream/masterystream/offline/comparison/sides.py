@@ -1,6 +1,6 @@
 """Two sides as a user names them, each made ready and run over one log."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.models.model import Model
@@ -18,9 +19,15 @@ from masterystream.core.results import Want
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, catalog_for, engine_for
 from masterystream.offline.comparison.differences import Run, differences
 from masterystream.offline.comparison.results import Comparison
-from masterystream.offline.evaluation.following import follow_each, numbered, require_answers, tags
+from masterystream.offline.evaluation.following import (
+    follow_each,
+    numbered,
+    require_answers,
+    tags,
+    with_engine_skills,
+)
 from masterystream.offline.evaluation.leakage import is_notable, leakage
-from masterystream.offline.evaluation.splits import check_choices, fit_folds, split_of
+from masterystream.offline.evaluation.splits import Split, check_choices, fit_folds, split_of
 from masterystream.offline.evaluation.verdicts import usual_criterion
 from masterystream.offline.fitting.training import counted_answers
 from masterystream.offline.pages.wording import skipped_rows
@@ -37,12 +44,16 @@ class Side:
     prerequisites: FilePath | None = None
     criterion: float | None = None
     tags: CatalogChoice = None  # a table of items, a column of the log, or OWN_TAGS
+    catalog_columns: Mapping[str, str] | None = None
+
+    def _table(self, given: CatalogChoice, prerequisites: FilePath | None = None) -> Catalog | None:
+        if isinstance(given, str | PathLike):
+            return Catalog.load(given, prerequisites, self.catalog_columns)
+        return catalog_for(given, prerequisites)
 
     @cached_property
     def engine(self) -> Engine:
-        return engine_for(
-            self.model, self.catalog, prerequisites=self.prerequisites, criterion=self.criterion
-        )
+        return engine_for(self.model, self._table(self.catalog, self.prerequisites), criterion=self.criterion)
 
     @property
     def is_fitted_here(self) -> bool:
@@ -70,7 +81,7 @@ class Side:
 
     def retagged(self, skills: pl.Series) -> pl.Expr:
         """Each row's skills on this side, given those that were read for it."""
-        table = None if self.column or self.tags == OWN_TAGS else catalog_for(self.tags)
+        table = None if self.column or self.tags == OWN_TAGS else self._table(self.tags)
         listed = {item.item_id: item.skills for item in table.items} if table else {}
         return pl.coalesce(tags(listed), skills.cast(pl.String))
 
@@ -128,15 +139,7 @@ def compare_sides(
         if side.is_fitted_here:
             key = (name, side.catalog, side.tags)  # sides that differ only in their rules share their fits
             if key not in fitted:
-                listed = (
-                    {item.item_id: item.skills for item in engine.catalog.items} if engine.catalog else {}
-                )
-                known = own.with_columns(
-                    skills=pl.coalesce(pl.col("skills").replace("", None), tags(listed), pl.lit(""))
-                )
-                fitted[key] = fit_folds(
-                    known, split, [name], engine.catalog, lambda share: advance(share / 2)
-                )[name]
+                fitted[key] = _fits(own, split, engine, lambda share: advance(share / 2))
             models = fitted[key]
         else:
             leaked = leakage(engine.model, own, np.ones(own.height, bool), f"Model {letter.upper()}")
@@ -156,3 +159,14 @@ def compare_sides(
         skipped=skipped_rows(log.report, answers.height),
         warnings=[*warnings, *found.warnings, *log.report.warnings],
     )
+
+
+def _fits(
+    answers: pl.DataFrame, split: Split, engine: Engine, advance: Callable[[float], None]
+) -> list[Model]:
+    """A model of the engine's kind for each fold, fitted on the answers as its catalog has them."""
+    void = [item.item_id for item in (engine.catalog or Catalog()).items if item.void]
+    counts = ~answers["item_id"].is_in(void).to_numpy()
+    split = split._replace(folds=[fold._replace(fitted=fold.fitted & counts) for fold in split.folds])
+    name = engine.model.name
+    return fit_folds(with_engine_skills(answers, engine), split, [name], engine.catalog, advance)[name]

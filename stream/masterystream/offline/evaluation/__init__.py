@@ -21,15 +21,16 @@ def evaluate(
     split: str = "students",
     folds: int | None = None,
     seed: int = 0,
+    by: str | None = None,
     **reading: Any,
 ) -> Evaluation:
     """Evaluate on a path, several paths, or a pandas or polars frame.
 
     A `Model` or a model file is scored as it is. Given a model's name, every model is fitted on a part of
-    the log and compared on the rest. Other
+    the log and compared on the rest. `by` names a column of the log, for figures by subgroup. Other
     keywords are reading options, such as `columns`.
     """
-    plan = Plan(split, folds, seed)
+    plan = Plan(split, folds, seed, by)
     engine = engine_for(model, catalog, criterion=criterion, policy=policy)
-    read = read_log(log, ReadOptions(**reading))
+    read = read_log(log, ReadOptions(**reading, keep=[by] if by else [], merge_dumps=True))
     return evaluate_log(read, engine, model in (None, *MODEL_NAMES), plan)

@@ -18,9 +18,9 @@ MOST_GROUPS = 200
 
 def with_groups(log: Log, column: str | None) -> pl.DataFrame:
     """The log's frame, with the kept column as `group`."""
-    if column is None:
+    if not column:
         return log.frame
-    groups = log.frame[column]
+    groups = log.kept[column]
     if groups.n_unique() > MOST_GROUPS:
         raise MasteryError(
             f"The column {column!r} has {groups.n_unique():,} different values, and at most {MOST_GROUPS} "

@@ -12,12 +12,12 @@ from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.jit import Array
 from masterystream.core.results import Outcome, Results, Want
-from masterystream.core.state.layout import MASTERED, STUCK
+from masterystream.core.state.layout import MASTERED, PLATEAUED, STUCK
 from masterystream.offline.batching import batch_of
 from masterystream.offline.fitting.training import counted_answers, whole_students
 from masterystream.offline.reading import Log
 
-VERDICTS = {"mastered": MASTERED, "stuck": STUCK}
+VERDICTS = {"mastered": MASTERED, "stuck": STUCK, "plateaued": PLATEAUED}
 """Each one's bit in the status that the step gives."""
 
 
@@ -46,13 +46,20 @@ def tags(item_skills: Mapping[str, Sequence[str]]) -> pl.Expr:
     return pl.col("item_id").cast(pl.String).replace_strict(listed, default=None, return_dtype=pl.String)
 
 
+def with_engine_skills(rows: pl.DataFrame, engine: Engine) -> pl.DataFrame:
+    """Each answer's skills as the engine takes them: its own, else its item's, under their present names."""
+    catalog = engine.catalog or Catalog()
+    listed = {**engine.model.item_skills, **{item.item_id: item.skills for item in catalog.items}}
+    skills = pl.coalesce(pl.col("skills").cast(pl.String).replace("", None), tags(listed), pl.lit(""))
+    if present := {old: skill for skill, names in catalog.former_names.items() for old in names}:
+        renamed = skills.str.split(SKILL_SEPARATOR).list.eval(pl.element().replace(present))
+        skills = renamed.list.unique(maintain_order=True).list.join(SKILL_SEPARATOR)
+    return rows.with_columns(skills=skills)
+
+
 def answers_for(engine: Engine, frame: pl.DataFrame) -> pl.DataFrame:
     """The answers that count, numbered, each with the skills that the engine would give it."""
-    answers = counted_answers(frame, engine.catalog)
-    listed = {item.item_id for item in (engine.catalog or Catalog()).items}
-    fitted = {item: skills for item, skills in engine.model.item_skills.items() if item not in listed}
-    skills = pl.coalesce(pl.col("skills").replace("", None), tags(fitted), pl.lit(""))
-    return numbered(answers.with_columns(skills=skills))
+    return numbered(with_engine_skills(counted_answers(frame, engine.catalog), engine))
 
 
 def follow(engine: Engine, answers: pl.DataFrame, want: Want) -> Followed:

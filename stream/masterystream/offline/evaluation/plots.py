@@ -98,7 +98,7 @@ def mastery(found: Findings) -> list[Plot]:
         "share_reached": "Share of students' skills that reach mastery",
         "accuracy_afterwards": "Next answer right, after mastery",
     }.items():
-        if rules[figure].count():
+        if rules[figure].sum():
             plot, axes = _panel(title)
             _rows(axes, rules, figure, rules["name"].to_list(), rules["in_use"].to_list())
             left, right = axes.get_xlim()

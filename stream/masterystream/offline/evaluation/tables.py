@@ -35,7 +35,9 @@ def descriptions(found: Findings) -> Table:
 
 def p_skill(found: Findings) -> Table:
     return table(
-        found.p_skill.filter(pl.col("pairs") > 0).with_columns(model=pl.lit(found.model)),
+        found.p_skill.filter(pl.col("pairs") > 0).with_columns(
+            model=pl.lit(found.model), skills_off=pl.when(pl.col("skills_judged") > 0).then("skills_off")
+        ),
         Column("model", "model"),
         Column("next answers", "pairs", ","),
         _AUC,

@@ -14,7 +14,7 @@ def skipped_rows(report: Report, answers: int) -> dict[str, int]:
     causes = {
         **dict(report.skipped.most_common()),
         "duplicate": report.duplicates,
-        "erased or rejected": report.answers - answers,
+        "erased, void or rejected": report.answers - answers,
     }
     return {cause: count for cause, count in causes.items() if count > 0}
 

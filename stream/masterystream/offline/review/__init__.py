@@ -24,4 +24,4 @@ def review(
     as `columns`.
     """
     engine = engine_for(model, catalog, criterion=criterion)
-    return review_log(read_log(log, ReadOptions(**reading)), engine)
+    return review_log(read_log(log, ReadOptions(**reading, merge_dumps=True)), engine)

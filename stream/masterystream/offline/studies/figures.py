@@ -23,6 +23,9 @@ def learning_curves(study: str, timing: Timing) -> Figure:
     if len(drawn) == len(METHODS):  # a full run leaves out the near twins; chosen methods are all drawn
         drawn = [key for key in drawn if key not in _LEFT_OUT and not METHODS[key].true_means]
     shown = {"the truth": timing.truth, **{METHODS[key].label: timing.curves[key] for key in drawn}}
+    if "three-in-a-row" in drawn:  # it has no chance to give, so its step is drawn at the first such run
+        label = METHODS["three-in-a-row"].label
+        shown[label] = np.maximum.accumulate(shown[label], axis=1)
     columns = min(_PANELS_A_ROW, len(shown))
     rows = math.ceil(len(shown) / columns)
     figure, axes = panels(rows, columns, 2.4 + 2.6 * columns, 1 + 2.3 * rows, sharex=True, sharey=True)
