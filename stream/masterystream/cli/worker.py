@@ -23,13 +23,22 @@ def worker(
         str | None, typer.Option(help="Unset: 127.0.0.1. Any other needs MASTERYSTREAM_HTTP_TOKEN.")
     ] = None,
     http_port: HttpPort = None,
+    learn: Annotated[
+        bool | None,
+        typer.Option("--learn/--no-learn", help="Refit the model as answers come. Or MASTERYSTREAM_LEARN."),
+    ] = None,
 ) -> None:
     """Run the live service. Start more workers to scale."""
     from masterystream.service.backends.connections import run
     from masterystream.service.process import serve
 
     settings = servers.settings(
-        partitions=partitions, outputs=outputs, cache_mb=cache_mb, http_host=http_host, http_port=http_port
+        partitions=partitions,
+        outputs=outputs,
+        cache_mb=cache_mb,
+        http_host=http_host,
+        http_port=http_port,
+        learn=learn,
     )
     if not run(serve(settings, choices.engine())):
         raise typer.Exit(1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from masterystream.core.engine import Engine
 from masterystream.service.backends.log import Log
 from masterystream.service.backends.table import Table
+from masterystream.service.learning.follower import Follower
 from masterystream.service.ops.metrics import Counters
 from masterystream.service.settings import Settings
 
@@ -12,8 +13,13 @@ from masterystream.service.settings import Settings
 @dataclass(frozen=True)
 class WorkerContext:
     settings: Settings
-    engine: Engine
+    follower: Follower
     log: Log
     table: Table
     homes: int  # the count of partitions that students are spread over
     counters: Counters
+
+    @property
+    def engine(self) -> Engine:
+        """The one now in force."""
+        return self.follower.in_force.engine

@@ -97,12 +97,14 @@ async def serve(settings: Settings, engine: Engine) -> bool:
         # A batch is 100,000s of short-lived objects with no cycles, which the collector would walk in vain.
         gc.freeze()
         gc.set_threshold(500_000)
+        # A thread builds each new engine. The event loop waits this long for it after every system call.
+        sys.setswitchinterval(0.0005)
         signalled = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, signalled.set)
         async with worker:
-            model = f"{engine.model.name} {engine.model.digest}"
-            logger.info("Listening on %s with the model %s.", worker.url, model, extra={"url": worker.url})
+            logger.info("Listening on %s.", worker.url, extra={"url": worker.url})
+            logger.info("%s", worker.follower.in_force)
             worker.app.add_future(_collect_now_and_then())
             await worker.app.wait(signalled.wait())
         logger.info("Stopped.")

@@ -20,6 +20,7 @@ class Topics(NamedTuple):
     answers: str
     forwarded: str
     state: str
+    config: str
     outputs: dict[Output, str]  # those switched on
 
     @property
@@ -43,6 +44,7 @@ class Settings(BaseSettings):
     retention_days: int = Field(30, ge=1)
     cache_mb: float = Field(512, ge=0)
     session_timeout: float = Field(8, gt=0, le=300)
+    learn: bool = True
 
     kafka: str = "localhost:9092"
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
@@ -139,7 +141,7 @@ class Settings(BaseSettings):
             )
         if (self.kafka_ca_file or self.kafka_cert_file) and not protocol.endswith("SSL"):
             raise ValueError("Certificates need MASTERYSTREAM_KAFKA_SECURITY_PROTOCOL set to SSL or SASL_SSL")
-        if self.answers_topic in [self.topic(role) for role in ("forwarded", "state", *OUTPUTS)]:
+        if self.answers_topic in [self.topic(role) for role in ("forwarded", "state", "config", *OUTPUTS)]:
             raise ValueError(f"The app writes to {self.answers_topic}, so it cannot be the answers topic too")
         return self
 
@@ -151,7 +153,9 @@ class Settings(BaseSettings):
     @property
     def topics(self) -> Topics:
         outputs = {output: self.topic(output) for output in self.outputs}
-        return Topics(self.topic("answers"), self.topic("forwarded"), self.topic("state"), outputs)
+        return Topics(
+            self.topic("answers"), self.topic("forwarded"), self.topic("state"), self.topic("config"), outputs
+        )
 
     @property
     def redis_address(self) -> str:

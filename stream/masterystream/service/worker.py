@@ -18,6 +18,8 @@ from masterystream.service.backends.log import Log, home_of
 from masterystream.service.backends.table import Table
 from masterystream.service.commit.topics import app_checkpoint, count_homes, ensure_topics
 from masterystream.service.context import WorkerContext
+from masterystream.service.learning.follower import Follower
+from masterystream.service.learning.topic import ConfigTopic
 from masterystream.service.ops.health import operator_routes
 from masterystream.service.ops.metrics import Counters, Metrics
 from masterystream.service.processing.agent import trace_answers
@@ -27,6 +29,7 @@ from masterystream.service.store import Store
 from masterystream.service.web.server import WebServer, listen, url_of
 
 _AGENTS = 64  # each waits on Kafka for most of a batch, so there are enough to keep partitions apart
+_STOP_SECONDS = 3
 _REQUEST_LINE_BYTES = 1 << 16  # the longest id, percent-encoded, passes aiohttp's own limit
 
 
@@ -46,7 +49,7 @@ class Worker:
     """`prepare` one, add any routes to `web_app`, and run it with `async with`."""
 
     def __init__(self, context: WorkerContext, listener: socket.socket) -> None:
-        self.settings, self.engine, self.counters = context.settings, context.engine, context.counters
+        self.settings, self.follower, self.counters = context.settings, context.follower, context.counters
         self.store = Store(context.log, context.table, self.settings.topics, context.homes)
         self.url = url_of(listener)
 
@@ -58,35 +61,46 @@ class Worker:
         self.consumer = ConsumerLoop(context, chunks.put)
         self.app.service(self.consumer)  # type: ignore[arg-type]
 
-        metrics = Metrics(self.engine.model, self.counters, self.consumer.statuses)
+        metrics = Metrics(lambda: self.engine.model, self.counters, self.consumer.statuses)
         self.web_app = web.Application(handler_args={"max_line_size": _REQUEST_LINE_BYTES})
         self.web_app.add_routes(operator_routes(self.consumer, context.table, metrics.registry))
         self.app.web_server(WebServer(self.web_app, listener))
 
     @classmethod
     async def prepare(cls, settings: Settings, engine: Engine, log: Log, table: Table) -> Self:
-        """Refuse what cannot work, and create the topics, before joining the group disturbs anyone."""
+        """Refuse what cannot work, and create the topics, before joining the group disturbs anyone.
+
+        `engine` is what the worker's flags ask for, which is applied if it differs from the last flags.
+        """
         topics, listener = settings.topics, listen(settings)
         try:
             checkpoint = await app_checkpoint(log, topics)
-            if checkpoint:
-                checkpoint.check_model(engine.model.name, settings.app_id, topics.answers)
             await log.create(topics.answers, checkpoint.homes if checkpoint else settings.partitions)
             homes = await count_homes(log, topics, checkpoint)
             await ensure_topics(log, topics, homes)
-            _compile(engine)
+            follower = await Follower.start(ConfigTopic(log, topics.config), engine, settings.learn)
+            _compile(follower.in_force.engine)
         except BaseException:
             listener.close()
             raise
-        return cls(WorkerContext(settings, engine, log, table, homes, Counters()), listener)
+        return cls(WorkerContext(settings, follower, log, table, homes, Counters()), listener)
+
+    @property
+    def engine(self) -> Engine:
+        """The one now in force."""
+        return self.follower.in_force.engine
 
     async def __aenter__(self) -> Self:
         self.app.flow_control.resume()
         await self.app.start()
+        self._tasks = [asyncio.create_task(self.follower.follow())]
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        for task in self._tasks:
+            task.cancel()
         await self.app.stop()
+        await asyncio.wait(self._tasks, timeout=_STOP_SECONDS)
 
     async def ready(self) -> None:
         """Wait until every partition of this worker is being served."""

@@ -21,6 +21,7 @@ class PendingBatch:
     is_partly_sent: bool = False  # whether the partition's own producer holds earlier chunks' events
     offsets: dict[str, int] = field(default_factory=dict)  # the next to read, by topic
     fingerprints: dict[str, Fingerprint] = field(default_factory=dict)
+    revision: int = 0  # of the configuration, if a chunk has switched to another
     counts: list[ChunkCounts] = field(default_factory=list)
     published: float | None = None  # when its first record was, in seconds since the epoch
 

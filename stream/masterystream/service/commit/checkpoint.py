@@ -35,8 +35,9 @@ class Checkpoint(BaseModel, frozen=True):
     version: int = CHECKPOINT_VERSION
     lineage: str  # chosen at random for a partition's first checkpoint
     homes: int  # the count of partitions that students are spread over
-    model: str  # its kind, which never changes
+    model: str  # the kind last used
     digest: str = ""  # of the parameters last used
+    revision: int = 0  # of the configuration that the last record was counted under
     offsets: dict[str, int] = {}  # the next to read, by topic
     fingerprints: dict[str, Fingerprint] = {}
     topic_ids: dict[str, str] = {}  # of the inputs, where Kafka gives them
@@ -57,14 +58,6 @@ class Checkpoint(BaseModel, frozen=True):
 
     def message(self) -> Message:
         return CHECKPOINT_KEY, self.model_dump_json().encode(), ()
-
-    def check_model(self, model: str, app_id: str, answers_topic: str) -> None:
-        if model != self.model:
-            raise NeedsOperator(
-                f"The students of app {app_id} are traced by a {self.model!r} model, and a {model!r} model "
-                f"cannot open their state. Run it as a second app, which starts from the earliest answer "
-                f"retained: --app-id {app_id}-{model} --answers-topic {answers_topic}."
-            )
 
 
 class TablePosition(BaseModel, frozen=True):

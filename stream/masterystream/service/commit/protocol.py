@@ -28,6 +28,7 @@ from masterystream.service.commit.shared_producer import (
 from masterystream.service.commit.topics import ensure_topics
 from masterystream.service.context import WorkerContext
 from masterystream.service.errors import Mismatch, Unavailable
+from masterystream.service.learning.records import Switch
 from masterystream.service.ops.metrics import PartitionStatus
 from masterystream.service.settings import Output
 from masterystream.service.store import read_students
@@ -77,7 +78,10 @@ class OwnedPartition:
         if gap := lineage_gap(self._state, TablePosition.decode(stored), last):
             raise Gap(gap, settings, number)
         self.position = last or await self._commit_first_checkpoint(sources)
-        self.position.checkpoint.check_model(self.context.engine.model.name, settings.app_id, topics.answers)
+
+        # An earlier owner may have switched to a configuration that this worker has yet to hear of.
+        if self.position.checkpoint.revision > self.context.follower.in_force.revision.number:
+            await self.context.follower.catch_up()
 
         # Bring the table up to that checkpoint.
         await Restore(self._log, self._table, self._state, stored, self.position).run(self.status.restoring)
@@ -99,6 +103,8 @@ class OwnedPartition:
         keys, values = pages.changes(self.students)
         checkpoint = before.model_copy(
             update={
+                "revision": batch.revision or before.revision,
+                "model": self.context.engine.model.name,
                 "digest": self.context.engine.model.digest,
                 "offsets": before.offsets | batch.offsets,
                 "fingerprints": before.fingerprints | batch.fingerprints,
@@ -120,6 +126,15 @@ class OwnedPartition:
         self.context.counters.add(batch.counts, batch.published)
         self.batch = PendingBatch()
         self.students.trim(self._cache_bytes)
+
+    def switch_to(self, revision: int) -> dict[TopicPartition, list[Message]]:
+        """What must commit with the next chunk, to record the offsets from which a new revision counts."""
+        batch, before = self.batch, self.position.checkpoint
+        if revision == (batch.revision or before.revision):
+            return {}
+        batch.revision = revision
+        switch = Switch(partition=self.number, revision=revision, offsets=before.offsets | batch.offsets)
+        return self.context.follower.topic.switch_messages(switch)
 
     async def send_ahead(self) -> None:
         """Send a chunk's events in the transaction that a later `commit` ends, so that they free memory."""

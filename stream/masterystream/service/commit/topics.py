@@ -8,7 +8,7 @@ from masterystream.service.settings import Topics
 
 
 async def app_checkpoint(log: Log, topics: Topics) -> Checkpoint | None:
-    """Partition 0's last checkpoint. Its count of homes and its kind of model are those of the whole app."""
+    """Partition 0's last checkpoint. Its count of homes is that of the whole app."""
     if topics.state not in await log.partitions():
         return None
     position = await last_checkpoint(log, TopicPartition(topics.state, 0))

@@ -94,7 +94,10 @@ class Counters:
 
 class Metrics:
     def __init__(
-        self, model: Model, counters: Counters, statuses: Callable[[], Mapping[int, PartitionStatus]]
+        self,
+        model: Callable[[], Model],
+        counters: Counters,
+        statuses: Callable[[], Mapping[int, PartitionStatus]],
     ) -> None:
         self._model, self._counters, self._statuses = model, counters, statuses
         self.registry = CollectorRegistry()
@@ -103,7 +106,7 @@ class Metrics:
         ProcessCollector(registry=self.registry)
 
     def collect(self) -> Iterator[Metric]:
-        model = {"name": self._model.name, "digest": self._model.digest}
+        model = {"name": self._model().name, "digest": self._model().digest}
         yield InfoMetricFamily("masterystream_model", "The model in force.", model)
         yield from self._counter_families()
         yield from self._gauge_families()

@@ -18,7 +18,7 @@ async def trace_answers(chunks: faust.StreamT[Chunk]) -> None:
 
 async def process(chunk: Chunk) -> None:
     partition = chunk.partition
-    engine, topics = partition.context.engine, partition.context.settings.topics
+    topics = partition.context.settings.topics
 
     # Decode the records, and set aside those whose students live on another partition.
     with blaming_content():
@@ -36,11 +36,13 @@ async def process(chunk: Chunk) -> None:
             raise TooHeavy
         await partition.load(uncached[first : first + STUDENTS_PER_READ])
 
-    # Step: update the students, and encode the events that come of it.
+    # Step: update the students under the configuration in force, and encode the events that come of it.
+    revision, engine = partition.context.follower.in_force
     with blaming_content():
         work = compute(engine, partition.students, decoder, partition.outputs)
     messages = {partition.outputs[output]: some for output, some in work.outputs.items()}
     messages |= {TopicPartition(topics.forwarded, home): some for home, some in work.forwards.items()}
+    messages |= partition.switch_to(revision.number)
     partition.batch.add(chunk.fetches, messages, work.counts)
 
     # Commit to Kafka, and store in Redis. A partition that is behind does so once for many chunks.

@@ -9,7 +9,6 @@ from masterystream.service.backends.connections import kafka_log, redis_table
 from masterystream.service.backends.kafka.log import KafkaLog
 from masterystream.service.backends.redis_table import RedisTable
 from masterystream.service.backends.topic_options import SAFE_REPLICAS
-from masterystream.service.commit.checkpoint import Checkpoint
 from masterystream.service.commit.topics import app_checkpoint, count_homes
 from masterystream.service.ops.doctor.finding import Finding
 from masterystream.service.ops.doctor.partitions import examine_partitions
@@ -63,7 +62,7 @@ async def _examine_app(
             f"Kafka has fewer than {SAFE_REPLICAS} brokers up, so a lost disk can lose students. "
             "Add brokers for production, or bring them back.",
         )
-    names = [*topics.inputs, topics.state, *topics.outputs.values()]
+    names = [*topics.inputs, topics.state, topics.config, *topics.outputs.values()]
     if absent := [name for name in names if name not in described]:
         yield Finding("warning", f"Not created yet: {', '.join(absent)}. Start a worker, which creates them.")
     if topics.answers in absent:
@@ -78,16 +77,6 @@ async def _examine_app(
         settings, log, [name for name in names if name not in absent], homes, brokers
     ):
         yield finding
-    if checkpoint and engine:
-        yield _model_kind(settings, engine, checkpoint)
     if table:
         async for finding in examine_partitions(settings, log, table):
             yield finding
-
-
-def _model_kind(settings: Settings, engine: Engine, checkpoint: Checkpoint) -> Finding:
-    try:
-        checkpoint.check_model(engine.model.name, settings.app_id, settings.topics.answers)
-    except MasteryError as error:
-        return Finding("problem", str(error))
-    return Finding("ok", f"The model is of the kind that traced the students, {checkpoint.model}.")

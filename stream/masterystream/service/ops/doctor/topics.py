@@ -23,11 +23,13 @@ async def examine_topics(
     settings: Settings, log: KafkaLog, names: list[str], homes: int, brokers: int
 ) -> AsyncIterator[Finding]:
     described, options = await log.describe(), await log.admin.options_of(names, *_OPTIONS)
+    cleanups = {settings.topics.state: _compaction, settings.topics.config: _keeps_configuration}
     for name in names:
         given = options.get(name, {})
+        cleanup = cleanups.get(name, _expiry)
         found = [
             *_partition_count(settings, name, len(described[name]), homes),
-            *(_compaction(name, given) if name == settings.topics.state else _expiry(name, given)),
+            *(cleanup(name, given)),
             *_message_size(settings, name, given),
             *_replication(name, described[name], given, brokers),
         ]
@@ -68,6 +70,15 @@ def _compaction(name: str, options: dict[str, str]) -> Iterator[Finding]:
         yield Finding(
             "problem",
             f"{name} can keep an erased student's pages for over two days. Set max.compaction.lag.ms: {fix}",
+        )
+
+
+def _keeps_configuration(name: str, options: dict[str, str]) -> Iterator[Finding]:
+    if (policy := options.get("cleanup.policy", "compact")) != "compact":
+        yield Finding(
+            "problem",
+            f"{name} has cleanup.policy={policy} and would lose the model and the catalog. "
+            f"Set it to compact: {alter_command(name, compacted())}",
         )
 
 
