@@ -11,6 +11,8 @@ from masterystream.core.models.model import Model
 from masterystream.core.policy.rules import Rules
 from masterystream.core.results import Outcome
 from masterystream.core.state import pages
+from masterystream.events.inputs.parser import entry_of
+from masterystream.events.inputs.values import iso_time
 from masterystream.events.outputs import views
 from masterystream.events.outputs.builders import Source, as_dicts
 from masterystream.events.outputs.table import events_of
@@ -51,6 +53,12 @@ def setting(event_id, state, skill="a", *, student="s", time=NO_TIME):
 
 def recompute(event_id="again", student="s"):
     return Entry(student, str(event_id), kind=Kind.RECOMPUTE)
+
+
+def record(kind, event_id, *, student="s", time=NO_TIME, **fields):
+    """Any kind of record, from the fields that a platform would send."""
+    sent = {"type": kind, "event_id": event_id, "student_id": student, "timestamp": iso_time(time)}
+    return entry_of(sent | fields, NO_TIME)
 
 
 def bank(skills, difficulties=(-1, 0, 1), courses=()):
@@ -110,6 +118,25 @@ MIXED_CATALOG = Catalog(
 )
 
 
+def _assignment(rng, number, student, time):
+    group, goal = f"class {rng.randrange(6)}", f"goal {rng.randrange(4)}"
+    terms = {
+        "skills": rng.choice([["a", "b"], ["j"], list("abcdefgh"), rng.sample([*"abcdij", "分数"], 3)]),
+        "policy": rng.choice([None, "assess", "place"]),
+        "due": rng.choice([None, 0, 1_800_000_000 + number]),
+    }
+    kind, fields = rng.choice(
+        [
+            *[("goal.set", {"goal_id": goal, **terms})] * 3,
+            ("goal.cleared", {"goal_id": goal}),
+            ("group.joined", {"group_id": group, "name": rng.choice([None, "Zoë", "Ann"])}),
+            ("group.joined", {"group_id": group}),
+            ("group.left", {"group_id": group}),
+        ]
+    )
+    return record(kind, number, student=student, time=time, **fields)
+
+
 def mixed_entries(seed, count, students=3):
     """A stream with every kind of record, and with duplicates, retries, backfill, odd times and names."""
     rng, entries = random.Random(seed), []
@@ -119,6 +146,8 @@ def mixed_entries(seed, count, students=3):
             entries.append(erasure(time, student))
         elif entries and rng.random() < 0.05:
             entries.append(rng.choice(entries))
+        elif rng.random() < 0.08:
+            entries.append(_assignment(rng, number, student, rng.choice([time, time - DAY, NO_TIME])))
         elif rng.random() < 0.1:
             about, when = number + rng.randrange(-12, 4), rng.choice([time, time - DAY, NO_TIME])
             state = rng.choice(["mastered", "unlocked", "reset", "auto"])
@@ -144,4 +173,5 @@ def mixed_entries(seed, count, students=3):
                     flags=rng.choice([0] * 8 + [RETRY, BACKFILL]),
                 )
             )
+            entries[-1].note = rng.choice(["", "", "", f"goal {number % 5}"])
     return entries

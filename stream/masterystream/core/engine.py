@@ -93,6 +93,10 @@ class Engine:
         """Build these students' timelines, and recompute any whose beliefs are of another configuration."""
         self.step(students, Batch.of([Entry(each, kind=Kind.READ) for each in student_ids]), Want.PREDICTIONS)
 
+    def bring_up_to_date(self, students: Students, student_ids: Sequence[str]) -> None:
+        """Recompute those of these held students whose beliefs are of another configuration."""
+        self._measure(students, student_ids)
+
     def _measure(self, students: Students, student_ids: Sequence[str]) -> tuple[Array, int, int, int]:
         """Bring held students up to date. Gives their slots, then what `queries.measure` does."""
         slots, stale = students.held_slots(student_ids), np.empty(len(student_ids), bool)

@@ -207,8 +207,9 @@ def _admit_and_record(
     if is_answer and not len(fields.skills):
         take_item_skills(work, tables, item_row_of(tables, fields.target_key))
     else:
-        fits = take_listed_skills(work, tables, fields.skills)
-    if not (fits and is_within_limits(work, student, fields)):
+        listed = 0 if given.kind == Kind.GOAL_SET.value else len(fields.skills)  # a goal's stay a list
+        fits = take_listed_skills(work, tables, fields.skills[:listed])
+    if not (fits and is_within_limits(work, student, fields, wide(given.kind))):
         result.outcome = Outcome.PAST_A_LIMIT.value
         return DONE
     if is_answer and not note_item(items, fields.target_key, fields.item):

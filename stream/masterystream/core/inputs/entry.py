@@ -1,6 +1,7 @@
 """One validated record, in the plain form that batches are made of."""
 
 from enum import IntEnum
+from typing import Any
 
 import msgspec
 
@@ -24,6 +25,10 @@ class Kind(IntEnum):
     VOID = 3
     SETTING = 4
     RECOMPUTE = 5
+    GROUP_JOINED = 6
+    GROUP_LEFT = 7
+    GOAL_SET = 8
+    GOAL_CLEARED = 9
     # The engine makes the rest itself.
     READ = 32  # brings a student up to date before a query, and is not kept
     KEPT_MASTERY = 33  # announced under an earlier configuration
@@ -32,6 +37,7 @@ class Kind(IntEnum):
     CARRIED_STUDENT = 36
     CARRIED_SKILL = 37
     CARRIED_ANSWER = 38
+    PLACED = 39  # a skill that a placement test found known
 
 
 class Setting(IntEnum):
@@ -41,6 +47,19 @@ class Setting(IntEnum):
     MASTERED = 1
     UNLOCKED = 2
     RESET = 3
+
+
+class Policy(IntEnum):
+    """How a goal's tasks are chosen. The numbers are stored too."""
+
+    USUAL = 0  # as the rules say
+    PRACTICE = 1
+    ASSESS = 2
+    PLACE = 3
+
+    @property
+    def word(self) -> Any:
+        return self.name.lower() if self else None
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -56,6 +75,6 @@ class Entry(msgspec.Struct, gc=False):
     flags: int = 0
     kind: int = Kind.ANSWER
     target: str = ""  # the id of what the record is about, such as the answer that it corrects
-    note: str = ""  # text to keep, such as who made a setting
+    note: str = ""  # text to keep, such as who made a setting, or the id of a goal
     choice: int = 0  # one of its kind's alternatives, such as a Setting
     context: str = ""  # JSON for its events to echo

@@ -4,11 +4,12 @@ from masterystream.core.batch import Fields
 from masterystream.core.inputs.entry import BACKFILL, EXPECTS_ANSWER, RETRY, Kind
 from masterystream.core.jit import Array, Record, kernel, wide
 from masterystream.core.state.arena import Arena, Block, make_room, reserve, student_at
+from masterystream.core.state.assignments import assign, is_about_a_goal, is_about_a_group
 from masterystream.core.state.history.labels import label_for
 from masterystream.core.state.history.rewinding import rewind
 from masterystream.core.state.history.rows import append_row, blank_row, find_id, reserve_rows, rows_held
 from masterystream.core.state.history.timeline import NOWHERE, dating_flags, place
-from masterystream.core.state.layout import FROM_CATALOG, LABELS, NO_LABEL, TEXT, Student
+from masterystream.core.state.layout import FROM_CATALOG, GOALS, GROUPS, LABELS, NO_LABEL, TEXT, Student
 from masterystream.core.state.workspace import Workspace
 from masterystream.core.text import ABSENT
 
@@ -31,9 +32,12 @@ def record(work: Workspace, arena: Arena, block: Block, fields: Fields, given: R
     skills = scratch.names[: max(0, scratch.name_bytes - 1)] if from_catalog else fields.skills
     reserve_rows(arena, block, rows_held(head) + 2)
     reserve(arena, block, wide(LABELS), head.counts[LABELS] + 3)
-    reserve(
-        arena, block, wide(TEXT), head.counts[TEXT] + len(skills) + len(fields.course) + len(fields.note) + 3
-    )
+    text = len(skills) + len(fields.course) + len(fields.note) + len(fields.target) + 3
+    reserve(arena, block, wide(TEXT), head.counts[TEXT] + text)
+    assigns = is_about_a_group(wide(given.kind)) or is_about_a_goal(wide(given.kind))
+    if assigns:
+        section = wide(GROUPS if is_about_a_group(wide(given.kind)) else GOALS)
+        reserve(arena, block, section, head.counts[section] + 1)
     if not make_room(arena, block):
         return ABSENT
 
@@ -46,6 +50,8 @@ def record(work: Workspace, arena: Arena, block: Block, fields: Fields, given: R
     row.note, row.choice = _label(student, fields.note), given.choice
     student.head.records += 1
     number = append_row(student)
+    if assigns:
+        assign(student, row, fields.target)
     position = place(student, number, amended)
     if position != NOWHERE and position < student.head.applied:
         rewind(arena.buffer, block, position)

@@ -7,15 +7,27 @@ from masterystream.core.inputs.entry import EXPECTS_ANSWER, NO_TIME, RETRY, Kind
 from masterystream.core.jit import Record, kernel, wide
 from masterystream.core.limits import (
     MAX_COURSES_PER_STUDENT,
+    MAX_GOALS_PER_STUDENT,
+    MAX_GROUPS_PER_STUDENT,
     MAX_NAMES_PER_STUDENT,
     MAX_RECORDS_PER_STUDENT,
     MAX_SKILLS_PER_STUDENT,
 )
 from masterystream.core.models.state import Head
 from masterystream.core.results import Outcome
+from masterystream.core.state.assignments import find_goal, find_group, is_about_a_goal, is_about_a_group
 from masterystream.core.state.history.labels import find_label
 from masterystream.core.state.history.rows import find_id, is_amendment
-from masterystream.core.state.layout import COURSES, LABELS, NO_LABEL, SKILLS, HistoryRow, Student
+from masterystream.core.state.layout import (
+    COURSES,
+    GOALS,
+    GROUPS,
+    LABELS,
+    NO_LABEL,
+    SKILLS,
+    HistoryRow,
+    Student,
+)
 from masterystream.core.state.workspace import Workspace, locate_skills
 from masterystream.core.text import ABSENT, key_of
 
@@ -35,6 +47,8 @@ def _is_the_same(student: Student, row: HistoryRow, fields: Fields, given: Recor
     same = row.kind == given.kind and row.target == fields.target_key and row.choice == given.choice
     if given.kind != Kind.ANSWER.value and len(fields.skills):
         same &= row.skills == find_label(student, key_of(fields.skills, wide(0), len(fields.skills)))
+    if is_about_a_goal(wide(given.kind)):
+        same &= row.note == find_label(student, key_of(fields.note, wide(0), len(fields.note)))
     return same and abs(row.score - np.float32(given.score)) < 1e-6
 
 
@@ -72,7 +86,7 @@ def admit(student: Student, fields: Fields, given: Record) -> int:
 
 
 @kernel
-def is_within_limits(work: Workspace, student: Student, fields: Fields) -> bool:
+def is_within_limits(work: Workspace, student: Student, fields: Fields, kind: int) -> bool:
     """Whether the student can hold one more record, whose skills are in hand."""
     head, counts = student.head, student.head.counts
     fits = head.records < MAX_RECORDS_PER_STUDENT and counts[LABELS] < MAX_NAMES_PER_STUDENT
@@ -80,4 +94,9 @@ def is_within_limits(work: Workspace, student: Student, fields: Fields) -> bool:
         fits &= counts[SKILLS] + locate_skills(work, student) <= MAX_SKILLS_PER_STUDENT
     if counts[COURSES] >= MAX_COURSES_PER_STUDENT and len(fields.course):
         fits &= find_label(student, key_of(fields.course, wide(0), len(fields.course))) != NO_LABEL
+    if counts[GROUPS] >= MAX_GROUPS_PER_STUDENT and is_about_a_group(kind):
+        fits &= find_group(student, fields.target_key) != ABSENT
+    if counts[GOALS] >= MAX_GOALS_PER_STUDENT and is_about_a_goal(kind):
+        label = find_label(student, key_of(fields.note, wide(0), len(fields.note)))
+        fits &= kind == Kind.GOAL_CLEARED.value and find_goal(student, label) != ABSENT
     return fits

@@ -8,7 +8,11 @@ from masterystream.core.jit import Array, Record, entry_point, inlined, kernel, 
 from masterystream.core.models.state import Head
 from masterystream.core.state.layout import (
     COURSES,
+    GOAL,
+    GOALS,
     GRID,
+    GROUP,
+    GROUPS,
     HEAD,
     HISTORY,
     HISTORY_ROW,
@@ -97,7 +101,9 @@ def student_at(buffer: Array, block: Block) -> Student:
     """The views last only until the next `make_room`."""
     s = _sections_at(buffer, block)
     head = head_at(buffer, block.offset)
-    return Student(head, s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7], s[8], s[9], s[10], s[11], s[12])
+    return Student(
+        head, s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7], s[8], s[9], s[10], s[11], s[12], s[13], s[14]
+    )
 
 
 @kernel
@@ -110,7 +116,9 @@ def _sections_at(buffer: Array, block: Block) -> tuple[Array, ...]:
         buffer[at + ends[TEXT] : at + ends[NOTICES]].view(NOTICE),
         buffer[at + ends[NOTICES] : at + ends[COURSES]].view(np.uint16),
         buffer[at + ends[COURSES] : at + ends[START]].view(START_ROW),
-        buffer[at + ends[START] : at + ends[SKILLS]].view(SKILL),
+        buffer[at + ends[START] : at + ends[GROUPS]].view(GROUP),
+        buffer[at + ends[GROUPS] : at + ends[GOALS]].view(GOAL),
+        buffer[at + ends[GOALS] : at + ends[SKILLS]].view(SKILL),
         buffer[at + ends[SKILLS] : at + ends[SUBJECTS]].view(SUBJECT),
         buffer[at + ends[SUBJECTS] : at + ends[GRID]].view(np.float32),
         buffer[at + ends[GRID] : at + ends[TIMELINE]].view(TIMELINE_ROW),

@@ -23,6 +23,8 @@ from masterystream.core.state.migrations import format_1
 HEAD_TAG = ord("H")
 ENROLMENT_TAG = ord("E")
 """An enrolment record's value is a course id. It is for indexes, and loading does not need it."""
+MEMBERSHIP_TAG = ord("J")
+"""So is a membership record: a group's id, a zero and the student's name. Leaving deletes it."""
 ITEM_TAG = ord("M")
 """An item record gives the id of the item whose key follows. It is no one student's."""
 

@@ -2,7 +2,8 @@
 
 It has three parts.
 
-- The history lasts: rows are only ever added to its sections. Changing it changes the stored format.
+- The history lasts: rows are only ever added to its sections, and only those of groups and goals change.
+  Changing its layout changes the stored format.
 - The beliefs are a cache of the history. They may change freely, since a student whose beliefs have another
   layout is recomputed. Raise BELIEFS_VERSION for a change of behaviour that leaves the layout as it is.
 - The indexes are rebuilt when a student is loaded, and never stored.
@@ -23,10 +24,10 @@ RECENT_ANSWERS = 256
 TRAIL_POINTS = 12
 NO_SKILL = NO_LABEL = 0xFFFF
 
-HISTORY, LABELS, TEXT, NOTICES, COURSES, START = range(6)
-SKILLS, SUBJECTS, GRID = range(6, 9)
-TIMELINE, RECENT, INDEX, SNAPSHOT = range(9, 13)
-FIRST_BELIEFS, STORED_SECTIONS, SECTION_COUNT = SKILLS, TIMELINE, 13
+HISTORY, LABELS, TEXT, NOTICES, COURSES, START, GROUPS, GOALS = range(8)
+SKILLS, SUBJECTS, GRID = range(8, 11)
+TIMELINE, RECENT, INDEX, SNAPSHOT = range(11, 15)
+FIRST_BELIEFS, STORED_SECTIONS, SECTION_COUNT = SKILLS, TIMELINE, 15
 
 _LASTING_FIELDS = [
     ("version", "u1"),
@@ -77,7 +78,7 @@ PROMPT = 128  # dated when it was sent, while the history held rows that were AH
 HISTORY_ROW = np.dtype(
     [
         ("id", "<u8"),
-        ("target", "<u8"),  # an answer's item, or the answer that is corrected or voided
+        ("target", "<u8"),  # an answer's item, the answer that is amended, a group, or a goal's due time
         ("time", "<i8"),  # as it came
         ("score", "<f4"),  # as it came
         ("p_correct", "<u2"),  # as first predicted, in 65,535ths
@@ -113,9 +114,44 @@ NOTICE = np.dtype(
 
 START_ROW = np.dtype([("bytes", "u1", (128,))])
 
+GROUP = np.dtype(
+    [
+        ("key", "<u8"),
+        ("time", "<i8"),  # of the latest record about it
+        ("touched", "<u4"),  # the history's rows at its last change
+        ("name", "<u2"),  # these two are labels
+        ("student_name", "<u2"),  # the same in each of a student's groups
+        ("is_member", "?"),
+    ]
+)
+
+GOAL = np.dtype(
+    [
+        ("time", "<i8"),  # of the latest record about it
+        ("due", "<i8"),
+        ("completed_time", "<i8"),  # of the record that completed it
+        ("touched", "<u4"),  # the history's rows at its last change
+        ("set_at", "<u4"),  # and when it was set
+        ("completed_by", "<u4"),  # a row of the history
+        ("sequence", "<u4"),  # the student's, when it was completed
+        ("name", "<u2"),  # these three are labels
+        ("skills", "<u2"),
+        ("results", "<u2"),  # a letter for each skill, once it is completed
+        ("answers", "<u2"),  # that a placement test has counted
+        ("policy", "u1"),
+        ("is_set", "?"),  # and neither cleared nor replaced since
+        ("is_completed", "?"),  # as the platform was told
+    ]
+)
+UNFINISHED, ENDED_MASTERED, ENDED_PLATEAUED, ENDED_PLACED = b"-MLP"
+
 # A skill's status. SET_ASIDE rests it; PASSED locks nothing; KEPT is mastery under an earlier configuration.
 MASTERED, STUCK, PLATEAUED, SET_ASIDE, PASSED, KEPT = 1, 2, 4, 8, 16, 32
 RECONFIGURED = 128  # in `announced`: a new configuration made the difference that is yet to be announced
+
+RESULT_BY_STATUS = np.full(256, UNFINISHED, np.uint8)  # what a skill's status makes of it in a goal
+RESULT_BY_STATUS[np.arange(256) & PLATEAUED > 0] = ENDED_PLATEAUED
+RESULT_BY_STATUS[np.arange(256) & MASTERED > 0] = ENDED_MASTERED
 
 SKILL = np.dtype(
     [
@@ -160,6 +196,8 @@ _SECTIONS = (
     (NOTICE, "N", 4, UNBOUNDED),
     (np.dtype("<u2"), "C", 32, UNBOUNDED),
     (START_ROW, "B", 1, UNBOUNDED),
+    (GROUP, "K", 4, UNBOUNDED),
+    (GOAL, "O", 2, UNBOUNDED),
     (SKILL, "S", 2, UNBOUNDED),
     (SUBJECT, "U", 2, UNBOUNDED),
     (np.dtype("<f4"), "G", 256, 255),
@@ -188,6 +226,8 @@ class Student(NamedTuple):
     notices: Array
     courses: Array  # the label of each course that the student has been in
     start: Array  # what format 1 knew, which the CARRIED rows of the history refer to
+    groups: Array  # each that the student has joined or left
+    goals: Array  # each that was set or cleared
     skills: Array
     subjects: Array  # with room for one more, which stands for a subject not yet begun
     grid: Array  # float32 working values, for a model that needs more than a subject's row holds

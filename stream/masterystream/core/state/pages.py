@@ -17,11 +17,12 @@ from masterystream.core.state.arena import (
     section_bytes,
     student_at,
 )
-from masterystream.core.state.history.labels import label_text
+from masterystream.core.state.history.labels import label_span, label_text
 from masterystream.core.state.keys import (
     ENROLMENT_TAG,
     HEAD_TAG,
     ITEM_TAG,
+    MEMBERSHIP_TAG,
     PREFIX_BYTES,
     damaged,
     is_current,
@@ -33,6 +34,7 @@ from masterystream.core.state.keys import (
 from masterystream.core.state.layout import (
     COURSES,
     FIRST_BELIEFS,
+    GROUPS,
     HISTORY,
     LASTING_HEAD,
     LASTING_HEAD_BYTES,
@@ -216,12 +218,15 @@ def _list(listed: Array, count: int, slot: int, prefix: int, end: int, deleted: 
 
 @kernel
 def _was_touched(student: Student, block: Block, section: int, page: int) -> bool:
-    newest, rows = 0, SECTIONS[section].page_rows
+    touched, rows = False, SECTIONS[section].page_rows
     for row in range(page * rows, (page + 1) * rows):
-        newest = max(
-            newest, student.skills[row].touched if section == SKILLS else student.subjects[row].touched
-        )
-    return newest > block.stored_applied
+        if section < FIRST_BELIEFS:
+            at = student.groups[row].touched if section == GROUPS else student.goals[row].touched
+            touched |= at > block.stored[HISTORY]
+        else:
+            at = student.skills[row].touched if section == SKILLS else student.subjects[row].touched
+            touched |= at > block.stored_applied
+    return touched
 
 
 @kernel
@@ -237,9 +242,9 @@ def _collect_student(
     count = _list(listed, count, slot, HEAD_TAG, size, False)
 
     for section in range(STORED_SECTIONS):
-        shape, page_bytes, mutable = SECTIONS[section], _page_bytes(section), section >= FIRST_BELIEFS
+        shape, page_bytes, mutable = SECTIONS[section], _page_bytes(section), section >= GROUPS
         full, stored = counts[section] // shape.page_rows, block.stored[section] // shape.page_rows
-        known = 0 if head.is_wiped or (mutable and head.is_rewritten) else stored
+        known = 0 if head.is_wiped or (section >= FIRST_BELIEFS and head.is_rewritten) else stored
         for page in range(0 if mutable else known, full):
             if page >= known or _was_touched(student, block, section, page):
                 size = _append(
@@ -254,6 +259,16 @@ def _collect_student(
         count = _list(listed, count, slot, ENROLMENT_TAG | course << 8, size, False)
     for course in range(counts[COURSES], block.stored[COURSES]):
         count = _list(listed, count, slot, ENROLMENT_TAG | course << 8, size, True)
+
+    for position in range(max(counts[GROUPS], block.stored[GROUPS])):
+        is_member = position < counts[GROUPS] and student.groups[position].is_member
+        if head.is_wiped or student.groups[position].touched > block.stored[HISTORY]:
+            if is_member:
+                group = student.groups[position]
+                start, end = label_span(student, wide(group.name))
+                size = _append(buffer, size, student.text[start : end + 1])
+                size = _append(buffer, size, label_text(student, group.student_name))
+            count = _list(listed, count, slot, MEMBERSHIP_TAG | position << 8, size, not is_member)
     return count, size
 
 

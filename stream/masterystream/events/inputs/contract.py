@@ -59,6 +59,9 @@ class Answer(BaseModel):
     )
     timestamp: Time | None = Field(None, description=TIME_RULE)
     course_id: Annotated[Id | Literal[""], FIRST_THAT_FITS] | None = Field(None, description=ID_RULE)
+    goal_id: Annotated[Id | Literal[""], FIRST_THAT_FITS] | None = Field(
+        None, description=f"the goal that the next task is to serve: {ID_RULE}"
+    )
     hint_used: bool | None = Field(None, description="true (which counts as a score of 0) or false")
     attempt: Annotated[int, Field(ge=0)] | None = Field(
         None, description="a whole number, where above 1 is a retry"
@@ -109,6 +112,8 @@ def answer_entry(answer: Any, flags: int) -> Entry:
         NO_TIME if moment is None else microseconds(moment),
         flags | RETRY if answer.attempt and answer.attempt > FIRST_ATTEMPT else flags,
     )
+    if answer.goal_id:
+        entry.note = answer.goal_id
     if type(answer.context) is dict:  # anything else is a field of the platform's own, and is ignored
         entry.context = context_text(answer.context)
     return entry
@@ -143,6 +148,7 @@ def answer_fields(entry: Entry) -> Mapping[str, Any]:
         "score": entry.score,
         "skills": entry.skills.split(SKILL_SEPARATOR) if entry.skills else None,
         "course_id": entry.course_id or None,
+        "goal_id": entry.note or None,
         "attempt": FIRST_ATTEMPT + 1 if entry.flags & RETRY else None,
         "context": msgspec.json.decode(entry.context) if entry.context else None,
     }

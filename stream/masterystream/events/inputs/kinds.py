@@ -4,13 +4,32 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, Field
 
-from masterystream.core.inputs.entry import EXPECTS_ANSWER, NO_TIME, Entry, Kind, Setting
+from masterystream.core.inputs.entry import (
+    EXPECTS_ANSWER,
+    NO_TIME,
+    SKILL_SEPARATOR,
+    Entry,
+    Kind,
+    Policy,
+    Setting,
+)
 from masterystream.core.inputs.ids import ID_RULE, skill_name
-from masterystream.core.limits import MAX_RECORDS_PER_STUDENT
+from masterystream.core.limits import MAX_RECORDS_PER_STUDENT, MAX_SKILLS_PER_GOAL
+from masterystream.core.text import KEY_PREFIX, spelled
 from masterystream.events.inputs.rejections import Rejected, shown
-from masterystream.events.inputs.values import SCORE_RULE, TIME_RULE, Id, Score, Time, microseconds
+from masterystream.events.inputs.values import (
+    SCORE_RULE,
+    TIME_RULE,
+    Id,
+    Score,
+    Time,
+    iso_time,
+    joined,
+    microseconds,
+)
 
 _OUR_TYPES = ("answer.", "skill.", "student.", "goal.", "group.")
 _ANSWER_ID = f"the event_id of the answer: {ID_RULE}"
@@ -138,7 +157,83 @@ class StudentRecompute(Event):
     type: Literal["student.recompute"]
 
 
-SHAPES: tuple[type[Record], ...] = (Erasure, AnswerCorrected, AnswerVoided, SkillSet, StudentRecompute)
+class GoalSet(Event):
+    """An assignment: skills to master, or with the policy `place` a placement test among them."""
+
+    KIND = Kind.GOAL_SET
+    HELD_IN = MappingProxyType({"goal_id": "note"})
+
+    type: Literal["goal.set"]
+    goal_id: Id = Field(description=ID_RULE)
+    skills: Annotated[list[Id], Field(min_length=1, max_length=MAX_SKILLS_PER_GOAL)] = Field(
+        description=f"a list of 1 to {MAX_SKILLS_PER_GOAL:,} skills, each {ID_RULE}"
+    )
+    policy: Literal["practice", "assess", "place"] | None = Field(
+        None, description="practice, assess or place"
+    )
+    due: Time | None = Field(None, description=TIME_RULE)
+
+    def entry(self, published: int, flags: int) -> Entry:
+        entry = super().entry(published, flags)
+        entry.skills, entry.choice = joined(self.skills), Policy[(self.policy or "usual").upper()]
+        due = NO_TIME if self.due is None else microseconds(self.due, "due")
+        entry.target = spelled(due % 2**64)  # a history row keeps a target's 64 bits
+        return entry
+
+    @classmethod
+    def own_fields(cls, entry: Entry) -> dict[str, Any]:
+        due = np.uint64(int(entry.target.removeprefix(KEY_PREFIX), 16)).view(np.int64)
+        return super().own_fields(entry) | {
+            "skills": entry.skills.split(SKILL_SEPARATOR),
+            "policy": Policy(entry.choice).word,
+            "due": iso_time(int(due)),
+        }
+
+
+class GoalCleared(Event):
+    """The goal is withdrawn."""
+
+    KIND = Kind.GOAL_CLEARED
+    HELD_IN = MappingProxyType({"goal_id": "note"})
+
+    type: Literal["goal.cleared"]
+    goal_id: Id = Field(description=ID_RULE)
+
+
+class GroupJoined(Event):
+    """The student is in a class or other roster."""
+
+    KIND = Kind.GROUP_JOINED
+    HELD_IN = MappingProxyType({"group_id": "target", "name": "note"})
+
+    type: Literal["group.joined"]
+    group_id: Id = Field(description=ID_RULE)
+    name: Id | Literal[""] | None = Field(
+        None, description=f"the student's name, to show to teachers: {ID_RULE}"
+    )
+
+
+class GroupLeft(Event):
+    """The student is no longer in the group."""
+
+    KIND = Kind.GROUP_LEFT
+    HELD_IN = MappingProxyType({"group_id": "target"})
+
+    type: Literal["group.left"]
+    group_id: Id = Field(description=ID_RULE)
+
+
+SHAPES: tuple[type[Record], ...] = (
+    Erasure,
+    AnswerCorrected,
+    AnswerVoided,
+    SkillSet,
+    StudentRecompute,
+    GoalSet,
+    GoalCleared,
+    GroupJoined,
+    GroupLeft,
+)
 BY_KIND: dict[int, type[Record]] = {shape.KIND: shape for shape in SHAPES}
 BY_TYPE = {shape.type_name(): shape for shape in SHAPES}
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from masterystream.core.limits import (
     MAX_COURSES_PER_STUDENT,
+    MAX_GOALS_PER_STUDENT,
+    MAX_GROUPS_PER_STUDENT,
     MAX_NAMES_PER_STUDENT,
     MAX_RECORDS_PER_STUDENT,
     MAX_SKILLS_PER_ITEM,
@@ -57,6 +59,7 @@ REJECTIONS = {
         None,
         f"The record passes a limit: {MAX_SKILLS_PER_ITEM} skills an item, or for one student "
         f"{MAX_RECORDS_PER_STUDENT:,} records, {MAX_SKILLS_PER_STUDENT:,} skills, "
+        f"{MAX_GOALS_PER_STUDENT:,} goals, {MAX_GROUPS_PER_STUDENT:,} groups, "
         f"{MAX_COURSES_PER_STUDENT:,} courses or {MAX_NAMES_PER_STUDENT:,} sets of skills. Check that "
         "students do not share an id, and that skills and courses keep theirs from answer to answer.",
     ),

@@ -39,7 +39,7 @@ Time: TypeAlias = Annotated[
 ]
 
 
-def microseconds(moment: datetime | int) -> int:
+def microseconds(moment: datetime | int, field: str = "timestamp") -> int:
     """Since the epoch; a time without a zone is UTC."""
     if isinstance(moment, datetime):
         time = (moment - (_NAIVE_EPOCH if moment.tzinfo is None else _EPOCH)) // _MICROSECOND
@@ -47,7 +47,7 @@ def microseconds(moment: datetime | int) -> int:
         time = moment * (1_000 if moment > LAST_IN_SECONDS else 1_000_000)
     if EARLIEST <= time <= LATEST:
         return time
-    raise Rejected("invalid_field", "timestamp", f"timestamp: {moment} is outside the years 1 to 9999 in UTC")
+    raise Rejected("invalid_field", field, f"{field}: {moment} is outside the years 1 to 9999 in UTC")
 
 
 def iso_time(time: int) -> str | None:

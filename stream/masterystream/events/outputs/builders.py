@@ -22,10 +22,19 @@ from masterystream.core.results import (
     Outcome,
     Results,
 )
-from masterystream.core.state.layout import BECAME_PLATEAUED, BECAME_STUCK, LOST, REACHED
+from masterystream.core.state.layout import (
+    BECAME_PLATEAUED,
+    BECAME_STUCK,
+    ENDED_MASTERED,
+    ENDED_PLACED,
+    ENDED_PLATEAUED,
+    LOST,
+    REACHED,
+)
 from masterystream.events.outputs.schemas import (
     BeliefRevised,
     BeliefUpdated,
+    GoalResults,
     Header,
     MasteryChanged,
     SkillBelief,
@@ -266,6 +275,19 @@ def verdict(header: Header, kind: int, belief: SkillBelief, criterion: float, ca
         criterion=criterion,
         cause=CAUSE_NAMES[cause],
     )
+
+
+def goal_results(skills: list[str], results: bytes) -> GoalResults:
+    """`results` has a letter for each skill."""
+
+    def ended(how: int) -> list[str]:
+        return [skill for skill, result in zip(skills, results, strict=True) if result == how]
+
+    return {
+        "mastered": ended(ENDED_MASTERED),
+        "plateaued": ended(ENDED_PLATEAUED),
+        "placed": ended(ENDED_PLACED),
+    }
 
 
 def erased(results: Results) -> Array:

@@ -64,7 +64,7 @@ def entries_of(engine: Engine, students: Students, student_id: str, rows: Array)
     """Some of a held student's `record_rows`, as entries that are the same records to the step."""
     student: Any = students.view(student_id)
     labels, names, entries = labels_of(student), students.item_names.all(), []
-    listed = engine.listed_items
+    listed, groups = engine.listed_items, dict(rows_of(student, layout.GROUPS)[["key", "name"]].tolist())
     for row, score in zip(rows.tolist(), rows["score"].astype(str).tolist(), strict=True):
         key, target, time, _, _, skills, course, note, kind, flags, choice = row
         entry = Entry(
@@ -79,8 +79,10 @@ def entries_of(engine: Engine, students: Students, student_id: str, rows: Array)
         entry.skills = "" if flags & layout.FROM_CATALOG and target in listed else labels[skills]
         if kind == Kind.ANSWER:
             entry.item_id = _item_name(engine, names, target) or spelled(target)
-        elif kind in (Kind.CORRECTION, Kind.VOID):
+        elif kind in (Kind.CORRECTION, Kind.VOID, Kind.GOAL_SET):
             entry.target = spelled(target)
+        elif kind in (Kind.GROUP_JOINED, Kind.GROUP_LEFT):
+            entry.target = labels[groups[target]]
         entries.append(entry)
     return entries
 
@@ -102,19 +104,21 @@ def summary(engine: Engine, students: Students, student_id: str) -> Summary | No
     columns = (
         sequences.tolist(),
         ring.tolist(),
-        rows[["p_correct", "note"]].tolist(),
+        rows[["p_correct", "note", "kind"]].tolist(),
         timestamps(ring["time"]),
     )
     recent: list[RecentAnswer] = [
         {
             "sequence": sequence,
-            "item_id": _item_name(engine, names, item) or labels[note] or spelled(item),
+            "item_id": _item_name(engine, names, item)
+            or (kind != Kind.ANSWER and labels[note])
+            or spelled(item),
             "skill": skill_names.get(position),
             "score": round(score, 6),
             "p_correct": round(p_correct / _PREDICTION_SCALE, 4),
             "timestamp": when,
         }
-        for sequence, (item, _, score, position), (p_correct, note), when in zip(*columns, strict=True)
+        for sequence, (item, _, score, position), (p_correct, note, kind), when in zip(*columns, strict=True)
     ]
     trails = {
         name: [round(trail[n % len(trail)] / 255, 2) for n in range(max(0, attempts - len(trail)), attempts)]

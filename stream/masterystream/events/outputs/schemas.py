@@ -76,6 +76,13 @@ class MasteryChanged(Header):
     cause: Cause
 
 
+class GoalResults(TypedDict):
+    mastered: list[str]
+    plateaued: list[str]
+    placed: list[str]
+    """Those that a placement test found known, other than the mastered ones."""
+
+
 class StudentErased(Header):
     """All that was known of a student is gone."""
 

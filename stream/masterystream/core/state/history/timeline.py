@@ -35,7 +35,7 @@ def dating_flags(head: Head, time: int, published: int) -> int:
 @kernel
 def has_place(kind: int) -> bool:
     if kind < Kind.READ.value:
-        return not is_amendment(kind) and kind != Kind.RECOMPUTE.value
+        return kind == Kind.ANSWER.value or kind == Kind.SETTING.value
     return kind != Kind.ERASED_ID.value and kind != Kind.CARRIED_ID.value
 
 

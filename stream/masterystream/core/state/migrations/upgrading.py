@@ -120,7 +120,8 @@ def _read_format_1(stored: bytes, pages: Sequence[bytes]) -> Lasting:
         _notices(notices, skills, skill_labels),
         course_labels,
     )
-    return Lasting(head, [*sections, np.frombuffer(start, layout.START_ROW)])
+    groups, goals = np.zeros(0, layout.GROUP), np.zeros(0, layout.GOAL)
+    return Lasting(head, [*sections, np.frombuffer(start, layout.START_ROW), groups, goals])
 
 
 def _marker(old: Any) -> Array:
