@@ -1,7 +1,16 @@
 """Real Kafka and Redis as child processes, for machines without Docker. Standard library only."""
 
-from .kafka import Kafka
+from .kafka import Kafka, KafkaCluster
 from .redis import Redis, ReplicatedRedis, Valkey
 from .server import Server, ServerError, free_port
 
-__all__ = ["Kafka", "Redis", "ReplicatedRedis", "Server", "ServerError", "Valkey", "free_port"]
+__all__ = [
+    "Kafka",
+    "KafkaCluster",
+    "Redis",
+    "ReplicatedRedis",
+    "Server",
+    "ServerError",
+    "Valkey",
+    "free_port",
+]

@@ -1,4 +1,4 @@
-"""One Apache Kafka node, both broker and controller, run from the jars that pom.xml lists."""
+"""Apache Kafka, as one node or as three, run from the jars that pom.xml lists."""
 
 import base64
 import fcntl
@@ -8,8 +8,11 @@ import shutil
 import subprocess
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, Self
 
 from .server import HOST, Server, ServerError, cache_folder, free_port
 
@@ -34,7 +37,19 @@ _ONE_SMALL_NODE = {
     "broker.session.timeout.ms": 3000,
     "broker.heartbeat.interval.ms": 500,
 }
-_QUICK_START = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+_ONE_OF_THREE = {
+    "offsets.topic.replication.factor": 3,
+    "offsets.topic.num.partitions": 3,
+    "transaction.state.log.replication.factor": 3,
+    "transaction.state.log.min.isr": 2,
+    "transaction.state.log.num.partitions": 3,
+    # Kafka's own defaults, since they decide how long a silent broker is waited for.
+    "broker.session.timeout.ms": 9000,
+    "broker.heartbeat.interval.ms": 2000,
+    # Or after a few faults one broker would lead everything.
+    "leader.imbalance.check.interval.seconds": 10,
+}
+_QUICK_START = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
 _FULL_SPEED = ["-Xms2g", "-Xmx2g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"]
 
 
@@ -60,9 +75,11 @@ class Kafka(Server):
     ) -> None:
         super().__init__(port)
         self.full_jit = full_jit
+        self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         self.bootstrap = f"{HOST}:{advertised_port or self.port}"
         # The node talks to itself on listeners of its own, which no proxy or password is in front of.
         own = {"INTERNAL": free_port(), "CONTROLLER": free_port()}
+        self.controller = f"{HOST}:{own['CONTROLLER']}"
         bound = {"PLAINTEXT": self.port, **(listeners or {}), **own}
         self.properties = {
             **_ONE_SMALL_NODE,
@@ -71,7 +88,7 @@ class Kafka(Server):
             "listener.security.protocol.map": ",".join(
                 f"{name}:{'PLAINTEXT' if name in own else name}" for name in bound
             ),
-            "controller.quorum.voters": f"1@{HOST}:{own['CONTROLLER']}",
+            "controller.quorum.voters": f"1@{self.controller}",
             **(properties or {}),
         }
 
@@ -80,10 +97,33 @@ class Kafka(Server):
         (self.folder / settings).write_text("".join(f"{k}={v}\n" for k, v in self.properties.items()))
         jvm = [java(), "-cp", str(jars() / "*"), "-Dorg.slf4j.simpleLogger.showDateTime=true"]
         if not (self.folder / "data").exists():
-            cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            arguments = ["format", f"--cluster-id={cluster_id}", "--config", settings]
+            arguments = ["format", f"--cluster-id={self.cluster_id}", "--config", settings]
             _run([*jvm, *_QUICK_START, "kafka.tools.StorageTool", *arguments], self.folder)
         return [*jvm, *(_FULL_SPEED if self.full_jit else _QUICK_START), "kafka.Kafka", settings]
+
+
+class KafkaCluster(ExitStack):
+    """Three nodes, each of them a broker and a controller. `each` has any further arguments of each node."""
+
+    def __init__(
+        self, properties: Mapping[str, object] | None = None, each: Sequence[Mapping[str, Any]] = ({}, {}, {})
+    ) -> None:
+        super().__init__()
+        self.nodes = [Kafka({**(properties or {}), **_ONE_OF_THREE}, **arguments) for arguments in each]
+        self.bootstrap = ",".join(node.bootstrap for node in self.nodes)
+        voters = ",".join(f"{number}@{node.controller}" for number, node in enumerate(self.nodes, 1))
+        for number, node in enumerate(self.nodes, 1):
+            node.cluster_id = self.nodes[0].cluster_id
+            node.properties |= {"node.id": number, "controller.quorum.voters": voters}
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            for node in self.nodes:
+                stack.callback(node.close)
+            with ThreadPoolExecutor(len(self.nodes)) as threads:  # none is ready until most are up
+                list(threads.map(Kafka.start, self.nodes))
+            self.push(stack.pop_all())
+        return self
 
 
 def jars() -> Path:

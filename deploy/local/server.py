@@ -106,6 +106,12 @@ class Server:
         self._process.wait()
         self._process = None
 
+    def stop(self) -> None:
+        """End it as an operator would, and wait until it has gone."""
+        self._running().terminate()
+        self._running().wait(START_SECONDS)
+        self.kill()
+
     def restart(self) -> None:
         """Crash, then start on the same port and data."""
         self.kill()

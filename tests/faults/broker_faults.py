@@ -5,20 +5,36 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import count
 
+from confluent_kafka.admin import AdminClient
+
+from deploy.local import Kafka
 from masterystream.service.backends.kafka.clients import DEADLINE
 from tests.faults.proxy import is_commit, is_send, writer_of
-from tests.faults.rig import SESSION_SECONDS
+from tests.faults.rig import SESSION_SECONDS, Rig
 
 
 def killed(rig):
-    rig.servers.kafka.restart()
+    rig.random.choice(rig.servers.brokers).restart()
     rig.servers.reconnect()
 
 
 def frozen(rig):
-    rig.servers.kafka.freeze()
+    broker = rig.random.choice(rig.servers.brokers)
+    broker.freeze()
     time.sleep(SESSION_SECONDS + 1)
-    rig.servers.kafka.thaw()
+    broker.thaw()
+
+
+def first_start_before_the_other_brokers(rig):
+    """A broker of its own, set up as one of three, of which the others have never started."""
+    with (
+        Kafka({"offsets.topic.replication.factor": 3}) as lone,
+        Rig(rig.servers, kafka=lone.bootstrap) as new,
+    ):
+        logged = new.log_from_now()
+        new.start()
+        new.until("the worker said why it waits", lambda: "Start the others" in logged())
+        assert AdminClient({"bootstrap.servers": lone.bootstrap}).list_topics(timeout=30).topics == {}
 
 
 def send_too_large(rig):
@@ -73,7 +89,7 @@ def commit_arrives_in_the_next_transaction(rig):
     send = proxy.hold("request", is_second_send)
     commit.drop()
     rig.until("the next batch was half sent", send.caught.is_set)
-    proxy.deliver_late(commit.request)
+    proxy.deliver_late(commit)
     send.release()
 
 
@@ -86,6 +102,7 @@ def _held(rig, part):
 BROKER_FAULTS = {
     "broker killed": killed,
     "broker frozen": frozen,
+    "first start before the other brokers": first_start_before_the_other_brokers,
     "send rejected for its size": send_too_large,
     "send rejected for its time": send_too_late,
     "commit's request dropped": partial(commit_lost, part="request"),

@@ -19,14 +19,16 @@ from masterystream.service.processing.decoding import Decoder
 class Guard(NamedTuple):
     switch_off: Callable[[], None]
     fault: str
+    topic_ids: bool  # false for a guard that matters only where Kafka gives none
+    settings: dict
 
 
 GUARDS: dict[str, Guard] = {}
 
 
-def guard(name, *, fault):
+def guard(name, *, fault, topic_ids=True, **settings):
     def register(switch_off):
-        GUARDS[name] = Guard(switch_off, fault)
+        GUARDS[name] = Guard(switch_off, fault, topic_ids, settings)
 
     return register
 
@@ -139,12 +141,23 @@ def _():
     replace(protocol, "lineage_gap", lambda *_: None)
 
 
-@guard("fingerprints", fault="topic recreated and refilled")
+@guard("topic ids", fault="topic recreated and expired")
+def _():
+    replace(gaps, "_has_another_id", _nothing)
+
+
+@guard("fingerprints", fault="topic recreated and refilled", topic_ids=False)
 def _():
     replace(gaps, "_was_replaced", _nothing)
 
 
-@guard("checking inputs after a pause", fault="topic recreated under frozen workers")
+# A pause that outlasted the session would reopen the partitions, and so check them anyway.
+@guard(
+    "checking inputs after a pause",
+    fault="topic recreated under frozen workers",
+    topic_ids=False,
+    session_timeout=30,
+)
 def _():
     replace(runner, "_AWAY_SECONDS", float("inf"))
 

@@ -114,6 +114,22 @@ def recreated_and_refilled(rig):
         accept_gaps(rig, logged, rig.ends("answers"))
 
 
+def recreated_and_expired(rig):
+    """Filled and expired up to where the workers were, so that only its id shows it to be another."""
+    logged, count, topic = rig.log_from_now(), len(rig.workers), rig.topic("answers")
+    with rig.load.paused():
+        rig.catch_up()
+        rig.stop(*rig.workers)
+        ends, producer = _recreate(rig), rig.load.producer(**{"queue.buffering.max.messages": 0})
+        for number, end in ends.items():
+            for _ in range(end):
+                producer.produce(topic, b"", partition=number)
+        assert not producer.flush(PATIENCE)
+        done(rig.servers.admin.delete_records([TopicPartition(topic, *end) for end in ends.items()]))
+        rig.start(count)
+        accept_gaps(rig, logged, ends)
+
+
 def recreated_under_frozen_workers(rig):
     """For less than a session, so that they go on fetching, but for as long as a worker is sure to notice."""
     logged = rig.log_from_now()
@@ -166,5 +182,6 @@ INPUT_FAULTS = {
     "input expired unread": expired_unread,
     "topic recreated": recreated,
     "topic recreated and refilled": recreated_and_refilled,
+    "topic recreated and expired": recreated_and_expired,
     "topic recreated under frozen workers": recreated_under_frozen_workers,
 }

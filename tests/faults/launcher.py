@@ -16,6 +16,7 @@ from masterystream.cli.main import app
 from masterystream.offline.choices import engine_for
 from masterystream.service import process, worker  # noqa: F401
 from masterystream.service.backends.kafka import producer, reader
+from masterystream.service.backends.kafka.metadata import MetadataRequest
 from masterystream.service.commit import restore
 from masterystream.service.commit.protocol import OwnedPartition
 from masterystream.service.commit.restore import Restore
@@ -24,6 +25,7 @@ from masterystream.service.web.reading import Reader
 from tests.faults.guards import GUARDS, replace
 
 SLOW = "slow"  # while this file is among the traps, it holds the seconds that each answer takes
+NO_TOPIC_IDS = "no topic ids"  # a worker that finds this file asks for metadata as of Kafka before 2.8
 
 # Each step is the moment just before or just after one of the service's functions.
 COMMIT_STEPS = {
@@ -68,6 +70,8 @@ def launch(arguments, settings, log: Path, traps: Path | None, guard_off):
     threading.Thread(target=_end_with_the_suite, daemon=True).start()
     replace(reader, "_RUN_RECORDS", 1000)  # so that even a small restore has a middle
     replace(restore, "_KEYS_PER_WRITE", 1)
+    if (traps / NO_TOPIC_IDS).exists():
+        replace(MetadataRequest, "_CLASSES", MetadataRequest._CLASSES[:1])
     if guard_off:
         GUARDS[guard_off].switch_off()
     for step, (owner, name, when) in (COMMIT_STEPS | RESTORE_STEPS).items():

@@ -65,6 +65,8 @@ class Load:
                 "on_delivery": lambda error, _: self._failures.append(error),
                 "reconnect.backoff.max.ms": 500,
                 "topic.metadata.refresh.interval.ms": 2000,
+                "socket.timeout.ms": 5000,  # so that a frozen broker does not hold the load up for a minute
+                "request.timeout.ms": 5000,
                 "log_level": 0,
                 **settings,
             }

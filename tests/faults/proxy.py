@@ -1,10 +1,11 @@
-"""A loopback proxy in front of the suite's own broker, which can hold up or lose one request or reply."""
+"""A loopback proxy in front of the suite's own brokers, which can hold up or lose one request or reply."""
 
 import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from deploy.local.server import HOST
@@ -39,6 +40,7 @@ class Hold:
     part: Literal["request", "reply"]
     matches: Callable[[bytes], bool]
     request: bytes = b""
+    broker: tuple[str, int] | None = None  # that it was for
     caught: threading.Event = field(default_factory=threading.Event)
     _decided: threading.Event = field(default_factory=threading.Event)
     _dropped: bool = False
@@ -58,43 +60,45 @@ class Hold:
 
 
 class Proxy:
-    def __init__(self, port, broker_port):
-        self._listener = socket.create_server((HOST, port))
-        self._broker = HOST, broker_port
+    def __init__(self, broker_ports):
+        """`broker_ports` has each broker's port under the one to listen on for it."""
+        self._listeners = [socket.create_server((HOST, port)) for port in broker_ports]
         self._hold, self._turn = None, threading.Lock()
-        _in_background(self._accept)
+        for listener, port in zip(self._listeners, broker_ports.values(), strict=True):
+            _in_background(self._accept, listener, (HOST, port))
 
     def hold(self, part, matches=is_commit):
         self._hold = hold = Hold(part, matches)
         return hold
 
-    def deliver_late(self, request):
+    def deliver_late(self, hold):
         """A request whose own connection was cut reaches the broker after all."""
-        with socket.create_connection(self._broker) as broker:
-            broker.sendall(len(request).to_bytes(4) + request)
+        with socket.create_connection(hold.broker) as broker:
+            broker.sendall(len(hold.request).to_bytes(4) + hold.request)
             assert broker.recv(1), "The broker did not answer the late request."
 
     def close(self):
-        _cut(self._listener)
+        for listener in self._listeners:
+            _cut(listener)
 
-    def _accept(self):
+    def _accept(self, listener, address):
         with suppress(OSError):
             while True:
-                client, _ = self._listener.accept()
+                client, _ = listener.accept()
                 try:
-                    broker = socket.create_connection(self._broker)
+                    broker = socket.create_connection(address)
                 except OSError:
                     client.close()
                     continue
                 held_replies = {}  # by correlation id
-                _in_background(_relay, client, broker, self._on_request, held_replies)
+                _in_background(_relay, client, broker, partial(self._on_request, address), held_replies)
                 _in_background(_relay, broker, client, self._on_reply, held_replies)
 
-    def _on_request(self, frame, held_replies):
+    def _on_request(self, address, frame, held_replies):
         with self._turn:
             if not (hold := self._hold) or not hold.matches(frame):
                 return
-            self._hold, hold.request = None, frame
+            self._hold, hold.request, hold.broker = None, frame, address
         if hold.part == "request":
             hold.wait()
         else:

@@ -13,6 +13,7 @@ from pathlib import Path
 from secrets import token_hex
 
 import psutil
+import redis
 from confluent_kafka import ConsumerGroupState, KafkaException
 from confluent_kafka.admin import NewTopic
 
@@ -44,8 +45,8 @@ class Rig:
         self.workers = []
         self.patience = PATIENCE
         settings = {
-            "kafka": servers.kafka.bootstrap,
-            "redis": servers.redis.url,
+            "kafka": servers.proxied,
+            "redis": servers.redis_url,
             "app_id": self.app_id,
             "http_port": 0,
             "session_timeout": SESSION_SECONDS,
@@ -77,7 +78,9 @@ class Rig:
 
     def create_answers_topic(self, partitions):
         name = self.topic("answers")
-        done(self.servers.admin.create_topics([NewTopic(name, partitions, 1)]))
+        replicas = len(self.servers.brokers)
+        topic = NewTopic(name, partitions, replicas, config={"min.insync.replicas": str(min(2, replicas))})
+        done(self.servers.admin.create_topics([topic]))
         self.until("the topic was created", lambda: self.servers.partitions(name) == partitions)
 
     def _launch(self, *arguments):
@@ -151,6 +154,8 @@ class Rig:
                     return result
             except KafkaException:  # the broker may still be coming back
                 self.servers.reconnect()
+            except (redis.ConnectionError, redis.TimeoutError):  # Sentinel may still be choosing a primary
+                pass
             assert time.monotonic() < deadline, f"{self.patience} s passed before {what}."
             assert not watching or all(worker.is_alive() for worker in self.workers), (
                 "A worker ended by itself."
@@ -207,12 +212,20 @@ class Rig:
             self.until("the group settled", self.settled)
             for fault in faults:
                 fault(self)
+                self.await_health()
                 self.load.pulse()
                 self.catch_up()
         self.catch_up()
         self.stop(*self.workers)
         load = self.load
         return oracle.judge(self, engine_for(), load.entries, load.mixed, load.malformed)
+
+    def await_health(self):
+        """Wait until a cluster could stand another fault."""
+        if replicated := self.servers.replicated:
+            self.until("the brokers were in sync", self.servers.are_in_sync)
+            replicated.await_health()
+            self.servers.table.connection_pool.disconnect(inuse_connections=False)
 
     def settled(self):
         """Whether the group's members are the workers that are running, each with its share."""

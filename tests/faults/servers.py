@@ -1,4 +1,4 @@
-"""A broker and a Redis that the suite starts for itself. Workers reach the broker through the proxy."""
+"""Kafka and Redis, which the suite starts for itself. Workers reach the brokers through the proxy."""
 
 from contextlib import ExitStack, contextmanager
 
@@ -11,13 +11,17 @@ from confluent_kafka.admin import (
     ConfigResource,
     OffsetSpec,
 )
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
-from deploy.local import Kafka, Redis, free_port
+from deploy.local import Kafka, KafkaCluster, Redis, ReplicatedRedis, free_port
 from deploy.local.server import HOST
 from tests.faults.proxy import Proxy
 
 PATIENCE = 90  # seconds for anything to happen, on however busy a machine
 
+_REQUEST_SECONDS = 5  # after which a broker may be frozen, and the question is asked again
+_REDIS = "--rdbcompression", "no"
 _BROKER = {
     "listener.security.protocol.map": ",".join(
         f"{name}:PLAINTEXT" for name in ("PLAINTEXT", "DIRECT", "INTERNAL", "CONTROLLER")
@@ -31,34 +35,65 @@ _BROKER = {
 
 
 class Servers(ExitStack):
+    """One broker and one Redis, or with `cluster`, three brokers and a Redis with a replica and Sentinel."""
+
+    def __init__(self, *, cluster=False):
+        super().__init__()
+        self._is_cluster, self.replicated = cluster, None
+
     def __enter__(self):
-        proxied, direct = free_port(), free_port()
+        ports = {free_port(): free_port() for _ in range(3 if self._is_cluster else 1)}  # proxied and direct
+        each = [
+            {"listeners": {"DIRECT": direct}, "advertised_port": proxied} for proxied, direct in ports.items()
+        ]
         with ExitStack() as stack:
-            self.redis = stack.enter_context(Redis("--rdbcompression", "no"))
-            self.kafka = stack.enter_context(
-                Kafka(_BROKER, listeners={"DIRECT": direct}, advertised_port=proxied)
-            )
-            self.proxy = Proxy(proxied, self.kafka.port)
+            if self._is_cluster:
+                self.replicated = stack.enter_context(ReplicatedRedis(*_REDIS))
+                self.brokers = stack.enter_context(KafkaCluster(_BROKER, each)).nodes
+                sentinels = [(HOST, sentinel.port) for sentinel in self.replicated.sentinels]
+                patient = {"socket_timeout": 3, "retry": Retry(NoBackoff(), 1)}
+                self.table = redis.Sentinel(sentinels, **patient).master_for(self.replicated.name)
+            else:
+                self._redis = stack.enter_context(Redis(*_REDIS))
+                self.brokers = [stack.enter_context(Kafka(_BROKER, **each[0]))]
+                self.table = redis.Redis.from_url(self._redis.url)
+            self.proxy = Proxy({port: broker.port for port, broker in zip(ports, self.brokers, strict=True)})
             stack.callback(self.proxy.close)
             self.push(stack.pop_all())
-        self.direct = f"{HOST}:{direct}"
+        self.proxied = ",".join(broker.bootstrap for broker in self.brokers)
+        self.direct = ",".join(f"{HOST}:{port}" for port in ports.values())
+        self.redis_url = (self.replicated or self._redis).url
         self._client = {"bootstrap.servers": self.direct, "reconnect.backoff.max.ms": 500, "log_level": 0}
         self.reconnect()
-        self.table = redis.Redis.from_url(self.redis.url)
         return self
+
+    @property
+    def redis(self):
+        """The primary."""
+        return self.replicated.primary if self.replicated else self._redis
+
+    def are_in_sync(self):
+        """Whether every broker is up, and holds all that it should."""
+        listed = self.admin.list_topics(timeout=_REQUEST_SECONDS)
+        partitions = [each for topic in listed.topics.values() for each in topic.partitions.values()]
+        return len(listed.brokers) == len(self.brokers) and all(
+            len(each.isrs) == len(each.replicas) for each in partitions
+        )
 
     def reconnect(self):
         """librdkafka's admin client does not always find a lone broker again once it has been away."""
         self.admin = AdminClient(self._client)
 
     def partitions(self, topic):
-        listed = self.admin.list_topics(timeout=PATIENCE).topics
+        listed = self.admin.list_topics(timeout=_REQUEST_SECONDS).topics
         return len(listed[topic].partitions) if topic in listed else 0
 
     def ends(self, topic):
         """Each partition's end, past any open transaction."""
         wanted = {TopicPartition(topic, n): OffsetSpec.latest() for n in range(self.partitions(topic))}
-        found = self.admin.list_offsets(wanted, isolation_level=IsolationLevel.READ_UNCOMMITTED)
+        found = self.admin.list_offsets(
+            wanted, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=_REQUEST_SECONDS
+        )
         return {place.partition: future.result().offset for place, future in found.items()}
 
     def read(self, topic, starts=None):
@@ -111,8 +146,12 @@ class Servers(ExitStack):
 
     def restart_redis(self):
         """From the last SAVE if there was one, which is then used up."""
-        self.redis.restart()
-        (self.redis.folder / "dump.rdb").unlink(missing_ok=True)
+        node = self.redis
+        if self.replicated:
+            self.replicated.restart(node)
+        else:
+            node.restart()
+        (node.folder / "dump.rdb").unlink(missing_ok=True)
         self.table.connection_pool.disconnect()
 
 

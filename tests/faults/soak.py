@@ -10,66 +10,109 @@ import sys
 import time
 import traceback
 from collections import Counter
+from contextlib import ExitStack
 from itertools import count, islice
 
-from tests.faults.catalogue import FAULTS
+from tests.faults.catalogue import CLUSTER_FAULTS, FAULTS
+from tests.faults.delays import Delays
 from tests.faults.rig import TINY_CACHE_MB, Rig
 from tests.faults.servers import Servers
 
-FAULTS_A_ROUND, RECORDS_A_ROUND = 8, 200_000
+FAULTS_PER_ROUND, RECORDS_PER_ROUND = 8, 200_000
+
+
+class Soak:
+    def __init__(self, options, faults):
+        self.options, self.faults = options, faults
+        self.random = random.Random(options.seed)
+        self.injected, self.found, self.delays = Counter(), Counter(), {}
+        self.records = self.rounds = self.failed = 0
+        self._deck = (name for _ in count() for name in self.random.sample([*faults], len(faults)))
+        self._deadline = time.monotonic() + 60 * options.minutes
+
+    def is_over(self, unjudged=0):
+        options = self.options
+        return (
+            time.monotonic() > self._deadline
+            and self.injected.total() >= options.faults
+            and self.records + unjudged >= options.records
+        )
+
+    def run(self):
+        while not self.is_over():
+            with Servers(cluster=self.options.cluster) as servers:
+                # A round that failed may have left a server down, so the next gets new ones.
+                while not self.is_over() and self._round(servers):
+                    pass
+
+    def _round(self, servers):
+        self.rounds += 1
+        seed, workers = self.random.random(), self.random.choice([2, 2, 3])
+        cache_mb = self.random.choice([TINY_CACHE_MB, TINY_CACHE_MB, 512])
+        print(f"Round {self.rounds}: {workers} workers with caches of {cache_mb} MB", flush=True)
+        try:
+            with (
+                Rig(servers, seed, students=5000, rate=self.options.rate, cache_mb=cache_mb) as rig,
+                ExitStack() as stack,
+            ):
+                verdict = rig.run(self._faults_of_a_round(rig, stack), workers)
+                self.records += verdict.answers
+                self.found += verdict.found
+                verdict.check()
+        except Exception:
+            traceback.print_exc()
+            self.failed += 1
+            return False
+        print(f"  {verdict.answers:,} records, as the replay has them", flush=True)
+        return True
+
+    def _faults_of_a_round(self, rig, stack):
+        delays = stack.enter_context(Delays(rig).watching())
+        for name in islice(self._deck, FAULTS_PER_ROUND):
+            self.injected[name] += 1
+            print(f"  {time.strftime('%X')} {name}", end="", flush=True)
+            yield self.faults[name]  # the rig asks for the next once the workers have recovered
+            delay = delays.take_worst()
+            self.delays[name] = max(delay, self.delays.get(name, 0))
+            print(f": {delay:.1f} s", flush=True)
+            if self.is_over(len(rig.load.entries)) or len(rig.load.entries) > RECORDS_PER_ROUND:
+                return
+
+    def report(self):
+        print("\n times  worst delay  fault")
+        for name in self.faults:
+            delay = f"{self.delays[name]:.1f} s" if name in self.delays else ""
+            print(f"{self.injected[name]:6}  {delay:>11}  {name}")
+        lost, doubled = self.found.pop("lost", 0), self.found.pop("doubled", 0)
+        print(
+            f"\n{self.injected.total()} faults over {self.records:,} records in {self.rounds} rounds, "
+            f"of which {self.failed} failed.\n"
+            f"Lost: {lost}. Doubled: {doubled}. Otherwise wrong: {self.found.total()}."
+        )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--minutes", type=float, default=10, help="at least")
+    parser.add_argument("--faults", type=int, default=1, help="at least")
+    parser.add_argument("--records", type=int, default=0, help="at least")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rate", type=int, default=6000, help="records a second")
-    parser.add_argument("--only", default="", metavar="TEXT", help="the faults whose names hold this")
+    parser.add_argument("--cluster", action="store_true", help="on three brokers, and Redis under Sentinel")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], metavar="TEXT", help="the faults whose names hold one"
+    )
     options = parser.parse_args()
-    if not (names := [name for name in FAULTS if options.only in name]):
-        parser.error(f"No fault's name holds {options.only!r}. They are: {', '.join(FAULTS)}.")
+    known = FAULTS | CLUSTER_FAULTS if options.cluster else FAULTS
+    if not (faults := {name: known[name] for name in known if any(text in name for text in options.only)}):
+        parser.error(f"No fault's name holds that. They are: {', '.join(known)}.")
 
-    choice = random.Random(options.seed)
-    deck = (name for _ in count() for name in choice.sample(names, len(names)))
-    deadline = time.monotonic() + 60 * options.minutes
-    injected, found, answers, failed = Counter(), Counter(), 0, 0
-
-    def faults(rig):
-        for name in islice(deck, FAULTS_A_ROUND):
-            injected[name] += 1
-            print(f"  {time.strftime('%X')} {name}", flush=True)
-            yield FAULTS[name]
-            if time.monotonic() > deadline or len(rig.load.entries) > RECORDS_A_ROUND:
-                return
-
-    with Servers() as servers:
-        for number in count(1):
-            seed, workers = choice.random(), choice.choice([2, 2, 3])
-            cache_mb = choice.choice([TINY_CACHE_MB, TINY_CACHE_MB, 512])
-            print(f"Round {number}: {workers} workers with caches of {cache_mb} MB", flush=True)
-            try:
-                with Rig(servers, seed, students=5000, rate=options.rate, cache_mb=cache_mb) as rig:
-                    verdict = rig.run(faults(rig), workers)
-                    answers += verdict.answers
-                    found += verdict.found
-                    verdict.check()
-                print(f"  {verdict.answers:,} answers, as the replay has them", flush=True)
-            except Exception:
-                traceback.print_exc()
-                failed += 1
-            if time.monotonic() > deadline:
-                break
-
-    print()
-    for name in names:
-        print(f"{injected[name]:6}  {name}")
-    print(
-        f"\n{injected.total()} faults over {answers:,} answers in {number} rounds, of which {failed} failed."
-    )
-    print(
-        f"Lost: {found.pop('lost', 0)}. Doubled: {found.pop('doubled', 0)}. Otherwise wrong: {found.total()}."
-    )
-    return 1 if failed else 0
+    soak = Soak(options, faults)
+    try:
+        soak.run()
+    finally:  # so that an interrupted soak gives its figures too
+        soak.report()
+    return 1 if soak.failed else 0
 
 
 if __name__ == "__main__":

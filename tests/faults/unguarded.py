@@ -8,16 +8,19 @@ import sys
 
 from tests.faults.catalogue import FAULTS
 from tests.faults.guards import GUARDS
+from tests.faults.launcher import NO_TOPIC_IDS
 from tests.faults.rig import Rig
 from tests.faults.servers import Servers
 
 
-def failure(servers, fault, guard_off, patience):
+def failure(servers, guard, guard_off, patience):
     """What went wrong, or None."""
     try:
-        with Rig(servers, guard_off=guard_off) as rig:
+        with Rig(servers, guard_off=guard_off, **guard.settings) as rig:
+            if not guard.topic_ids:
+                (rig.traps / NO_TOPIC_IDS).touch()
             rig.patience = patience
-            rig.run([FAULTS[fault]]).check()
+            rig.run([FAULTS[guard.fault]]).check()
     except AssertionError as error:
         return str(error).splitlines()[0]
     return None
@@ -34,13 +37,13 @@ def main():
     unproved = 0
     with Servers() as servers:
         for name in options.guards or GUARDS:
-            fault = GUARDS[name].fault
-            if guarded := failure(servers, fault, None, options.patience):
+            guard = GUARDS[name]
+            if guarded := failure(servers, guard, None, options.patience):
                 outcome = f"FAILS WITH THE GUARD ON: {guarded}"
             else:
-                outcome = failure(servers, fault, name, options.patience)
+                outcome = failure(servers, guard, name, options.patience)
             unproved += bool(guarded or not outcome)
-            print(f"{name} | {fault} | {outcome or 'NOT CAUGHT'}", flush=True)
+            print(f"{name} | {guard.fault} | {outcome or 'NOT CAUGHT'}", flush=True)
     return 1 if unproved else 0
 
 

@@ -1,7 +1,12 @@
 """What can happen to a worker."""
 
 import signal
+import socket
+from contextlib import ExitStack, suppress
 from functools import partial
+from urllib.request import urlopen
+
+import psutil
 
 from tests.faults.launcher import (
     BEFORE_NAMING_ITS_SHARED_PRODUCER,
@@ -99,6 +104,30 @@ def too_slow_for_a_backlog(rig):
         flag.unlink()
 
 
+def half_sent_requests(rig):
+    """More of them than the worker may have files open."""
+    worker, files = psutil.Process(rig.any_worker().pid), psutil.RLIMIT_NOFILE
+    listeners = rig.until(
+        "it listened", lambda: [each for each in worker.net_connections() if each.status == "LISTEN"]
+    )
+    address, (soft, hard) = tuple(listeners[0].laddr), worker.rlimit(files)
+    psutil.Process().rlimit(files, (hard, hard))
+    worker.rlimit(files, (1024, hard))
+    with ExitStack() as stack:
+        connections = [
+            stack.enter_context(socket.create_connection(address, rig.patience)) for _ in range(1100)
+        ]
+        for connection in connections:
+            with suppress(ConnectionError):
+                connection.sendall(b"GET /v1/courses HTTP/1.1\r\nHost: localhost\r\n")
+        with urlopen(f"http://{address[0]}:{address[1]}/health/live", timeout=rig.patience) as reply:
+            assert reply.status == 200
+        for connection in connections:
+            with suppress(ConnectionError):
+                assert connection.recv(1) == b""
+    worker.rlimit(files, (soft, hard))
+
+
 def joins_and_leaves(rig):
     rig.start()
     rig.until("the new worker joined", rig.settled)
@@ -121,5 +150,6 @@ WORKER_FAULTS = {
     "worker frozen before naming its shared producer": frozen_before_naming_its_shared_producer,
     "worker frozen in the middle of a restore": frozen_in_a_restore,
     "workers too slow for a backlog": too_slow_for_a_backlog,
+    "1,100 half-sent requests": half_sent_requests,
     "a worker joins and one leaves": joins_and_leaves,
 }

@@ -8,7 +8,7 @@ import pytest
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import TopicAuthorizationFailedError
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy as PythonBuilder
-from confluent_kafka import Consumer
+from confluent_kafka import Consumer, Producer
 from confluent_kafka import TopicPartition as Assigned
 from confluent_kafka.admin import AdminClient, NewTopic
 
@@ -20,6 +20,7 @@ from masterystream.service.backends.kafka.admin import Admin
 from masterystream.service.backends.log import TopicPartition
 from masterystream.service.commit.gaps import accept_gaps
 from masterystream.service.ops.doctor import examine_servers, partitions
+from masterystream.service.processing import runner
 from masterystream.service.settings import Settings
 from tests.service.live import answers, until
 
@@ -137,6 +138,29 @@ async def test_a_header_name_that_is_not_utf_8_is_named_and_the_remedy_loses_not
         await real.put(0, *saved)
         await real.expect_replay(entries[:13] + entries[50:] + entries[13:50])
         assert await found(settings) == []
+
+
+async def test_a_topic_that_is_recreated_and_refilled_under_a_worker_is_known_by_its_id(real, monkeypatch):
+    entries, topic = answers(40), real.settings.topics.answers
+    monkeypatch.setattr(runner, "_AWAY_SECONDS", float("inf"))  # as if it took no time
+    admin = AdminClient({"bootstrap.servers": real.settings.kafka})
+    async with real.worker(partitions=1) as worker:
+        await real.count(entries[:10])
+        admin.delete_topics([topic])[topic].result()  # the worker's loop is held, and sees no empty topic
+        create(real.settings, topic, 1, {})
+        producer = Producer({"bootstrap.servers": real.settings.kafka})
+        for entry in entries[10:]:
+            producer.produce(topic, encode_entry(entry))
+        assert not producer.flush(60)
+
+        async def has_stopped():
+            return any("another topic id" in each for each in worker.consumer.problems())
+
+        await until(has_stopped)
+        await problem(real.settings, "another topic id")
+        await accept_gaps(real.log, real.table, real.settings, 0)
+        beliefs = await real.expect("beliefs", len(entries))
+    assert sorted(each["answer_id"] for each in beliefs) == sorted(entry.event_id for entry in entries)
 
 
 async def test_a_state_topic_that_is_seldom_compacted(real):
