@@ -21,6 +21,7 @@ from masterystream.events.inputs.records import parse_fields
 from masterystream.events.inputs.values import microseconds
 from masterystream.events.outputs import views
 from masterystream.events.outputs.builders import Source, as_dicts
+from masterystream.events.outputs.history import PastRecord, page
 from masterystream.events.outputs.schemas import Event, Task
 from masterystream.events.outputs.table import events_of
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
@@ -73,6 +74,12 @@ class Tracer:
         """What is known of a student as of `now`, or of their last answer. None if nothing is."""
         with self._lock:
             return views.belief(self._engine, self._students, checked_id(student_id), _microseconds(now))
+
+    def history(self, student_id: str | int) -> list[PastRecord]:
+        """A student's records in order of arrival, each with what became of it."""
+        with self._lock:
+            found = page(self._engine, self._students, checked_id(student_id))
+        return found["records"] if found else []
 
     def next_tasks(
         self,

@@ -167,7 +167,10 @@ def test_an_exported_history_is_the_same_records(seed):
         replace(each, student_id="s") for each in mixed_entries(seed, 200) if each.kind != Kind.ERASURE
     ]
     run = ended("adaptive", entries)[0]
-    exported = history.entries_of(run.engine, run.students, "s", history.record_rows(run.students.view("s")))
+    student = run.students.view("s")
+    exported = history.entries_of(
+        run.engine, run.students, "s", student.history[history.record_numbers(student)]
+    )
     assert set(run.outcomes(exported)) == {Outcome.DUPLICATE}
     copy = ended("adaptive", exported)[0]
     assert copy.belief() == run.belief()

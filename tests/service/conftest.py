@@ -1,8 +1,11 @@
+import asyncio
 import uuid
 
 import pytest
+from typer.testing import CliRunner
 
 from deploy.local import Valkey
+from masterystream.cli.main import app
 from masterystream.service.backends.connections import kafka_log, redis_table
 from masterystream.service.backends.memory import MemoryLog, MemoryTable
 from masterystream.service.settings import Settings
@@ -16,7 +19,9 @@ def app_id():
 
 @pytest.fixture
 def real_settings(services, app_id):
-    return Settings(kafka=services.kafka, redis=services.redis, app_id=app_id, partitions=3, http_port=0)
+    return Settings(
+        kafka=services.kafka, redis=services.redis, app_id=app_id, partitions=3, http_port=0, learn=False
+    )
 
 
 @pytest.fixture(params=["memory", "kafka"])
@@ -58,7 +63,7 @@ async def table(table_settings):
 @pytest.fixture
 def memory(app_id):
     """Its addresses are never used."""
-    return Live(Settings(app_id=app_id, partitions=3, http_port=0), MemoryLog(), MemoryTable())
+    return Live(Settings(app_id=app_id, partitions=3, http_port=0, learn=False), MemoryLog(), MemoryTable())
 
 
 @pytest.fixture
@@ -70,3 +75,30 @@ async def real(real_settings):
 @pytest.fixture(params=["memory", "real"])
 def live(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def environment(services, app_id):
+    values = {
+        "KAFKA": services.kafka,
+        "REDIS": services.redis,
+        "APP_ID": app_id,
+        "PARTITIONS": "3",
+        "HTTP_PORT": "0",
+        "LEARN": "false",
+    }
+    return {f"MASTERYSTREAM_{name}": value for name, value in values.items()}
+
+
+@pytest.fixture
+def command(environment, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    async def run(*arguments, status=0):
+        result = await asyncio.to_thread(
+            CliRunner().invoke, app, arguments, env=environment, catch_exceptions=False
+        )
+        assert result.exit_code == status, result.output
+        return result
+
+    return run

@@ -12,6 +12,7 @@ from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import Entry
 from masterystream.core.models.model import Model
+from masterystream.events.inputs.parser import encode_entry
 from masterystream.events.outputs.builders import Source, as_dicts
 from masterystream.events.outputs.table import events_of
 from masterystream.service.backends.log import TopicPartition
@@ -42,7 +43,7 @@ def answers(count, students=9, first=0):
 def by_student(events):
     grouped = defaultdict(list)
     for event in events:
-        topic = event["type"] if event["type"] in ("belief.updated", "task.recommended") else "mastery"
+        topic = event["type"] if event["type"].startswith(("belief.", "task.")) else "mastery"
         grouped[event["student_id"], topic].append(event)
     return dict(grouped)
 
@@ -51,6 +52,14 @@ def replayed(entries, using=None):
     using, batch = using or engine(), Batch.of(entries)
     source = Source(batch, using.step(using.new_students(), batch), using)
     return by_student(as_dicts(events_of(source)))
+
+
+def save(path, entries):
+    path.write_bytes(b"\n".join(map(encode_entry, entries)))
+
+
+def events_in(*paths):
+    return by_student(orjson.loads(line) for path in paths for line in path.read_text().splitlines())
 
 
 async def until(condition, seconds=60):

@@ -10,48 +10,8 @@ import sys
 import polars as pl
 import pytest
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from typer.testing import CliRunner
 
-from masterystream.cli.main import app
-from masterystream.core.engine import Engine
-from masterystream.core.inputs.entry import NO_TIME
-from masterystream.events.inputs.parser import encode_entry
-from masterystream.service.backends.log import home_of
-from tests.service.live import answer, answers, by_student, engine, replayed
-
-
-@pytest.fixture
-def environment(services, app_id):
-    values = {
-        "KAFKA": services.kafka,
-        "REDIS": services.redis,
-        "APP_ID": app_id,
-        "PARTITIONS": "3",
-        "HTTP_PORT": "0",
-    }
-    return {f"MASTERYSTREAM_{name}": value for name, value in values.items()}
-
-
-@pytest.fixture
-def command(environment, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    async def run(*arguments, status=0):
-        result = await asyncio.to_thread(
-            CliRunner().invoke, app, arguments, env=environment, catch_exceptions=False
-        )
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
-
-
-def save(path, entries):
-    path.write_bytes(b"\n".join(map(encode_entry, entries)))
-
-
-def events_in(*paths):
-    return by_student(json.loads(line) for path in paths for line in path.read_text().splitlines())
+from tests.service.live import answer, answers, engine, events_in, replayed, save
 
 
 async def test_a_published_log_gives_replays_events_once_and_the_worker_stops_cleanly(
@@ -84,31 +44,6 @@ async def test_a_published_log_gives_replays_events_once_and_the_worker_stops_cl
     assert pl.read_parquet(tmp_path / "beliefs.parquet").height == 400
 
 
-async def test_a_dump_of_answers_replays_to_the_live_events_in_every_format(command, real, tmp_path):
-    plain = Engine(engine().model)
-    save(tmp_path / "history.jsonl", answers(150))
-    await command("publish", "history.jsonl", "--backfill")
-    awkward = [answer("=1+1", 5), answer("=1+1", 2), answer("007", 1, time=NO_TIME), answer("s1", 0)]
-    async with real.worker(plain):
-        await real.count(answers(100, first=150) + awkward)
-        await real.put(0, b"not json")
-        await command("erase", "s2")
-        # A student whose answers are on two partitions.
-        await real.put((home_of("roamer", 3) + 1) % 3, encode_entry(answer("roamer", 0)))
-        await real.expect("beliefs", 255)
-        await real.count([answer("roamer", 1, score=0.0), answer("s2", 999)])
-        await real.expect("beliefs", 256)
-        await real.expect("recommendations", 106)
-        await real.expect("dead-letters", 2)
-    for extension in ("jsonl", "csv", "parquet"):
-        dumped = await command("dump", "answers", "-o", f"answers.{extension}")
-        assert "invalid: 1" in dumped.stderr
-        await command("replay", f"answers.{extension}", "-o", "replayed.jsonl")
-        assert events_in(tmp_path / "replayed.jsonl") == await real.events()
-    await command("dump", "dead-letters", "-o", "letters.csv")
-    assert set(pl.read_csv(tmp_path / "letters.csv")["cause"]) == {"not_json", "student_erased"}
-
-
 async def test_export_shows_a_student_until_they_are_erased(command, real):
     entries = [answer("a/b é", n, item=n % 2) for n in range(12)]
     async with real.worker(engine("bkt")):
@@ -127,7 +62,6 @@ async def test_doctor_names_each_fault_with_its_fix(command, real, services, app
     assert "Start a worker" in (await command("doctor")).stdout
     async with real.worker() as worker:
         await worker.ready()
-    assert "--app-id" in (await command("doctor", "--model", "bkt", status=1)).stdout
 
     admin = AIOKafkaAdminClient(bootstrap_servers=services.kafka)
     await admin.start()

@@ -31,7 +31,7 @@ def _impatient(monkeypatch):
 
 
 async def found(settings, level="problem"):
-    return [finding.text async for finding in examine_servers(settings, None) if finding.level == level]
+    return [finding.text async for finding in examine_servers(settings) if finding.level == level]
 
 
 async def problem(settings, text):

@@ -1,16 +1,12 @@
 """What an operator does to a running app, and what the app says about it."""
 
 import asyncio
-from dataclasses import replace
 
 import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from masterystream.core.catalog.catalog import Catalog
-from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
-from masterystream.core.models.model import Model
 from masterystream.events.inputs.parser import encode_entry
 from masterystream.service.backends.log import TopicPartition, home_of
 from masterystream.service.backends.memory import MemoryTable
@@ -18,7 +14,7 @@ from masterystream.service.backends.redis_table import RedisTable
 from masterystream.service.commit import protocol
 from masterystream.service.commit.gaps import accept_gaps
 from masterystream.service.processing import agent, consumer, runner, work
-from tests.service.live import CATALOG, Live, answer, answers, engine, replayed, until
+from tests.service.live import Live, answer, answers, engine, replayed, until
 
 
 async def get(worker, path):
@@ -41,7 +37,12 @@ async def test_outputs_that_are_off_have_no_topic_and_change_no_state(memory):
     async with memory.worker(outputs=()):
         await memory.count(entries[:100])
         await memory.put(0, b"bad")
-    assert {topic.split(".")[-1] for topic in memory.log.topics} == {"answers", "forwarded", "state"}
+    assert {topic.split(".")[-1] for topic in memory.log.topics} == {
+        "answers",
+        "config",
+        "forwarded",
+        "state",
+    }
     async with memory.worker(outputs=("beliefs",)):
         await memory.count(entries[100:])
     expected = {event["id"]: event for events in replayed(entries).values() for event in events}
@@ -147,16 +148,13 @@ async def test_a_state_topic_that_expires_is_refused(memory):
             pass
 
 
-async def test_another_kind_of_model_is_refused_and_runs_in_shadow_as_the_message_says(live):
+async def test_a_second_app_runs_another_model_in_shadow(live):
     entries, settings = answers(100), live.settings
-    async with live.worker() as first:
+    async with live.worker():
         await live.count(entries[:50])
-        await first.ready()
-        with pytest.raises(MasteryError, match="second app") as refusal:
-            async with live.worker(engine("bkt")):
-                pass
-        _, app_id, _, topic = str(refusal.value).removesuffix(".").split()[-4:]
-        changed = settings.model_copy(update={"app_id": app_id, "answers_topic": topic})
+        changed = settings.model_copy(
+            update={"app_id": f"{settings.app_id}-bkt", "answers_topic": settings.topics.answers}
+        )
         in_memory = isinstance(live.table, MemoryTable)
         shadow = Live(
             changed, live.log, MemoryTable() if in_memory else RedisTable(live.table.client, changed)
@@ -167,33 +165,17 @@ async def test_another_kind_of_model_is_refused_and_runs_in_shadow_as_the_messag
             await live.expect_replay(entries)
 
 
-async def test_a_refitted_model_and_a_new_catalog_take_over_by_a_rolling_restart(real):
-    entries, prior = answers(300), Model.prior()
-    skills = prior.skills.copy()
-    for field in skills.dtype.names:
-        skills[field] = skills[field] * 0.9
-    refitted = Engine(replace(prior, skills=skills), Catalog(CATALOG.items[:9]))
-    old = real.worker()
-    await old.__aenter__()
-    await real.count(entries[:100])
-    async with real.worker(refitted) as new:
-        await new.ready()
-        await real.count(entries[100:200])
-        await old.__aexit__(None, None, None)
-        await real.count(entries[200:])
-    beliefs = await real.expect("beliefs", 300)
-    expected = {event["id"]: event for events in replayed(entries).values() for event in events}
-    for event in beliefs:
-        assert event["sequence"] == expected[event["id"]]["sequence"]
-        assert event["skills"][0]["attempts"] == expected[event["id"]]["skills"][0]["attempts"]
-    models = [event["model"] for event in sorted(beliefs, key=lambda event: int(event["answer_id"][1:]))]
-    digests = prior.digest, refitted.model.digest
-    assert (set(models[:100]), set(models[100:200]), set(models[200:])) == (
-        {digests[0]},
-        {*digests},
-        {digests[1]},
-    )
-    assert len(beliefs) == 300
+async def test_another_kind_of_model_takes_over_as_if_it_had_always_run(live):
+    entries = answers(200)
+    async with live.worker():
+        await live.count(entries[:100])
+    async with live.worker(engine("bkt")):
+        await live.count(entries[100:])
+        assert (await live.store.checkpoint(0)).model == "bkt"
+    later = {entry.event_id for entry in entries[100:]}
+    due = {event["id"]: event for events in replayed(entries, engine("bkt")).values() for event in events}
+    found = [event for event in await live.expect("beliefs", 200) if event["answer_id"] in later]
+    assert found == [due[event["id"]] for event in found] != []
 
 
 async def test_metrics_count_what_happened_and_name_no_student(memory):
@@ -210,7 +192,7 @@ async def test_metrics_count_what_happened_and_name_no_student(memory):
     }
     beliefs = await memory.read("beliefs")
     assert (values["answers_total", "counted"], values["answers_total", "duplicate"]) == (101, 7)
-    assert (values["dead_letters_total", "not_json"], values["dead_letters_total", "too_late"]) == (1, 0)
+    assert (values["dead_letters_total", "not_json"], values["dead_letters_total", "conflict"]) == (1, 0)
     assert values["unknown_items_total",] == 1
     assert values["score_total",] == sum(event["score"] for event in beliefs)
     assert values["predicted_total",] == pytest.approx(sum(event["p_correct"] for event in beliefs))

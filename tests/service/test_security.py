@@ -109,7 +109,7 @@ async def assert_it_runs(settings):
             async with live.worker():
                 await live.count(some)
         await live.expect_replay(entries)
-    findings = [finding async for finding in examine_servers(settings, None)]
+    findings = [finding async for finding in examine_servers(settings)]
     assert [finding for finding in findings if finding.level == "problem"] == []
     return findings
 
@@ -188,7 +188,7 @@ async def test_doctor_finds_an_evicting_node(cluster, real_settings):
     url, nodes = cluster
     nodes[2].config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
     settings = Settings(kafka=real_settings.kafka, redis=url, app_id=real_settings.app_id)
-    problems = [text async for level, text in examine_servers(settings, None) if level == "problem"]
+    problems = [text async for level, text in examine_servers(settings) if level == "problem"]
     assert len(problems) == 1
     assert "noeviction" in problems[0]
 

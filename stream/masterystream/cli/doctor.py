@@ -20,14 +20,12 @@ def doctor(choices: Choices, servers: Servers) -> None:
         typer.echo(f"{finding.level:<8} {finding.text}")
 
     async def examine() -> None:
-        engine = None
         try:
-            engine = choices.engine()
-            for finding in examine_engine(engine):
+            for finding in examine_engine(choices.engine()):
                 show(finding)
         except (MasteryError, OSError) as error:
             show(Finding("problem", str(error)))
-        async for finding in examine_servers(settings, engine):
+        async for finding in examine_servers(settings):
             show(finding)
 
     run(examine())

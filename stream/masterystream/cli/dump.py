@@ -13,6 +13,7 @@ from masterystream.core.errors import MasteryError
 
 if TYPE_CHECKING:
     from masterystream.service.backends.log import Record
+    from masterystream.service.ops.erased import Erased
 
 _NAMES = "answers, beliefs, mastery, recommendations or dead-letters"
 
@@ -24,10 +25,11 @@ def dump(
         Path, typer.Option("--output", "-o", help="A .jsonl, .csv or .parquet file; - is standard output.")
     ] = Path("-"),
 ) -> None:
-    """Save a topic's committed events so far. A dump of answers replays to the live events."""
+    """Save a topic's committed events, less erased students'. Dumped answers replay to the live events."""
     from masterystream.offline.writing import writing
     from masterystream.service.backends.connections import kafka_log, run
     from masterystream.service.ops.dump import extent, merged
+    from masterystream.service.ops.erased import Erased
 
     settings = broker.settings()
     tables = _columns_by_role()
@@ -40,15 +42,17 @@ def dump(
         with writing(output, tables[role]) as writer:
             async with kafka_log(settings) as log:
                 bounds = await extent(log, name)
+                erased = await Erased.read(log, settings.topics.state)  # afterwards, so that it misses none
                 with progress("Dumping", sum(end - start for start, end in bounds.values())) as advance:
                     async for records in merged(log, bounds):
-                        writer.write_rows(rows_in(records, counts))
+                        writer.write_rows(rows_in(records, erased, counts))
                         counts["records"] += len(records)
                         advance(len(records))
 
     run(save())
-    invalid = f" Left out as invalid: {counts['invalid']:,}." if counts["invalid"] else ""
-    say(f"Read {counts['records']:,} records of {name}.{invalid}")
+    read = counts.pop("records", 0)
+    left_out = "".join(f" Left out as {why}: {count:,}." for why, count in counts.items())
+    say(f"Read {read:,} records of {name}.{left_out}")
 
 
 def _columns_by_role() -> dict[str, Any]:
@@ -64,23 +68,26 @@ def _columns_by_role() -> dict[str, Any]:
     }
 
 
-def _answers(records: list["Record"], counts: Counter[str]) -> Iterator[dict[str, Any]]:
+def _answers(records: list["Record"], erased: "Erased", counts: Counter[str]) -> Iterator[dict[str, Any]]:
     from masterystream.events.inputs.dumps import dump_row
     from masterystream.events.inputs.records import Fault, Rejected
-    from masterystream.service.processing.decoding import entries_in
+    from masterystream.service.processing.decoding import entries_in, published_at
 
     for record in records:
         faults: list[Fault] = []
         try:
             for entry in entries_in(record, faults):
-                yield dump_row(entry, record.partition, record.offset)
+                if kept := erased.what_stays(entry):
+                    yield dump_row(kept, record.partition, record.offset, published_at(record))
+                else:
+                    counts["erased"] += 1
         except Rejected:
             counts["invalid"] += 1
         if faults:
             counts["invalid"] += 1
 
 
-def _events(records: list["Record"], counts: Counter[str]) -> Iterator[dict[str, Any]]:
+def _events(records: list["Record"], erased: "Erased", counts: Counter[str]) -> Iterator[dict[str, Any]]:
     import orjson
 
     for record in records:
@@ -88,7 +95,9 @@ def _events(records: list["Record"], counts: Counter[str]) -> Iterator[dict[str,
             event = orjson.loads(record.value or b"")
         except ValueError:
             event = None
-        if isinstance(event, dict):
-            yield event
-        else:
+        if not isinstance(event, dict):
             counts["invalid"] += 1
+        elif erased.covers_event(event) or erased.covers_letter(event):
+            counts["erased"] += 1
+        else:
+            yield event

@@ -1,45 +1,77 @@
 """`masterystream export`."""
 
 import json
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from masterystream.cli.console import say
-from masterystream.cli.options import CatalogFile, Criterion, ModelFile, PrerequisitesFile
 from masterystream.cli.service_options import Servers, Student
 from masterystream.core.errors import MasteryError
+
+if TYPE_CHECKING:
+    from masterystream.core.engine import Engine
+    from masterystream.core.state.students import Students
+
+# Release 0.1 had to be told the workers' configuration, which the app now keeps.
+_Ignored = Annotated[str | None, typer.Option(hidden=True)]
 
 
 def export(
     student: Student,
     servers: Servers,
-    model_file: ModelFile = None,
-    catalog: CatalogFile = None,
-    prerequisites: PrerequisitesFile = None,
-    criterion: Criterion = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="Give the student's records, which `replay` and `publish` take.")
+    ] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="With --history: a .jsonl, .csv or .parquet file.")
+    ] = None,
+    model_file: _Ignored = None,
+    catalog: _Ignored = None,
+    prerequisites: _Ignored = None,
+    criterion: _Ignored = None,
 ) -> None:
-    """Print what the state holds of a student, as JSON. Give the workers' model and catalog."""
-    from masterystream.events.outputs import history, views
-    from masterystream.offline.choices import engine_for
-    from masterystream.service.backends.connections import connected_store, run
-    from masterystream.service.backends.log import home_of
+    """Print what the state holds of a student, as JSON."""
+    from masterystream.service.backends.connections import connected_store, engine_in_force, run
 
+    if output and not history:
+        raise MasteryError("--output is for the records that --history gives. Give that too.")
     settings = servers.settings()
 
-    async def read() -> dict[str, Any]:
+    async def read() -> tuple["Engine", "Students"]:
         async with connected_store(settings) as store:
-            used = await store.checkpoint(home_of(student, store.homes))
-            engine = engine_for(
-                model_file, catalog, model_name=used.model, prerequisites=prerequisites, criterion=criterion
-            )
+            engine = await engine_in_force(store)
             students = await store.load(engine.new_students(), [student])
-        if (belief := views.belief(engine, students, student)) is None:
-            raise MasteryError(f"App {settings.app_id} holds nothing of {student!r}: unknown, or erased.")
-        if used.digest != engine.model.digest:
-            if model_file is None:
-                raise MasteryError(f"The workers use the fitted model {used.digest}. Give its --model-file.")
-            say(f"The student's partition was last written with the model {used.digest}, not this one.")
-        return {**belief, **(history.summary(engine, students, student) or {})}
+            await store.name_items_of(engine, students, student)
+            return engine, students
 
-    typer.echo(json.dumps(run(read()), indent=2))
+    engine, students = run(read())
+    if not (held := students.view(student)) or not held.head["records"]:
+        raise MasteryError(f"App {settings.app_id} holds nothing of {student!r}: unknown, or erased.")
+    if history:
+        _write_history(engine, students, student, output or Path("-"))
+    else:
+        _print_summary(engine, students, student)
+
+
+def _print_summary(engine: "Engine", students: "Students", student: str) -> None:
+    from masterystream.events.outputs import history, views
+
+    parts = views.belief(engine, students, student), history.summary(engine, students, student)
+    typer.echo(json.dumps({name: value for part in parts for name, value in (part or {}).items()}, indent=2))
+
+
+def _write_history(engine: "Engine", students: "Students", student: str, output: Path) -> None:
+    from typing import TypedDict
+
+    from masterystream.events.inputs.dumps import RECORD_COLUMNS
+    from masterystream.events.outputs import history
+    from masterystream.offline.writing import columns_of, writing
+
+    records = history.exported(engine, students, student)
+    with writing(output, columns_of(TypedDict("Record", RECORD_COLUMNS))) as writer:  # type: ignore[operator]
+        writer.write_rows(records)
+    say(f"Exported {len(records):,} records of {student!r}.")
+    if history.is_carried(students.view(student)):  # type: ignore[arg-type]
+        say("The student's answers under release 0.1 are not among them: it kept only what they led to.")

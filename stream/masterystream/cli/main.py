@@ -27,6 +27,7 @@ COMMANDS = [
     "dump",
     "doctor",
     "export",
+    "merge",
     "erase",
     "accept_gap",
 ]

@@ -50,7 +50,7 @@ class Servers(Broker):
     redis: Redis = None
 
 
-def _checked_id(text: str) -> str:
+def checked_id(text: str) -> str:
     from masterystream.core.inputs.ids import ID_RULE, id_or_none
 
     if id_or_none(text) is None:
@@ -58,4 +58,4 @@ def _checked_id(text: str) -> str:
     return text
 
 
-Student = Annotated[str, typer.Argument(metavar="STUDENT", help="The student's id.", callback=_checked_id)]
+Student = Annotated[str, typer.Argument(metavar="STUDENT", help="The student's id.", callback=checked_id)]

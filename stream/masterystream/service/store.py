@@ -11,11 +11,14 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
+from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import Entry
 from masterystream.core.state import pages
 from masterystream.core.state.keys import head_key, item_key, page_keys
-from masterystream.core.state.layout import LASTING_HEAD, STATE_VERSION
+from masterystream.core.state.layout import HISTORY, LASTING_HEAD, STATE_VERSION
 from masterystream.core.state.students import Students
+from masterystream.events.outputs.history import unnamed_items
+from masterystream.events.outputs.views import rows_of
 from masterystream.service.backends.log import Log, TopicPartition, home_of
 from masterystream.service.backends.table import Table
 from masterystream.service.commit.checkpoint import Checkpoint, TablePosition
@@ -181,6 +184,11 @@ class Store:
             position, names = await self.table.read(home, asked)
             complete(home, position)
             pages.load(students, {key: name for key, name in zip(asked, names, strict=True) if name})
+
+    async def name_items_of(self, engine: Engine, students: Students, student_id: str) -> None:
+        """Add to `students` the ids of all the items in a student's history, if that student is held."""
+        if student := students.view(student_id):
+            await self.name_items(students, student_id, unnamed_items(engine, rows_of(student, HISTORY)))
 
     async def _from_their_homes(
         self, student_ids: Iterable[str], read: Callable[[int, list[str]], Awaitable[dict[_T, bytes]]]

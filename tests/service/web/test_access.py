@@ -32,6 +32,7 @@ CASES = {
     "POST /v1/answers": Case("producer", answer("member", 2)),
     "GET /v1/students/{id}": Case("reader teacher"),
     "DELETE /v1/students/{id}": Case(""),
+    "GET /v1/students/{id}/history": Case("reader teacher"),
     "GET /v1/students/{id}/next": Case("reader teacher"),
     "GET /v1/courses": Case("reader"),
     "GET /v1/courses/{id}/students": Case("reader"),

@@ -59,6 +59,12 @@ def is_current(head: bytes) -> bool:
     return head[0] == STATE_VERSION and _read_stamp(head)[0] == BELIEFS_LAYOUT
 
 
+def generation_of(head: bytes) -> int:
+    """How often the student of a stored head, of any format, has been erased."""
+    offset = (format_1.HEAD if head[0] == 1 else LASTING_HEAD).fields["generation"][1]  # type: ignore[index]
+    return int.from_bytes(head[offset : offset + 4], "little")
+
+
 def is_up_to_date(head: bytes, config: int | None) -> bool:
     """Whether the stored beliefs hold under `config`, so that reading them needs no history."""
     return head[0] == STATE_VERSION and _read_stamp(head) == (BELIEFS_LAYOUT, config)

@@ -1,13 +1,21 @@
-"""The rows of a dump of the answers topic, which replays in recorded order and under the live rules."""
+"""Records as rows of a table: in an exported history, and in a dump, which replays to the live events."""
 
 from typing import Any
 
 from masterystream.core.inputs.entry import BACKFILL, Entry
+from masterystream.events.inputs.kinds import SHAPES
 from masterystream.events.inputs.parser import fields_of
+from masterystream.events.inputs.values import iso_time
 
-DUMP_COLUMNS: dict[str, Any] = {
-    "topic_partition": int,
-    "topic_offset": int,
+_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list[str]}
+
+
+def _column_type(schema: dict[str, Any]) -> Any:
+    """The type of a field's usual spelling, which its schema gives first."""
+    return _column_type(schema["anyOf"][0]) if "anyOf" in schema else _TYPES[schema["type"]]
+
+
+RECORD_COLUMNS: dict[str, Any] = {
     "type": str,
     "event_id": str,
     "student_id": str,
@@ -17,7 +25,21 @@ DUMP_COLUMNS: dict[str, Any] = {
     "timestamp": str,
     "course_id": str,
     "attempt": int,
+    "context": dict[str, Any],
+    **{
+        name: _column_type(field)
+        for shape in SHAPES
+        for name, field in shape.model_json_schema()["properties"].items()
+    },
+}
+"""The fields of every kind of record."""
+
+DUMP_COLUMNS: dict[str, Any] = {
+    "topic_partition": int,
+    "topic_offset": int,
+    **RECORD_COLUMNS,
     "backfill": bool,
+    "published": str,  # the record's Kafka time, by which the step tells a wild clock
 }
 """Every row has all of these, with None, or no skills, for what is absent."""
 
@@ -27,7 +49,7 @@ DUMP_MARKS = ("topic_partition", "topic_offset", "backfill")
 _EMPTY_ROW = dict.fromkeys(DUMP_COLUMNS)
 
 
-def dump_row(entry: Entry, partition: int, offset: int) -> dict[str, Any]:
+def dump_row(entry: Entry, partition: int, offset: int, published: int) -> dict[str, Any]:
     return {
         **_EMPTY_ROW,
         "skills": [],
@@ -35,4 +57,5 @@ def dump_row(entry: Entry, partition: int, offset: int) -> dict[str, Any]:
         "topic_partition": partition,
         "topic_offset": offset,
         "backfill": bool(entry.flags & BACKFILL),
+        "published": iso_time(published),
     }

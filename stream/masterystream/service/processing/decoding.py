@@ -24,6 +24,7 @@ ORIGINAL_BYTES = 64 * 1024
 
 # Headers that only the forwarded topic's records have.
 _ORIGIN = "masterystream-origin"
+_PUBLISHED = "masterystream-published"
 _LETTER = "masterystream-dead-letter"
 _AS_BACKFILL = ((BACKFILL_HEADER, b"1"),)
 _Utf8Decoder = getincrementaldecoder("utf-8")
@@ -68,11 +69,12 @@ class Decoder:
         self.forwards: defaultdict[int, list[Message]] = defaultdict(list)
         self._sources: list[Record] = []  # of each entry
         self._shared: set[int] = set()  # ids of the records that hold several entries
+        self._has_forwarded = False
 
     def read(self, fetch: Fetch) -> None:
-        records = (
-            self._without_letters(fetch.records) if fetch.topic == self._topics.forwarded else fetch.records
-        )
+        records = fetch.records
+        if fetch.topic == self._topics.forwarded:
+            records, self._has_forwarded = self._without_letters(records), True
         entries, sources = self.entries, self._sources
         if plain := parse_plain_records([*map(_value_of, records)], map(_headers_of, records)):
             entries += plain
@@ -105,8 +107,13 @@ class Decoder:
         return others
 
     def published(self) -> list[int]:
-        """When each entry's record was sent."""
-        return [*map(published_at, self._sources)]
+        """When each entry's record was first sent."""
+        return [*map(self._first_published if self._has_forwarded else published_at, self._sources)]
+
+    def _first_published(self, record: Record) -> int:
+        if record.topic == self._topics.forwarded and (time := dict(record.headers).get(_PUBLISHED)):
+            return int(time)
+        return published_at(record)
 
     def route(self, partition: int, homes: int, held: Students) -> list[str]:
         """Set aside what has another home, and give the students of this one who are not held yet.
@@ -127,7 +134,8 @@ class Decoder:
         for entry, record in zip(entries, sources, strict=True):
             if entry.student_id in away:
                 origin = (_ORIGIN, b"%d:%d" % self._origin(record))
-                self.forwards[away[entry.student_id]].append(message_of(entry, [origin]))
+                published = (_PUBLISHED, b"%d" % self._first_published(record))
+                self.forwards[away[entry.student_id]].append(message_of(entry, [origin, published]))
             else:
                 self.entries.append(entry)
                 self._sources.append(record)

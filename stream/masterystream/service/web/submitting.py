@@ -1,9 +1,11 @@
 """Sending answers, and finding out from the table what became of each."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from time import monotonic
+from itertools import chain
+from time import monotonic, time_ns
 
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
@@ -39,7 +41,7 @@ async def submit_and_wait(
     deadline, student_ids = monotonic() + timeout, [entry.student_id for entry in entries]
     before = await _load_by(deadline, reader, student_ids)
     ends = await outbox.append(entries)
-    erasures = [entry for entry in entries if entry.kind == Kind.ERASURE]
+    erasures = [entry for entry in entries if entry.kind == Kind.ERASURE and not entry.choice]
     if before is None or not await reader.store.wait_for(ends, deadline - monotonic(), erasures):
         return None
     after = await _load_by(deadline + _LAST_READ_SECONDS, reader, student_ids)
@@ -62,34 +64,49 @@ def _results(
 ) -> list[Result] | None:
     """The agents keep no outcomes, so each entry is rehearsed on `before`, and `after` must bear it out.
 
-    None if it does not: someone else's erasure came between, or the partition is stopped.
+    None if it does not: someone else's record came between, or the partition is stopped.
     """
     engine, results = reader.engine, []
-    last_erasure = {
-        entry.student_id: place for place, entry in enumerate(entries) if entry.kind == Kind.ERASURE
-    }
-    for place, entry in enumerate(entries):
-        student_id = entry.student_id
+    taken: defaultdict[str, list[tuple[Entry, Result]]] = defaultdict(list)  # since the last erasure
+    for entry in entries:
+        if entry.kind == Kind.ERASURE:  # of a record that is then erased, only the rehearsal has a trace
+            _recall(engine, before, taken[entry.student_id])
         results.append(result := _rehearse(engine, before, entry))
-        if result["status"] in _ADMITTED.values():
-            # Of an answer that was erased afterwards, only the rehearsal has a trace.
-            witness = before if place < last_erasure.get(student_id, 0) else after
-            if (news := views.recall(engine, witness, entry)) is None:
-                return None
-            result["mastery"] = news
+        if result["status"] == "erased":
+            del taken[entry.student_id]
+        elif result["rejection"] is None:
+            taken[entry.student_id].append((entry, result))
+    standing = [*chain.from_iterable(taken.values())]
+    again = engine.step(after, Batch.of([entry for entry, _ in standing]), Want.PREDICTIONS)
+    conditional = (entry.student_id for entry in entries if entry.kind == Kind.ERASURE and entry.choice)
+    if (again.answers["outcome"] != Outcome.DUPLICATE).any() or any(
+        _erasures(before, student_id) != _erasures(after, student_id) for student_id in conditional
+    ):
+        return None
+    _recall(engine, after, standing)
     for student_id, last in {result["student_id"]: result for result in results}.items():
         last["belief"] = reader.belief(after, student_id)
         last["next_task"] = views.next_tasks(engine, after, student_id)[0]
     return results
 
 
+def _recall(engine: Engine, students: Students, taken: list[tuple[Entry, Result]]) -> None:
+    for entry, result in taken:
+        result["mastery"] = views.recall(engine, students, entry) or []
+
+
+def _erasures(students: Students, student_id: str) -> int:
+    return int(student.head["generation"]) if (student := students.view(student_id)) else 0
+
+
 def _rehearse(engine: Engine, students: Students, entry: Entry) -> Result:
-    outcome = engine.step(students, Batch.of([entry]), Want.PREDICTIONS).answers["outcome"].item()
+    batch = Batch.of([entry], [time_ns() // 1000])
+    outcome = engine.step(students, batch, Want.PREDICTIONS).answers["outcome"].item()
     refusal = REJECTIONS.get(outcome)
     return {
         "student_id": entry.student_id,
         "event_id": entry.event_id or None,
-        "status": "erased" if entry.kind == Kind.ERASURE else _ADMITTED.get(outcome, "rejected"),
+        "status": "rejected" if refusal else "erased" if entry.kind == Kind.ERASURE else _ADMITTED[outcome],
         "rejection": refusal and Rejection(cause=refusal.cause, field=refusal.field, message=refusal.message),
         "mastery": [],
         "belief": None,

@@ -33,7 +33,7 @@ def examine_engine(engine: Engine) -> Iterator[Finding]:
         yield Finding("ok", f"The catalog has {len(engine.catalog.items):,} items.")
 
 
-async def examine_servers(settings: Settings, engine: Engine | None) -> AsyncIterator[Finding]:
+async def examine_servers(settings: Settings) -> AsyncIterator[Finding]:
     async with AsyncExitStack() as stack:
         table = None
         try:
@@ -44,15 +44,13 @@ async def examine_servers(settings: Settings, engine: Engine | None) -> AsyncIte
             yield Finding("problem", str(error))
         try:
             log = await stack.enter_async_context(kafka_log(settings))
-            async for finding in _examine_app(settings, engine, log, table):
+            async for finding in _examine_app(settings, log, table):
                 yield finding
         except MasteryError as error:
             yield Finding("problem", str(error))
 
 
-async def _examine_app(
-    settings: Settings, engine: Engine | None, log: KafkaLog, table: RedisTable | None
-) -> AsyncIterator[Finding]:
+async def _examine_app(settings: Settings, log: KafkaLog, table: RedisTable | None) -> AsyncIterator[Finding]:
     brokers = len((await log.cluster.metadata([])).brokers)
     topics, described = settings.topics, await log.describe()
     yield Finding("ok", f"Kafka answers at {settings.kafka}.")

@@ -3,9 +3,10 @@
 The main token may call anything. A teacher's is held to their groups and those groups' members.
 """
 
+from masterystream.events.outputs.history import HistoryPage
 from masterystream.service.web import replies
 from masterystream.service.web.access.roles import Role
-from masterystream.service.web.api import answers, courses, students, tokens
+from masterystream.service.web.api import answers, courses, history, students, tokens
 from masterystream.service.web.api.operation import Operation
 from masterystream.service.web.api.parameters import AsOf, PageQuery, Parameters
 
@@ -26,6 +27,8 @@ OPERATIONS = [
               students.get_student, AsOf, {200: replies.Student}, (404,)),
     Operation("DELETE", "/v1/students/{id}", MAIN_ONLY,
               students.erase_student, students.Erasing, _DONE),
+    Operation("GET", "/v1/students/{id}/history", READER + TEACHER,
+              history.get_history, history.HistoryQuery, {200: HistoryPage}, (404,)),
     Operation("GET", "/v1/students/{id}/next", READER + TEACHER,
               students.get_next_tasks, students.TaskQuery, {200: replies.Tasks}, (404,)),
 
