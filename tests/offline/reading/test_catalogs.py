@@ -161,3 +161,8 @@ def test_a_chosen_column_serves_that_field_alone(saved):
     assert read_catalog(path, None, {"skills": "subject"}).items == [Item("q1", ("area",))]
     assert "names no column" in faults(saved(ITEMS), None, {"title": "Label"})
     assert "is not a field" in faults(path, None, {"topic": "subject"})
+
+
+def test_a_row_of_totals_does_not_turn_ticks_into_skills(saved):
+    said = faults(saved("item,skill_1,skill_2\nq1,1,0\nq2,1,1\nq3,0,1\nTotal,2,2\n"))
+    assert "line 5, column 'skill_1': expected 1 or 0" in said

@@ -85,4 +85,5 @@ def test_skipping_is_not_advised_where_it_would_distort_the_log(log, saved):
     assert len(rows(path, columns={"attempt": ""})) == 3
     assert "skip-bad-rows" not in refusal(saved("user,item,score\ns,q,0,5\ns,r,1\ns,t,0,5\n"))
     assert "skip-bad-rows" not in refusal(saved("user,item,score\nZoë,q,1\n".encode("cp1252")))
+    assert "skip-bad-rows" not in refusal(saved(json_lines([answer(timestamp="soon")] * 3)))
     assert "skip-bad-rows" in refusal(log("score", *[1] * 10, "good"))

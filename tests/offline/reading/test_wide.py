@@ -93,6 +93,15 @@ def test_a_matrix_without_a_header_or_without_numbers_in_it(saved):
     ]
 
 
+def test_a_matrix_may_have_remarks(saved):
+    assert column(saved("student,add,carry,borrow,Remarks\na,1,0,1,Late\nb,0,,,\n"), "score") == [1, 0, 1, 0]
+
+
+def test_answers_beside_their_scores_are_no_questions(saved):
+    path = saved("user,Q1 answer,Q1 score,Q2 answer,Q2 score\na,0,1,1,0\nb,1,0,0,1\n")
+    assert column(path, "score") == [1, 0, 0, 1]
+
+
 def test_google_forms(saved):
     header = ["Timestamp", "Username", "Total score"]
     for question in ("Name", "What is\n1/2 of 4?", "Time"):

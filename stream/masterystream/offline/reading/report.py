@@ -13,6 +13,7 @@ BAD_ROW = "bad row"
 EMPTY_ROW = "empty row"
 ANOTHER_SKILL = "another skill of the same answer"
 REPEATED_HEADER = "repeated header"
+_ROWS_A_BAD_ROW = 5
 _logger = logging.getLogger(__name__)
 
 
@@ -100,3 +101,8 @@ def logged(warnings: Iterable[str]) -> list[str]:
     for warning in listed:
         _logger.warning("Warning: %s", warning)
     return listed
+
+
+def are_common(bad_rows: int, rows: int) -> bool:
+    """Whether so many rows are bad that the file has likely been misunderstood."""
+    return bad_rows > 1 and bad_rows * _ROWS_A_BAD_ROW > rows

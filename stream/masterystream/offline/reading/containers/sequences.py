@@ -14,7 +14,7 @@ from masterystream.offline.reading.containers.text import Text
 from masterystream.offline.reading.report import BadRow
 
 # What the lines after a student's first hold: in the files of DKT and DKVMN, of AKT, and of pyKT.
-_LAYOUTS = (
+_LAYOUTS: tuple[tuple[str, ...], ...] = (
     ("concepts", "responses"),
     ("questions", "concepts", "responses"),
     ("questions", "concepts", "responses", "timestamps", "usetimes"),
@@ -34,13 +34,13 @@ def sequence_table(start: str, text: Text) -> Table | None:
     top = list(_numbered(start.split("\n", _LINES_TRIED)[:_LINES_TRIED]))
     if not top or not _FIRST_LINE.fullmatch(top[0][1]) or len({_length(line) for _, line in top}) == 1:
         return None
-    for lists in _LAYOUTS:
-        whole = [record for record in _records(top, lists) if len(record) > len(lists)]
-        valid = [record for record in whole if _fits(record, lists)]
-        if valid and 2 * len(valid) >= len(whole):
-            lines = _numbered(chain(start[:-1].split("\n"), text.lines()))
-            return _table(text, lists, valid, _records(lines, lists))
-    return None
+    whole = {lists: [it for it in _records(top, lists) if len(it) > len(lists)] for lists in _LAYOUTS}
+    valid = {lists: [it for it in records if _fits(it, lists)] for lists, records in whole.items()}
+    lists = max(_LAYOUTS, key=lambda lists: len(valid[lists]) * (1 + len(lists)))
+    if not valid[lists] or 2 * len(valid[lists]) < len(whole[lists]):
+        return None
+    lines = _numbered(chain(start[:-1].split("\n"), text.lines()))
+    return _table(text, lists, valid[lists], _records(lines, lists))
 
 
 def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:

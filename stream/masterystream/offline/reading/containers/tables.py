@@ -37,7 +37,7 @@ class Chunk:
     """The whole of the chunk's nth row, for saving a bad one."""
 
     broken: list[tuple[int, BadRow]] = field(default_factory=list)
-    """Lines that could not be split into the header's columns, with their numbers."""
+    """The bad rows, with their numbers: at first, lines that could not be split into the header's columns."""
 
     indices: NDArray[np.int64] | None = None
     """Each row's place among the source's rows, from 0. `Table.read` fills it in."""
@@ -76,6 +76,15 @@ class Table:
                     chunk.indices += np.searchsorted([number for number, _ in chunk.broken], chunk.numbers)
                 start += len(chunk.numbers) + len(chunk.broken)
             yield chunk
+
+    def place(self, chunk: Chunk, row: int) -> str:
+        return f"{self.unit} {chunk.numbers[row]}"
+
+    def bad_row(self, chunk: Chunk, row: int, column: str | None, problem: str) -> tuple[int, BadRow]:
+        """With its number, as `Chunk.broken` holds one."""
+        return chunk.numbers[row], BadRow(
+            self.name, self.place(chunk, row), column, problem, chunk.original(row)
+        )
 
     def reshaped(self, added: list[str], chunks: Callable[[list[int]], Iterator[Chunk]]) -> "Table":
         """With other rows, and further columns. Its samples stay those of this table."""

@@ -154,8 +154,10 @@ def indicator(cell: str) -> bool:
 def are_indicators(columns: Sequence[Sequence[str]]) -> bool:
     """Whether columns such as `skill_1` and `skill_2` tick those skills, and do not hold skills' ids."""
     rows = [[cell for cell in row if cell.strip()] for row in zip(*columns, strict=True)]
-    ticks = [or_none(indicator, cell) for row in rows for cell in row]
-    if not any(ticks) or ticks.count(None) > len(ticks) // 10:
+    marked = [[or_none(indicator, cell) for cell in row] for row in rows]
+    ticks = [tick for row in marked for tick in row]
+    # A row of totals or a mistyped cell is then reported, and does not turn the skills into "0" and "1".
+    if not any(ticks) or sum(None in row for row in marked) > (len(rows) > 2) + len(rows) // 10:
         return False
     # With the ids 0 and 1, some rows would have one of them and none would have either twice.
     lists_ids = any(0 < len(row) < len(columns) for row in rows) and all(

@@ -130,6 +130,12 @@ class Layout:
     record_columns: dict[str, int] = field(default_factory=dict)
     """By field, for rows whose `type` is another kind of record."""
 
+    def heading(self, field: str) -> str:
+        """Of a field's column or columns, for a message. Empty if it has none."""
+        return " ".join(
+            dict.fromkeys(self.table.header[position] for position in self.columns.get(field, ()))
+        )
+
 
 def header_names(chosen: Mapping[str, str]) -> set[str]:
     """The names that mark a row as a log's header."""

@@ -28,7 +28,7 @@ from masterystream.offline.reading.fields.columns import find_columns
 from masterystream.offline.reading.fields.layouts import DUMP, USUAL_NAMES, format_of, names_another_kind
 from masterystream.offline.reading.fields.times import TimeColumn
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED, ReadOptions
-from masterystream.offline.reading.report import BadRow, FileReport, Report
+from masterystream.offline.reading.report import BadRow, FileReport, Report, are_common
 
 _SAMPLE = 200
 _SCORE_FIELDS = ("score", "correct")
@@ -91,7 +91,7 @@ class _EventReader:
                     if carries:
                         origins += [(number, record)] * len(found)
                 except Rejected as error:
-                    self._reject(error, record, f"{records.unit} {number}", number)
+                    self._reject(error, record, f"{records.unit} {number}", number, some)
             parts.append(frame_of(entries).with_columns(self._carried(origins) if origins else []))
         frame = pl.concat(parts, how="diagonal")
         self._report.rows += frame.height
@@ -99,7 +99,9 @@ class _EventReader:
         self._report.files.append(FileReport(self._name, format))
         return frame
 
-    def _reject(self, error: Rejected, record: Any, place: str, number: int) -> None:
+    def _reject(
+        self, error: Rejected, record: Any, place: str, number: int, around: list[tuple[int, Any]]
+    ) -> None:
         """As in a table, an empty score is no fault, and marks that lack their maximum are not skipped."""
         self._report.rows += 1
         bad_row = BadRow(self._name, place, None, error.message, original(record))
@@ -116,7 +118,18 @@ class _EventReader:
                 if not scores.are_typos(self._marks_above_one, number):
                     remedy = "Give such records a max_score, or pass --max-score if all have the same."
                     raise scores.no_maximum_error(bad_row, given[0], remedy)
-        return self._report.reject(bad_row)
+        if self._report.skip_bad_rows:
+            return self._report.reject(bad_row)
+        many, rows = sum(self._is_bad(record) for _, record in around[:_SAMPLE]), len(around[:_SAMPLE])
+        remedy = f"Correct it and its like: {many:,} of {rows:,} records there are at fault"
+        return self._report.reject(bad_row, remedy if are_common(many, rows) else None)
+
+    def _is_bad(self, record: Any) -> bool:
+        try:
+            self._entries(record)
+        except Rejected:
+            return True
+        return False
 
     def _carried(self, origins: list[tuple[int, Event]]) -> list[pl.Series]:
         carried = [

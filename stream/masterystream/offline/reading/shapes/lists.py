@@ -16,7 +16,7 @@ from masterystream.offline.reading.fields.layouts import (
     check_chosen,
     describe,
 )
-from masterystream.offline.reading.report import ANOTHER_SKILL, EMPTY_ROW, BadRow, FileReport
+from masterystream.offline.reading.report import ANOTHER_SKILL, EMPTY_ROW, FileReport
 from masterystream.offline.reading.shapes.long_form import Reading, expanded
 
 _ITEMS = ["questions", "question_ids", "question_seq", "items", "item_ids", "problems", "problem_ids"]
@@ -145,10 +145,7 @@ class _Explode:
         is_whole = lengths.select(pl.min_horizontal(pl.all()) == pl.max_horizontal(pl.all())).to_series()
         for row in (~is_whole & ~is_empty).arg_true():
             counts = ", ".join(f"{lengths[at][row]:,} {table.header[int(at)]}" for at in lengths.columns)
-            problem, number = f"its lists differ in length: {counts}", chunk.numbers[row]
-            chunk.broken.append(
-                (number, BadRow(table.name, f"{table.unit} {number}", None, problem, chunk.original(row)))
-            )
+            chunk.broken.append(table.bad_row(chunk, row, None, f"its lists differ in length: {counts}"))
         return is_whole
 
     def _is_padding(self) -> pl.Expr:

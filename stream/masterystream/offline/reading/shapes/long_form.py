@@ -47,7 +47,7 @@ def expanded(
             dict(cells(some)),
             numbers[rows[some]],  # type: ignore[arg-type]
             lambda row: chunk.original(int(rows[start + row])),
-            [] if start else chunk.broken,
+            [] if start else list(chunk.broken),
             indices[rows[some]],
             Counter() if start else left_out,
             score_heading and (lambda row: score_heading(start + row)),

@@ -36,6 +36,7 @@ _PERSONAL = (
     "school teacher country condition treatment weight fold status state duration"
 )
 _ABOUT_THE_STUDENT = known_names(USUAL_NAMES, {"others": _PERSONAL.split()})
+_QUESTIONS_A_REMARK = 3
 _MAXIMA_LABELS = known_names({"max_score": USUAL_NAMES["max_score"]})
 
 
@@ -58,7 +59,9 @@ class Questions(NamedTuple):
 def find_questions(table: Table, pattern: str | None) -> Questions | None:
     """`pattern` is the user's, such as Q*. Without one, the first way of heading questions that fits."""
     if pattern:
-        fitting = (at for at, name in enumerate(table.header) if fnmatchcase(_folded(name), _folded(pattern)))
+        fitting = (
+            at for at in _candidates(table) if fnmatchcase(_folded(table.header[at]), _folded(pattern))
+        )
         in_row = _from_maxima_row(table)
         marked = {question.position: question for question in in_row.found}
         return _distinct(in_row._replace(found=[marked.get(at) or _headed(table, at) for at in fitting]))
@@ -91,6 +94,12 @@ def _bracketed(table: Table) -> Questions:
             marks = [scores.OUT_OF.fullmatch(cells.unguarded(cell)) for cell in table.filled(at)]
             if any(mark and cells.or_none(cells.number, mark["maximum"]) for mark in marks) and _most(marks):
                 found.append(Question(at, named[1], answer_position=at - 1))
+            elif (
+                not marks
+                and found
+                and heading.endswith(table.header[found[0].position][len(found[0].item_id) :])
+            ):
+                found.append(Question(at, named[1], answer_position=at - 1))  # added to the form later
     return Questions(found)
 
 
@@ -143,11 +152,16 @@ def _with_maxima(table: Table) -> Questions:
     columns = [_headed(table, at) for at in range(len(table.header))]
     marked = [it for it in columns if not math.isnan(it.maximum) and not _is_total(it.item_id)]
     marked = [it for it in marked if holds_marks(table, it.position)]
-    # Moodle's total, in any language, comes first and is the only one without a number.
-    if len(marked) > 1 and [_has_number(it.item_id) for it in marked[:2]] == [False, True]:
-        total, *others = marked
-        if " /" not in table.header[total.position] or total.maximum == sum(it.maximum for it in others):
+    # Moodle's total, in any language, is the only one without a number, and has no space before its maximum.
+    unnumbered = [it for it in marked if not _has_number(it.item_id)]
+    for total in unnumbered if len(unnumbered) < len(marked) else ():
+        others = [it for it in marked if it is not total]
+        is_spaced = [" /" in table.header[it.position] for it in (total, others[0])]
+        if is_spaced == [False, True] or (
+            len(others) > 1 and total.maximum == sum(it.maximum for it in others)
+        ):
             marked = others
+            break
     stems = {_stem(it.item_id) for it in marked if _has_number(it.item_id)}
     alike = (it for it in columns if _stem(it.item_id) in stems and holds_marks(table, it.position))
     return Questions(sorted({it.position: it for it in (*marked, *alike)}.values()))
@@ -180,21 +194,38 @@ def _numbered(table: Table) -> Questions:
     if _is_no_matrix(table):
         return Questions([])
     numbered = [at for at in _candidates(table) if _has_number(table.header[at])]
-    found = [Question(at, table.header[at]) for at in numbered if holds_marks(table, at)]
+    marks, rest = _marks_among_answers(table, numbered)
+    found = [
+        Question(at, table.header[at], answer_position=rest.get(at)) for at in marks if holds_marks(table, at)
+    ]
     is_matrix = len(found) > 1 and any(table.filled(it.position) for it in found)
     others = [at for at in _candidates(table) if at not in numbered and holds_scores(table, at)]
     return Questions(found if is_matrix and len(others) <= len(found) else [])
 
 
+def _marks_among_answers(table: Table, numbered: list[int]) -> tuple[list[int], dict[int, int]]:
+    """Of `Q1 answer` and `Q1 score`, the second, with the place of the first: an answer may be 0 or 1 too."""
+    numbers = {at: tuple(re.findall(r"\d+", table.header[at])) for at in numbered}
+    for word in ("score", "point", "mark", "correct"):
+        worded = [at for at in numbered if word in table.header[at].casefold()]
+        marks = [at for at in worded if not re.search(r"(?i)max|possible", table.header[at])]
+        others = {numbers[at]: at for at in numbered if at not in marks}
+        if len(marks) > 1 and all(numbers[at] in others for at in marks):
+            return marks, {at: others[numbers[at]] for at in marks}
+    return numbered, {}
+
+
 def _named(table: Table) -> Questions:
-    """A matrix with any headings. So little marks it out that all its other columns must be known."""
+    """A matrix with any headings. Little marks it out, so it may have few other columns, and no numbers."""
     candidates = list(_candidates(table))
     found = [at for at in candidates if holds_scores(table, at) or not table.filled(at)]
     students = positions_for(table.header, "student_id", USUAL_NAMES["student_id"]) or [0]
+    others = set(candidates) - {*found, *students}
     ids = [] if students[0] in found else table.filled(students[0])
     is_matrix = (
         sum(bool(table.filled(at)) for at in found) > 1
-        and set(candidates) <= {*found, *students}
+        and not any(holds_marks(table, at) for at in others)
+        and _QUESTIONS_A_REMARK * len(others) <= len(found)
         and len(set(ids)) == len(ids)
         and not _is_no_matrix(table)
     )

@@ -72,6 +72,6 @@ def _looks_like(table: Table, missing: Sequence[str]) -> str | None:
                 "Responses tab, download the responses as CSV, and unpack them"
             )
     numbered = [at for at, name in enumerate(table.header) if re.search(r"\d", name)]
-    if len(numbered) > 1 and not any(table.filled(at) and holds_marks(table, at) for at in numbered):
+    if sum(not holds_marks(table, at) for at in numbered) > max(1, len(numbered) // 2):
         return "a column a question, with what students answered in place of marks. Mark them as 1 or 0 first"
     return None
