@@ -98,6 +98,12 @@ def test_second_tries_are_not_learning(log, found):
     assert again.curves.equals(found.curves)
 
 
+def test_a_reversed_key_shows_in_one_class_of_thirty():
+    quizzes = (course([0], 30, answers=20, seed=seed, logits={"k0-3": lambda own: -own}) for seed in range(8))
+    flags = [flagged(masterystream.review(quiz.drop("skills")).items).get("k0-3", []) for quiz in quizzes]
+    assert sum(map(bool, flags)) >= 6 and sum("miskeyed" in each for each in flags) >= 3
+
+
 def test_a_flash_card_that_is_missed_only_at_first_is_not_too_hard():
     first = log_of(**{f"s{n}": [0] * 6 for n in range(40)})
     assert len(flagged(masterystream.review(first).items)) == 6

@@ -28,8 +28,9 @@ class Flag(NamedTuple):
 
 
 _ENOUGH = pl.col("students") >= FEWEST_STUDENTS
-# With few students the odds rest mostly on the item's being hard, so they must be far longer.
-_ODDS_TO_FLAG = pl.when(pl.col("students") >= MANY_STUDENTS).then(log(4)).otherwise(log(100))
+# With few students the odds may rest only on the item's being hard, and must then be far longer.
+_WELL_SEEN = (pl.col("students") >= MANY_STUDENTS) | (pl.col("discrimination_high") < 0)
+_ODDS_TO_FLAG = pl.when(_WELL_SEEN).then(log(4)).otherwise(log(100))
 _TOO_EASY = _ENOUGH & (pl.col("mean_score_low") > TOO_EASY_ABOVE)
 _MISKEYED = (
     _ENOUGH & ~_TOO_EASY & (pl.col("reversal") > _ODDS_TO_FLAG) & (pl.col("discrimination").fill_null(0) <= 0)
@@ -56,7 +57,7 @@ ITEM_FLAGS = {
         & (pl.col("discrimination") < BARELY_INFORMATIVE)
         & ~(_MISKEYED & (pl.col("discrimination_high") < 0)),
         "It tells strong students from weak ones clearly less than half as well as the usual item.",
-        "See whether it can be guessed, is ambiguous, or tests another skill.",
+        "See whether it can be guessed, is ambiguous, or tests another skill. Below 0, check its key too.",
     ),
     "too_easy": Flag(
         "too easy",
