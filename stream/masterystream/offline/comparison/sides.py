@@ -19,19 +19,14 @@ from masterystream.core.results import Want
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, catalog_for, engine_for
 from masterystream.offline.comparison.differences import Run, differences
 from masterystream.offline.comparison.results import Comparison
-from masterystream.offline.evaluation.following import (
-    follow_each,
-    numbered,
-    require_answers,
-    tags,
-    with_engine_skills,
-)
+from masterystream.offline.evaluation.following import follow_each, numbered, require_answers
 from masterystream.offline.evaluation.leakage import is_notable, leakage
 from masterystream.offline.evaluation.splits import Split, check_choices, fit_folds, split_of
 from masterystream.offline.evaluation.verdicts import usual_criterion
 from masterystream.offline.fitting.training import counted_answers
 from masterystream.offline.pages.wording import skipped_rows
 from masterystream.offline.reading import Log
+from masterystream.offline.tagging import tags, with_engine_skills
 
 FOLDS = 2  # every student is scored, for the cost of about one fit a side
 OWN_TAGS = "log"

@@ -1,21 +1,20 @@
 """One pass of the engine over a log's students, each answer predicted before it is seen."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
-from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.jit import Array
 from masterystream.core.results import Outcome, Results, Want
 from masterystream.core.state.layout import MASTERED, PLATEAUED, STUCK
 from masterystream.offline.batching import batch_of
 from masterystream.offline.fitting.training import counted_answers, whole_students
 from masterystream.offline.reading import Log
+from masterystream.offline.tagging import with_engine_skills
 
 VERDICTS = {"mastered": MASTERED, "stuck": STUCK, "plateaued": PLATEAUED}
 """Each one's bit in the status that the step gives."""
@@ -38,23 +37,6 @@ def numbered(answers: pl.DataFrame) -> pl.DataFrame:
     return answers.with_columns(
         student=pl.col("student_id").rle_id().cast(pl.Int64), answer=pl.int_range(pl.len())
     )
-
-
-def tags(item_skills: Mapping[str, Sequence[str]]) -> pl.Expr:
-    """Each answer's skills as these are listed for its item. Null for an item that is not listed."""
-    listed = {item: SKILL_SEPARATOR.join(skills) for item, skills in item_skills.items()}
-    return pl.col("item_id").cast(pl.String).replace_strict(listed, default=None, return_dtype=pl.String)
-
-
-def with_engine_skills(rows: pl.DataFrame, engine: Engine) -> pl.DataFrame:
-    """Each answer's skills as the engine takes them: its own, else its item's, under their present names."""
-    catalog = engine.catalog or Catalog()
-    listed = {**engine.model.item_skills, **{item.item_id: item.skills for item in catalog.items}}
-    skills = pl.coalesce(pl.col("skills").cast(pl.String).replace("", None), tags(listed), pl.lit(""))
-    if present := {old: skill for skill, names in catalog.former_names.items() for old in names}:
-        renamed = skills.str.split(SKILL_SEPARATOR).list.eval(pl.element().replace(present))
-        skills = renamed.list.unique(maintain_order=True).list.join(SKILL_SEPARATOR)
-    return rows.with_columns(skills=skills)
 
 
 def answers_for(engine: Engine, frame: pl.DataFrame) -> pl.DataFrame:
