@@ -1,7 +1,7 @@
 """Real Kafka and Redis as child processes, for machines without Docker. Standard library only."""
 
 from .kafka import Kafka, KafkaCluster
-from .redis import Redis, ReplicatedRedis, Valkey
+from .redis import Redis, ReplicatedRedis, Sentinel, Valkey
 from .server import Server, ServerError, free_port
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "KafkaCluster",
     "Redis",
     "ReplicatedRedis",
+    "Sentinel",
     "Server",
     "ServerError",
     "Valkey",

@@ -43,17 +43,19 @@ class Valkey(Redis):
 
 
 class Sentinel(Server):
+    """`more` are further lines of its configuration, which win."""
+
     ready_line = "+monitor"
 
-    def __init__(self, name: str, primary: Redis) -> None:
-        super().__init__()
+    def __init__(self, name: str, primary: Redis, *more: str, port: int | None = None) -> None:
+        super().__init__(port)
         watching = [
             f"monitor {name} {HOST} {primary.port} 2",
             f"down-after-milliseconds {name} 3000",
             f"failover-timeout {name} 5000",
         ]
         lines = [f"bind {HOST}", f"port {self.port}", *(f"sentinel {line}" for line in watching)]
-        (self.folder / "sentinel.conf").write_text("\n".join([*lines, ""]))
+        (self.folder / "sentinel.conf").write_text("\n".join([*lines, *more, ""]))
 
     def prepare(self) -> list[str]:
         return [program(), "sentinel.conf", "--sentinel"]

@@ -19,13 +19,14 @@ class Delays:
 
     def take_worst(self):
         """In seconds, since the last call."""
+        assert self._thread.is_alive(), "The delays are no longer being measured."
         worst, self._worst = self._worst, 0.0
         return worst
 
     @contextmanager
     def watching(self):
         stop = threading.Event()
-        thread = threading.Thread(target=self._watch, args=[stop], daemon=True)
+        self._thread = thread = threading.Thread(target=self._watch, args=[stop], daemon=True)
         thread.start()
         try:
             yield self
@@ -54,7 +55,7 @@ class Delays:
         except RedisError:
             return None
         return (
-            position.checkpoint.offsets[self._rig.topic("answers")]
+            position.checkpoint.offsets.get(self._rig.topic("answers"))
             if position and not position.restoring
             else None
         )

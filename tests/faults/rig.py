@@ -49,6 +49,7 @@ class Rig:
             "redis": servers.redis_url,
             "app_id": self.app_id,
             "http_port": 0,
+            "learn": "false",  # the oracle replays with one model
             "session_timeout": SESSION_SECONDS,
             "cache_mb": TINY_CACHE_MB,
             **settings,

@@ -22,7 +22,7 @@ from confluent_kafka.admin import (
 )
 from redis import Redis as RedisClient
 
-from deploy.local import Kafka, Redis, free_port
+from deploy.local import Kafka, Redis, Sentinel, free_port
 from masterystream.core.errors import MasteryError
 from masterystream.service.backends.connections import kafka_log, redis_table
 from masterystream.service.ops.doctor import examine_servers
@@ -147,6 +147,33 @@ async def test_wrong_credentials_and_unknown_certificates_fail_without_quoting_a
             async with connect(settings):
                 pass
         assert "hunter2" not in "".join(traceback.format_exception(failure.value)) + caplog.text
+
+
+async def test_sentinel_and_its_primary_each_take_tls_and_a_password_of_their_own(keys):
+    port, sentinel_port = free_port(), free_port()
+    files = {"cert": "ours.crt", "key": "ours.key", "ca-cert": "ours.crt"}
+    tls = [
+        "port 0",
+        "tls-auth-clients no",
+        *(f"tls-{kind}-file {keys / name}" for kind, name in files.items()),
+    ]
+    own = [*tls, f"tls-port {port}", f"requirepass {PASSWORD}"]
+    watching = [f"tls-port {sentinel_port}", "tls-replication yes", f"sentinel auth-pass main {PASSWORD}"]
+    with (
+        Redis(*(word for line in own for word in f"--{line}".split()), port=port) as primary,
+        Sentinel("main", primary, *tls, *watching, "requirepass hunter2-b", port=sentinel_port),
+    ):
+        url = (
+            f"rediss+sentinel://:{quote(PASSWORD, safe='')}@127.0.0.1:{sentinel_port}/main/3"
+            f"?ssl_ca_certs={keys}/ours.crt&sentinel_password=hunter2-b"
+        )
+        async with redis_table(Settings(redis=url)) as table:
+            await table.wipe(0, None, b"1")
+            assert [*await table.client.info("keyspace")] == ["db3"]
+        with pytest.raises(MasteryError, match="Cannot use Redis") as failure:
+            async with redis_table(Settings(redis=url + "-wrong")):
+                pass
+        assert "hunter2" not in "".join(traceback.format_exception(failure.value))
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from redis.asyncio import Redis, RedisCluster, Sentinel
 from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.exceptions import ConnectionError as RedisConnectionError
 
 _TIMEOUT = 10
 _SENTINEL_TIMEOUT = 1  # after which the next one is asked
@@ -29,11 +30,15 @@ async def connect(url: str, stack: AsyncExitStack) -> Redis | RedisCluster:
             clustered = b"cluster" in await probe.execute_command("HELLO")
         client = (RedisCluster if clustered else Redis).from_url(url, **options)
     stack.push_async_callback(client.aclose)
-    return await client
+    await client.initialize()
+    await client.ping()
+    return client
 
 
 def _through_sentinel(url: str, options: dict[str, Any], stack: AsyncExitStack) -> Redis:
     """redis+sentinel://[user:password@]host:port,host:port/name[/db][?sentinel_password=...]"""
+    # A retry goes to the same node, so one that has timed out is left for the next command to ask about.
+    options = options | {"retry": Retry(NoBackoff(), 1, (RedisConnectionError,))}
     parts = urlsplit(url)
     credentials, at, addresses = parts.netloc.rpartition("@")
     name, _, db = parts.path[1:].partition("/")
