@@ -8,6 +8,8 @@ import numpy as np
 from masterystream.core.inputs.entry import FIELD_END
 from masterystream.core.inputs.ids import KEY_PREFIX
 from masterystream.core.jit import Array, entry_point, kernel, wide
+from masterystream.core.jit.memory import copy_bytes as copy_bytes
+from masterystream.core.jit.memory import zero_bytes as zero_bytes
 
 INDEX_SLOT = np.dtype([("key", "u8"), ("row", "i8")])
 ABSENT = -1
@@ -68,18 +70,6 @@ def end_of(text: Array, start: int) -> int:
     while text[start] != 0:
         start += 1
     return start
-
-
-@kernel
-def copy_bytes(source: Array, target: Array) -> None:
-    for at in range(len(source)):
-        target[at] = source[at]
-
-
-@kernel
-def zero_bytes(target: Array) -> None:
-    for at in range(len(target)):
-        target[at] = 0
 
 
 @kernel

@@ -5,37 +5,23 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from masterystream.core.jit import Array, Record, entry_point, inlined, kernel, routine
+from masterystream.core.jit.references import sections_of
 from masterystream.core.models.state import Head
 from masterystream.core.state.layout import (
-    COURSES,
-    GOAL,
-    GOALS,
-    GRID,
-    GROUP,
-    GROUPS,
     HEAD,
     HISTORY,
-    HISTORY_ROW,
     INDEX,
-    LABEL,
     LABELS,
-    NOTICE,
     NOTICES,
     RECENT,
-    RECENT_ANSWER,
+    ROWS,
     SECTION_COUNT,
     SECTIONS,
-    SKILL,
     SKILLS,
     SNAPSHOT,
-    START,
-    START_ROW,
     STORED_SECTIONS,
-    SUBJECT,
-    SUBJECTS,
     TEXT,
     TIMELINE,
-    TIMELINE_ROW,
     Student,
 )
 from masterystream.core.text import copy_bytes, zero_bytes
@@ -96,36 +82,8 @@ def head_at(buffer: Array, offset: int) -> Head:
     return buffer[offset : offset + HEAD_BYTES].view(HEAD)[0]
 
 
-@inlined
-def student_at(buffer: Array, block: Block) -> Student:
-    """The views last only until the next `make_room`."""
-    s = _sections_at(buffer, block)
-    head = head_at(buffer, block.offset)
-    return Student(
-        head, s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7], s[8], s[9], s[10], s[11], s[12], s[13], s[14]
-    )
-
-
-@kernel
-def _sections_at(buffer: Array, block: Block) -> tuple[Array, ...]:
-    at, ends = block.offset, block.ends
-    return (
-        buffer[at + HEAD_BYTES : at + ends[HISTORY]].view(HISTORY_ROW),
-        buffer[at + ends[HISTORY] : at + ends[LABELS]].view(LABEL),
-        buffer[at + ends[LABELS] : at + ends[TEXT]],
-        buffer[at + ends[TEXT] : at + ends[NOTICES]].view(NOTICE),
-        buffer[at + ends[NOTICES] : at + ends[COURSES]].view(np.uint16),
-        buffer[at + ends[COURSES] : at + ends[START]].view(START_ROW),
-        buffer[at + ends[START] : at + ends[GROUPS]].view(GROUP),
-        buffer[at + ends[GROUPS] : at + ends[GOALS]].view(GOAL),
-        buffer[at + ends[GOALS] : at + ends[SKILLS]].view(SKILL),
-        buffer[at + ends[SKILLS] : at + ends[SUBJECTS]].view(SUBJECT),
-        buffer[at + ends[SUBJECTS] : at + ends[GRID]].view(np.float32),
-        buffer[at + ends[GRID] : at + ends[TIMELINE]].view(TIMELINE_ROW),
-        buffer[at + ends[TIMELINE] : at + ends[RECENT]].view(RECENT_ANSWER),
-        buffer[at + ends[RECENT] : at + ends[INDEX]].view(np.uint32),
-        buffer[at + ends[INDEX] : at + ends[SNAPSHOT]],
-    )
+student_at = sections_of(Student, (HEAD, *ROWS))
+"""`student_at(buffer, block)`. A row or an array taken from it lasts only until the next `make_room`."""
 
 
 @kernel

@@ -1,5 +1,6 @@
 """How the per-answer loops are compiled."""
 
+import gc
 import hashlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -32,12 +33,22 @@ _KERNEL_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 
 class _CompileListener(event.Listener):
+    """Says when our code begins to compile, and pauses the collector, which would add a tenth to the time."""
+
+    def __init__(self) -> None:
+        self._paused_for: Any = None
+
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("masterystream"):
             compiling.begun()
+            if gc.isenabled():
+                gc.disable()
+                self._paused_for = started.data["dispatcher"]
 
     def on_end(self, ended: Any) -> None:
-        pass
+        if ended.data["dispatcher"] is self._paused_for:
+            self._paused_for = None
+            gc.enable()
 
 
 event.register("numba:compile", _CompileListener())
@@ -94,7 +105,7 @@ def dispatch(kernels: Mapping[int, Callable[..., Any]]) -> Callable[..., Any]:
 
         return returned(numba.int64, numba.types.StarArgTuple.from_types(arguments)), generate
 
-    call.dispatch_table = tuple(kernels.items())
+    call.frozen = tuple(kernels.items())
     return cast(Callable[..., Any], call)
 
 
@@ -129,7 +140,7 @@ def _definition(value: Any, visited: dict[Any, int]) -> Any:
     """All that compiling `value` freezes: its code, and the kernels and constants that it names."""
     if isinstance(value, ModuleType):
         return None  # what is used of it is found by name, below
-    value = getattr(value, "dispatch_table", getattr(value, "py_func", value))
+    value = getattr(value, "frozen", getattr(value, "__wrapped__", value))  # a kernel's Python function
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, EnumType):
