@@ -287,13 +287,24 @@ def test_an_ordinary_answer_takes_the_short_cut():
         assert parse_plain_records([value], [()]) == parse_record(value, (), PUBLISHED)
 
 
+def test_a_platforms_own_fields_and_numbered_ids_take_the_short_cut_and_a_bad_record_takes_only_itself():
+    usual = answer(student_id=7, course_id=0, session="é", seconds=1.5, device={"os": ["x", None]})
+    values = [
+        json.dumps(event).encode()
+        for event in (usual, answer(score="high"), usual, answer(item_id="\0"), usual)
+    ]
+    entry = Entry("7", "e1", "q7", "0", score=1.0)
+    assert parse_plain_records(values, [()] * 5) == [entry, None, entry, None, entry]
+
+
 HEADERS = st.sampled_from([(), (("trace", b"1"),), ((BACKFILL_HEADER, b""),), (("ce_specversion", b"1.0"),)])
 VALUES = (damaged(SOUND[0]) | st.sampled_from(SOUND)).map(lambda event: json.dumps(event).encode())
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
-@given(st.lists(st.tuples(VALUES | st.sampled_from([None, b"", b"{},{}"]), HEADERS), min_size=1, max_size=3))
+@given(st.lists(st.tuples(VALUES | st.sampled_from([b"", b"{},{}"]), HEADERS), min_size=1, max_size=3))
 def test_records_read_together_give_what_each_gives_alone(records):
     together = parse_plain_records(*zip(*records, strict=True))
-    if together is not None:
-        assert [[entry] for entry in together] == [parse_record(*record, PUBLISHED) for record in records]
+    for entry, record in zip(together, records, strict=True):
+        assert [entry] == parse_plain_records(*zip(record))
+        assert entry is None or [entry] == parse_record(*record, PUBLISHED)

@@ -25,6 +25,12 @@ from masterystream.events.inputs.values import (
 ERASURE_TYPE = "student.erase"
 FIRST_ATTEMPT = 1  # any later one is a retry
 HINTED_SCORE = 0.0
+NUMBERED_IDS = (
+    "student_id",
+    "event_id",
+    "item_id",
+    "course_id",
+)  # `answer_entry` takes these as integers too
 EXTRA_CREDIT = 2  # a mark may be this many times its maximum, and count as 1
 
 
@@ -103,10 +109,10 @@ def answer_entry(answer: Any, flags: int) -> Entry:
     elif score > 1 or answer.max_score:
         score = _share(score, answer.max_score)
     entry = Entry(
-        answer.student_id,
-        answer.event_id,
-        answer.item_id,
-        answer.course_id or "",
+        f"{answer.student_id}",
+        f"{answer.event_id}",
+        f"{answer.item_id}",
+        "" if answer.course_id is None else f"{answer.course_id}",
         joined(skills) if skills else "",
         HINTED_SCORE if answer.hint_used else score + 0.0,
         NO_TIME if moment is None else microseconds(moment),

@@ -1,7 +1,8 @@
 """A short cut for the commonest records, several times faster than the contract's own validator.
 
 Its types are derived from the contract's JSON Schema, narrowed to each field's usual spelling. So whatever
-it accepts, the contract accepts with the same values; all else is left to the contract.
+it accepts, the contract accepts with the same values; all else is left to the contract. Unknown fields are
+passed over, and each record is judged by itself.
 """
 
 import re
@@ -11,7 +12,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from masterystream.events.inputs.contract import Answer
+from masterystream.core.limits import MAX_NESTING, MAX_RECORD_BYTES
+from masterystream.events.inputs.contract import NUMBERED_IDS, Answer
 
 _BOUNDS = {
     "minimum": "ge",
@@ -30,6 +32,8 @@ _SCALARS = {
     "null": type(None),
 }
 
+_NUMBERED: Any = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+_SHALLOW_BYTES = 2 * MAX_NESTING  # a record no longer than this is within every limit
 _BACKSLASH, _POINT = b"\\."
 _ESCAPE = re.compile(rb"\\u00[0-3]")  # it could hide a character that ids may not hold, or a time's digits
 _NANOSECONDS = re.compile(rb"\.(?<=:\d\d\.)\d{7}")  # msgspec would round the time that pydantic cuts
@@ -52,26 +56,34 @@ def _usual_type(schema: dict[str, Any]) -> Any:
 
 
 def _fields() -> list[Any]:
-    schema = Answer.model_json_schema()
-    return [
-        (name, _usual_type(field)) if name in schema["required"] else (name, _usual_type(field), None)
-        for name, field in schema["properties"].items()
-    ]
+    schema, fields = Answer.model_json_schema(), []
+    for name, field in schema["properties"].items():
+        kind = _usual_type(field) | _NUMBERED if name in NUMBERED_IDS else _usual_type(field)
+        fields.append((name, kind) if name in schema["required"] else (name, kind, None))
+    return fields
 
 
-# msgspec would skip an unknown field without checking that it is sound JSON.
-PlainAnswer: Any = msgspec.defstruct("PlainAnswer", _fields(), forbid_unknown_fields=True, gc=False)
+PlainAnswer: Any = msgspec.defstruct("PlainAnswer", _fields(), gc=False)
 _decode = msgspec.json.Decoder(PlainAnswer).decode
 
 
-def plain_answers(values: Sequence[bytes]) -> list[Any] | None:
-    """Each record as a PlainAnswer, or None if any of them must be left to the contract."""
+def plain_answers(values: Sequence[bytes]) -> list[Any]:
+    """Each record as a PlainAnswer, or None if it must be left to the contract."""
+    answers: list[Any] = []
+    decoded = map(_decode, values)
+    while len(answers) < len(values):
+        try:
+            answers += decoded  # which keeps those before a failure, and goes on from there next time
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            answers.append(None)
     text = b"".join(values)
-    if _BACKSLASH in text and _ESCAPE.search(text):
-        return None
-    if _POINT in text and _NANOSECONDS.search(text):
-        return None
-    try:
-        return list(map(_decode, values))
-    except (msgspec.DecodeError, ValueError):
-        return None
+    if (_BACKSLASH in text and _ESCAPE.search(text)) or (_POINT in text and _NANOSECONDS.search(text)):
+        for place, value in enumerate(values):
+            if _ESCAPE.search(value) or _NANOSECONDS.search(value):
+                answers[place] = None
+    if len(text) > _SHALLOW_BYTES:
+        for place in [place for place, value in enumerate(values) if len(value) > _SHALLOW_BYTES]:
+            value = values[place]
+            if len(value) > MAX_RECORD_BYTES or value.count(b"[") + value.count(b"{") > MAX_NESTING:
+                answers[place] = None
+    return answers

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from enum import Enum
-from itertools import repeat
 from time import time_ns
 from typing import Any, TypeAlias
 
@@ -62,7 +61,7 @@ def parse_record(
     if attributes is None:
         # A failure here is another format, or a fault: the general path tells which.
         try:
-            (answer,) = plain_answers([value]) or [PlainAnswer(**_validate_answer(value))]
+            answer = plain_answers([value])[0] or PlainAnswer(**_validate_answer(value))
             if answer.type is None or shape_for(answer.type) is None:
                 return [answer_entry(answer, flags)]
         except ValueError:
@@ -84,20 +83,25 @@ def _unframed(value: bytes) -> bytes:
     return payload
 
 
-def parse_plain_records(values: Sequence[Any], headers: Iterable[Headers]) -> list[Entry] | None:
-    """An entry a record, as `parse_record` gives but sooner. None unless all are plain, sound answers."""
-    meanings = [_read_headers(each) for each in set(headers)]
-    if not values or not all(values) or max(map(len, values)) > MAX_RECORD_BYTES:
-        return None
-    flags = meanings[0][0]
-    if meanings.count((flags, None)) < len(meanings) or not (answers := plain_answers(values)):
-        return None
-    try:
-        if any(map(shape_for, {answer.type for answer in answers})):
-            return None
-        return list(map(answer_entry, answers, repeat(flags)))
-    except Rejected:
-        return None
+def parse_plain_records(values: Sequence[bytes], headers: Sequence[Headers]) -> list[Entry | None]:
+    """What `parse_record` gives for each plain, sound answer, but sooner. None for any other record."""
+    answers = plain_answers(values)
+    flags = list(map(_plain_flags, headers)) if any(headers) else [0] * len(values)
+    entries: list[Entry | None] = []
+    for answer, flag in zip(answers, flags, strict=True):
+        try:
+            is_plain = (
+                answer is not None and flag is not None and not (answer.type and shape_for(answer.type))
+            )
+            entries.append(answer_entry(answer, flag) if is_plain else None)  # type: ignore[arg-type]
+        except Rejected:
+            entries.append(None)
+    return entries
+
+
+def _plain_flags(headers: Headers) -> int | None:
+    flags, attributes = _read_headers(headers)
+    return flags if attributes is None else None
 
 
 def _read_headers(headers: Headers) -> tuple[int, Event | None]:
@@ -143,8 +147,8 @@ def parse_fields(fields: Mapping[str, Any]) -> Entry:
     try:
         value = orjson.dumps(spelled, option=orjson.OPT_PASSTHROUGH_DATETIME)
         # An infinity comes out as null too, and must not pass for absent.
-        if b"null" not in value and (plain := plain_answers([value])) and not shape_for(plain[0].type):
-            return answer_entry(plain[0], 0)
+        if b"null" not in value and (plain := plain_answers([value])[0]) and not shape_for(plain.type):
+            return answer_entry(plain, 0)
     except orjson.JSONEncodeError:
         pass
     return entry_of({name: _plain(value) for name, value in fields.items()}, time_ns() // 1000)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -28,7 +28,7 @@ _PUBLISHED = "masterystream-published"
 _LETTER = "masterystream-dead-letter"
 _AS_BACKFILL = ((BACKFILL_HEADER, b"1"),)
 _Utf8Decoder = getincrementaldecoder("utf-8")
-_value_of, _headers_of = attrgetter("value"), attrgetter("headers")
+_headers_of = attrgetter("headers")
 
 
 class PendingDeadLetter(NamedTuple):
@@ -76,12 +76,19 @@ class Decoder:
         if fetch.topic == self._topics.forwarded:
             records, self._has_forwarded = self._without_letters(records), True
         entries, sources = self.entries, self._sources
-        if plain := parse_plain_records([*map(_value_of, records)], map(_headers_of, records)):
+        plain: list[Any] = parse_plain_records(
+            [record.value or b"" for record in records], [*map(_headers_of, records)]
+        )
+        if all(plain):
             entries += plain
             sources += records
             return
         faults: list[Fault] = []
-        for record in records:
+        for record, entry in zip(records, plain, strict=True):
+            if entry:
+                entries.append(entry)
+                sources.append(record)
+                continue
             try:
                 parsed = entries_in(record, faults)
             except Rejected as fault:
