@@ -102,6 +102,21 @@ def test_answers_beside_their_scores_are_no_questions(saved):
     assert column(path, "score") == [1, 0, 0, 1]
 
 
+def test_moodle_in_another_language(saved):
+    header = (
+        'Nachname,Vorname,E-Mail-Adresse,Status,Begonnen am,Beendet,"Bewertung/10,00","F 1 /5,00","F 2 /5,00"'
+    )
+    student = 'Eiche,Ana,a@example.org,Beendet,3. Mai 2026  09:05,3. Mai 2026  09:15,"7,50","2,50","5,00"'
+    path = saved(f'{header}\n{student}\nGesamtdurchschnitt,,,,,,"7,50","2,50","5,00"\n')
+    assert answers(path) == [("a@example.org", "F 1", 0.5), ("a@example.org", "F 2", 1)]
+
+
+def test_a_column_that_may_name_the_students_gets_a_warning(saved):
+    path = saved("q1,q2,Nom\n1,0,Ana\n0,0,Bo\n")
+    assert "--column student_id=Nom" in read(path).report.warnings[0]
+    assert column(path, "student_id", columns={"student_id": "Nom"})[0] == "Ana"
+
+
 def test_google_forms(saved):
     header = ["Timestamp", "Username", "Total score"]
     for question in ("Name", "What is\n1/2 of 4?", "Time"):

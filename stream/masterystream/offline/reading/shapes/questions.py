@@ -274,7 +274,8 @@ def _most(answers: Sequence[object]) -> bool:
 
 
 def _is_total(heading: str) -> bool:
-    return bool(_TOTAL.fullmatch(plain_name(re.sub(r"[(\[/].*", "", heading))))
+    name = re.sub(r"[(\[/].*", "", heading).strip()
+    return bool(_TOTAL.fullmatch(plain_name(name)) or re.fullmatch(r"(?i)[^\W\d]+ total", name))
 
 
 def _has_number(heading: str) -> bool:

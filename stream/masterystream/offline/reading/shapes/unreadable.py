@@ -40,7 +40,7 @@ def _remedy(table: Table, missing: Sequence[str]) -> str:
         return f"It looks like {looks_like}"
     known = header_names({})
     free = [at for at, name in enumerate(table.header) if plain_name(name) not in known and table.filled(at)]
-    nameable = [name for name in missing if any(name != "score" or holds_marks(table, at) for at in free)]
+    nameable = [name for name in missing if any(name != "score" or _may_be_marks(table, at) for at in free)]
     if len(nameable) < len(missing) or len(free) < len(missing):
         lacking = [name for name in missing if name not in nameable] or missing
         needed = " and ".join(name.removesuffix("_id") for name in lacking)
@@ -49,9 +49,14 @@ def _remedy(table: Table, missing: Sequence[str]) -> str:
     remedy = (
         f"If other columns hold {'them' if len(missing) > 1 else 'it'}, pass {options}; else add the column"
     )
-    if "item_id" in missing and sum(holds_marks(table, at) for at in free) > 1:
+    if {"item_id", "score"} <= set(missing) and sum(_may_be_marks(table, at) for at in free) > 1:
         remedy += ". If each question has a column of marks, give their pattern, as in --column 'score=Q*'"
     return remedy
+
+
+def _may_be_marks(table: Table, at: int) -> bool:
+    is_other = re.search(r"(?i)([\W_]id|time|date)$|^id$", table.header[at].strip())
+    return not is_other and holds_marks(table, at)
 
 
 def _looks_like(table: Table, missing: Sequence[str]) -> str | None:

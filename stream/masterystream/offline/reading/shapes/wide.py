@@ -23,7 +23,7 @@ from masterystream.offline.reading.fields.layouts import (
 )
 from masterystream.offline.reading.report import EMPTY_ROW, REPEATED_HEADER, FileReport
 from masterystream.offline.reading.shapes.long_form import Reading, expanded
-from masterystream.offline.reading.shapes.questions import Questions, find_questions, overlooked
+from masterystream.offline.reading.shapes.questions import Questions, find_questions, holds_marks, overlooked
 
 # An attempt's start is the same in every export, whether or not it had been finished.
 NAMES: Names = {
@@ -50,7 +50,7 @@ _SUMMARY = (
     r"(averages?|avg|means?|median|totals?|sum|std\.? ?dev|standard deviation|(percent )?correct|facility)"
     r"( (score|marks?|points|correct))?\W*$"
 )
-_LABEL_COLUMNS = 3
+_LABEL_COLUMNS = 6
 _ROUNDING = 0.051
 
 
@@ -77,6 +77,8 @@ def wide_layout(table: Table, reading: Reading) -> Layout | None:
         reading.report.warn([_overlooked(table, others)])
     if "student_id" not in columns:
         report.notes.append("No column names the students, so they are numbered by row.")
+        if "student_id" not in chosen:
+            reading.report.warn(_possible_names(table, used.union(*columns.values())))
     unpivot = _Unpivot(table, questions, columns, reading)
     student, item, score, maximum = range(len(table.header), len(table.header) + 4)
     made = {"student_id": [student], "item_id": [item], "score": [score]}
@@ -91,6 +93,15 @@ def _overlooked(table: Table, headings: list[str]) -> str:
         f"{table.name}: columns that hold scores but are not headed as the questions are were not read: "
         f"{listing(headings)}. If they are questions, head them alike."
     )
+
+
+def _possible_names(table: Table, used: set[int]) -> Iterator[str]:
+    for at, heading in enumerate(table.header):
+        names = [] if at in used else table.filled(at)
+        if len(set(names)) == len(names) > 1 and not holds_marks(table, at) and not times.may_be_times(names):
+            option = cells.column_option("student_id", heading)
+            yield f"{table.name}: students are numbered by row. If {shown(heading)} names them, pass {option}."
+            return
 
 
 def _other_columns(table: Table, chosen: dict[str, str], used: set[int], questions: Questions) -> Positions:
@@ -219,7 +230,12 @@ class _Unpivot:
         is_summary = students.str.contains(_SUMMARY)
         for at in self._labels:
             is_summary |= is_nameless & text(at).str.contains(_SUMMARY)
-        if self._students and self._times:  # Moodle's averages, in any language
+        # Moodle's averages, in any language, have a label and nothing else that a student's row has.
+        if self._students and len(self._labels) == _LABEL_COLUMNS:
+            is_summary |= is_nameless & (
+                pl.select(pl.sum_horizontal(text(at) != "" for at in self._labels)).to_series() <= 1
+            )
+        if self._students and self._times:
             is_summary |= is_nameless & text(self._times[0]).is_in(NO_VALUE)
         if self._questions.maxima_row is not None:
             is_summary |= pl.Series(chunk.indices) == self._questions.maxima_row
