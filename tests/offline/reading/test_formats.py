@@ -132,14 +132,18 @@ DUMPED = [
 
 def dumped(path):
     with writing(path, columns_of(TypedDict("Row", DUMP_COLUMNS))) as writer:
-        writer.write_rows(dump_row(entry, 0, offset) for offset, entry in enumerate(DUMPED))
+        writer.write_rows(dump_row(entry, 0, offset, NINE + offset) for offset, entry in enumerate(DUMPED))
     return path
 
 
 @pytest.mark.parametrize("extension", ["jsonl", "csv", "parquet"])
 def test_a_dump_reads_back_exactly_as_recorded(tmp_path, extension):
-    assert rows(dumped(tmp_path / f"answers.{extension}")) == DUMPED
+    path = dumped(tmp_path / f"answers.{extension}")
+    assert rows(path) == DUMPED
+    assert column(path, "published") == [NINE + offset for offset in range(len(DUMPED))]
 
 
-def test_a_dump_is_not_merged_with_other_logs(tmp_path, saved):
-    assert "recorded order" in refusal([dumped(tmp_path / "answers.csv"), saved(json_lines([answer()]))])
+def test_a_dump_is_merged_with_other_logs_only_on_request(tmp_path, saved):
+    paths = [dumped(tmp_path / "answers.csv"), saved(json_lines([answer()]))]
+    assert "recorded order" in refusal(paths)
+    assert read(paths, merge_dumps=True).report.answers == read(paths[0]).report.answers + 1

@@ -23,6 +23,8 @@ EVENTS = [
     record("answer.voided", "e", answer_id="b"),
     record("skill.set", "f", skill="área", state="mastered", by="Ms Oak"),
     record("student.recompute", "g"),
+    record("goal.set", "h", goal_id="week 1", skills=["area", "ratio"], due="2027-02-01T00:00:00Z"),
+    record("group.joined", "i", group_id="7B", name="Ana"),
 ]
 for minute, event in enumerate(EVENTS):
     event["timestamp"] = f"2027-01-02T09:0{minute}:00Z"
@@ -48,7 +50,7 @@ def test_the_report_counts_each_kind_and_the_answers_as_mended(saved):
     report = read(saved(json_lines(EVENTS))).report
     assert (report.answers, report.score_sum) == (1, 0.5)
     kinds = {"answer.corrected": 2, "answer.voided": 1, "skill.set": 1, "student.recompute": 1}
-    assert report.skipped == {"voided": 1, **kinds}
+    assert report.skipped == {"voided": 1, "goal.set": 1, "group.joined": 1, **kinds}
 
 
 def test_a_table_of_regrades_alone_mends_another_file(saved):

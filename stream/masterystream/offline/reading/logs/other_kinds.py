@@ -59,7 +59,7 @@ def _own_cells(layout: Layout, text: Mapping[str, pl.Series], chunk: Chunk, scor
     }
     own |= {name: text[name] for name in ("type", "student_id", "event_id") if name in text}
     if "skills" in text:
-        own.setdefault("skill", text["skills"])
+        own = {"skill": text["skills"], "skills": text["skills"]} | own
     if layout.columns.keys() & {"score", "correct"}:  # a regrade may be in marks, too
         own["score"] = as_text(score).zip_with(score.is_not_null(), text["score"])
     return pl.DataFrame(own)

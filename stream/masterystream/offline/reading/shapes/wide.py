@@ -99,8 +99,8 @@ def _possible_names(table: Table, used: set[int]) -> Iterator[str]:
     for at, heading in enumerate(table.header):
         names = [] if at in used else table.filled(at)
         if len(set(names)) == len(names) > 1 and not holds_marks(table, at) and not times.may_be_times(names):
-            option = cells.column_option("student_id", heading)
-            yield f"{table.name}: students are numbered by row. If {shown(heading)} names them, pass {option}."
+            advice = f"If {shown(heading)} names them, pass {cells.column_option('student_id', heading)}."
+            yield f"{table.name}: students are numbered by row. {advice}"
             return
 
 
