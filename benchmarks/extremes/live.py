@@ -1,18 +1,16 @@
 """Rows on real Kafka and Redis, with the fitted default model and all outputs."""
 
-import asyncio
 import time
 from dataclasses import replace
 from functools import partial
 
-import aiohttp
 import polars as pl
 
-from benchmarks.speed import latency, topics
+from benchmarks.speed import latency, posting, topics
 from benchmarks.speed.backlog import Job, fitted, race, warm_up_answers
-from benchmarks.speed.contestants import Running, started
+from benchmarks.speed.contestants import started
 from benchmarks.speed.rows import Bench
-from benchmarks.speed.timing import Rate, Run, compare, require, timed, verdict
+from benchmarks.speed.timing import Rate, compare, require, timed, verdict
 from benchmarks.speed.workload import masterystream
 
 from . import logs
@@ -80,23 +78,9 @@ def http(bench: Bench) -> None:
     with started(bench.worker, bench.kafka) as running:
         with topics.reader(running, "beliefs") as consumer:
             topics.warm_up(running, consumer, warm_up_answers(bench.files))
+        server = posting.Server(running.http_ports[0], running.cpu)
         for name, requests in kinds.items():
-            asyncio.run(_ask(running, requests[:1]))  # compiles
-            before = running.cpu()
-            wall = timed(partial(asyncio.run, _ask(running, requests[1:]))).wall
-            Rate.of(name, len(requests) - 1, [Run(running.cpu() - before, wall)])
-
-
-async def _ask(running: Running, requests: list[tuple[str, str, str | None]]) -> None:
-    queue, headers = iter(requests), {"Content-Type": "application/json"}
-
-    async def connection() -> None:
-        for method, path, body in queue:
-            async with session.request(method, path, data=body, headers=headers) as reply:
-                require(reply.ok, f"{method} {path}: {await reply.text()}")
-
-    async with aiohttp.ClientSession(f"http://127.0.0.1:{running.http_ports[0]}") as session:
-        await asyncio.gather(*(connection() for _ in range(CONNECTIONS)))
+            posting.measure(name, server, [requests[:1], requests[1:]], CONNECTIONS)
 
 
 ROWS = [loads, workers, trickle, commands, http]

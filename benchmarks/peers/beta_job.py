@@ -17,12 +17,12 @@ BELIEFS = f"{APP}.beliefs"
 
 
 def update(counts, answer):
-    """Add the answer to a student's `counts`, a dict of skill -> (alpha, beta), and return the output."""
-    skill, score = answer["skills"][0], answer["score"]
-    alpha, beta = counts.get(skill, (1, 1))
-    alpha, beta = counts[skill] = alpha + score, beta + 1 - score
-    return {
-        "student_id": answer["student_id"],
-        "answer_id": answer["event_id"],
-        "skills": [{"skill": skill, "p_skill": alpha / (alpha + beta)}],
-    }
+    """Add the answer to a student's `counts`, a dict of skill -> (alpha, beta). Gives the output, or None."""
+    score, beliefs = answer["score"], []
+    if score is None:
+        return None
+    for skill in answer["skills"]:
+        alpha, beta = counts.get(skill, (1, 1))
+        alpha, beta = counts[skill] = alpha + score, beta + 1 - score
+        beliefs.append({"skill": skill, "p_skill": alpha / (alpha + beta)})
+    return {"student_id": answer["student_id"], "answer_id": answer["event_id"], "skills": beliefs}

@@ -19,8 +19,9 @@ class Student(op.StatefulBatchLogic):
     def on_batch(self, messages):
         counts = self.counts
         outputs = [
-            KafkaSinkMessage(each.key, orjson.dumps(update(counts, orjson.loads(each.value))))
+            KafkaSinkMessage(each.key, orjson.dumps(output))
             for each in messages
+            if (output := update(counts, orjson.loads(each.value)))
         ]
         return outputs, self.RETAIN
 

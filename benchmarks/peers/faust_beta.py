@@ -33,7 +33,8 @@ async def trace(stream):
         counts = students.get(answer["student_id"]) or {}
         output = update(counts, answer)
         students[answer["student_id"]] = counts
-        await beliefs.send(key=key, value=orjson.dumps(output))
+        if output:
+            await beliefs.send(key=key, value=orjson.dumps(output))
 
 
 faust.Worker(app, loglevel="error", quiet=True).execute_from_commandline()

@@ -11,7 +11,8 @@ class Answer(pw.Schema):
     student_id: str
     event_id: str
     skill: str
-    score: int
+    other_skill: str = pw.column_definition(default_value="")
+    score: int | None
     timestamp: str
 
 
@@ -20,8 +21,12 @@ def trace(state, rows):
     counts = orjson.loads(state[0]) if state else {}
     # A batch comes in no particular order.
     outputs = [
-        orjson.dumps(update(counts, {"student_id": s, "event_id": e, "skills": [k], "score": y}))
-        for (_, s, e, k, y), _ in sorted(rows)
+        orjson.dumps(
+            update(
+                counts, {"student_id": s, "event_id": e, "skills": [k, other] if other else [k], "score": y}
+            )
+        )
+        for (_, s, e, k, other, y), _ in sorted(rows)
     ]
     return orjson.dumps(counts), tuple(outputs)
 
@@ -32,12 +37,17 @@ answers = pw.io.kafka.read(
     ANSWERS,
     schema=Answer,
     format="json",
-    json_field_paths={"skill": "/skills/0"},
+    json_field_paths={"skill": "/skills/0", "other_skill": "/skills/1"},
     autocommit_duration_ms=1500,
 )
 this = pw.this
-students = answers.groupby(this.student_id).reduce(
-    this.student_id, state=trace(this.timestamp, this.student_id, this.event_id, this.skill, this.score)
+students = (
+    answers.filter(this.score.is_not_none())
+    .groupby(this.student_id)
+    .reduce(
+        this.student_id,
+        state=trace(this.timestamp, this.student_id, this.event_id, this.skill, this.other_skill, this.score),
+    )
 )
 changes = students.select(this.student_id, output=pw.declare_type(list[bytes], this.state[1])).to_stream()
 outputs = changes.filter(this.is_upsert).flatten(this.output).select(this.student_id, this.output)

@@ -28,5 +28,5 @@ def step(answer, state):
     return output
 
 
-app.dataframe(app.topic(ANSWERS)).apply(step, stateful=True).to_topic(app.topic(BELIEFS))
+app.dataframe(app.topic(ANSWERS)).apply(step, stateful=True).filter(bool).to_topic(app.topic(BELIEFS))
 app.run()

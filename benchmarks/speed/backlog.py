@@ -14,7 +14,7 @@ from deploy.local import Kafka
 from . import topics
 from .contestants import Contestant, Running, started
 from .timing import Rate, Run, require
-from .workload import Files, beta_beliefs, masterystream
+from .workload import CONTRACT, SKILLS, Files, as_sent, beta_beliefs, masterystream
 
 WARM_UP = 1000  # answers
 SETTLE = 0.25  # seconds of CPU counted after the last commit, for the table write that follows it
@@ -43,14 +43,19 @@ class Job(NamedTuple):
     @classmethod
     def full(cls, files: Files, answers: pl.DataFrame) -> "Job":
         """The live predictions must be those of `replay`, and each answer must get its recommendation."""
-        predictions = files.folder / "expected.parquet"
-        masterystream("replay", files.save("backlog", answers), "--predictions", predictions, *fitted(files))
+        predictions, dump = files.folder / "expected.parquet", files.folder / "dump.parquet"
+        recorded = answers.drop_nulls("score").select(CONTRACT).with_row_index("topic_offset")
+        recorded.with_columns(SKILLS, topic_partition=0, backfill=False).write_parquet(
+            dump
+        )  # keeps their order
+        masterystream("replay", dump, "--predictions", predictions, *fitted(files))
         expected = pl.read_parquet(predictions).select(answer_id="event_id", value="p_correct")
         return cls(answers, warm_up_answers(files), pl.col("p_correct"), expected, recommends=True)
 
     def first(self, share: float) -> "Job":
-        count = max(round(len(self.answers) * share), 1)
-        return self._replace(answers=self.answers.head(count), expected=self.expected.head(count))
+        answers = self.answers.head(max(round(len(self.answers) * share), 1))
+        expected = self.expected.join(answers, left_on="answer_id", right_on="event_id", how="semi")
+        return self._replace(answers=answers, expected=expected)
 
 
 def fitted(files: Files) -> list[object]:
@@ -58,7 +63,7 @@ def fitted(files: Files) -> list[object]:
 
 
 def warm_up_answers(files: Files) -> pl.DataFrame:
-    return files.course.answers(WARM_UP, WARM_UP // 2, seed=3)
+    return as_sent(files.course.answers(WARM_UP, WARM_UP // 2, seed=3), bad_share=0)
 
 
 def race(contestant: Contestant, job: Job, kafka: Kafka, repeats: int) -> Rate:
@@ -71,7 +76,7 @@ def race(contestant: Contestant, job: Job, kafka: Kafka, repeats: int) -> Rate:
 
 def drain(running: Running, job: Job) -> Run:
     """Wall time runs to the last output's arrival at the broker, CPU time to its commit."""
-    count = len(job.answers)
+    count = len(job.expected)
     with topics.reader(running, "beliefs") as consumer:
         topics.warm_up(running, consumer, job.warm_up)
         # Nothing reads the outputs during the race: that would take a core from the contestant.
@@ -94,7 +99,7 @@ def drain(running: Running, job: Job) -> Run:
 
 
 def _check(running: Running, job: Job, beliefs: pl.DataFrame) -> None:
-    name, count = running.contestant.name, len(job.answers)
+    name, count = running.contestant.name, len(job.expected)
     found = beliefs.select("answer_id", found=job.field).join(job.expected, "answer_id")
     right = found.filter((pl.col("found") - pl.col("value")).abs() < 1e-4)["answer_id"].n_unique()
     require(len(beliefs) == right == count, f"{name}: {len(beliefs)} outputs, {right} right, for {count}")

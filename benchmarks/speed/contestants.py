@@ -102,11 +102,11 @@ def started(contestant: Contestant, kafka: Kafka, partitions: int = 12) -> Itera
             stack.callback(child.wait)
             stack.callback(child.kill)
             running.children.append(child)
-        running.wait_until(lambda: all(map(_ready, running.http_ports)), pause=0.2)
+        running.wait_until(lambda: all(map(is_ready, running.http_ports)), pause=0.2)
         yield running
 
 
-def _ready(port: int) -> bool:
+def is_ready(port: int) -> bool:
     with closing(HTTPConnection("127.0.0.1", port)) as worker:
         try:
             worker.request("GET", "/health/ready")

@@ -12,7 +12,7 @@ from . import topics
 from .backlog import warm_up_answers
 from .contestants import Running
 from .timing import require
-from .workload import Files
+from .workload import Files, as_sent
 
 
 class Latency(NamedTuple):
@@ -30,7 +30,9 @@ def measure(running: Running, files: Files, rates: list[int], seconds: float, re
         for rate in rates:
             # A student answers about every ten seconds. The first spell lets the broker's JIT settle.
             count = round(rate * seconds)
-            answers = files.course.answers(count * repeats + rate, rate * 10, seed=100 + rate)
+            answers = as_sent(
+                files.course.answers(count * repeats + rate, rate * 10, seed=100 + rate), bad_share=0
+            )
             _spell(running, consumer, answers.head(rate), rate)
             spells = [_spell(running, consumer, part, rate) for part in answers[rate:].iter_slices(count)]
             p50, p99, cores = result = Latency(*np.median(spells, axis=0))

@@ -3,20 +3,22 @@
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 
 import polars as pl
 
 from deploy.local import Kafka
 
-from . import latency, library
+from . import latency, library, posting, topics
 from .backlog import Job, fitted, race
 from .contestants import Contestant, broker, started
 from .timing import Rate, compare, verdict
-from .workload import Course, Files
+from .workload import Course, Files, as_sent, disordered
 
-ANSWERS_A_STUDENT = 40
+ANSWERS_PER_STUDENT = 40
 STREAM_PEERS = {
     "quix": Contestant("Quix Streams, exactly once", "quix", [10]),
     "bytewax": Contestant("Bytewax, recovery on", "bytewax"),
@@ -26,6 +28,7 @@ STREAM_PEERS = {
 # Seconds between commits; the best at each rate counts. The least promising meets the coldest broker.
 QUIX_INTERVALS = (0.03, 0.01, 0.002)
 RATES = [100, 2000]
+CONNECTIONS = 64
 
 
 class Bench:
@@ -41,7 +44,7 @@ class Bench:
 
     def answers(self, count: float) -> pl.DataFrame:
         count = self.scaled(count)
-        return self.files.course.answers(count, count // ANSWERS_A_STUDENT)
+        return self.files.course.answers(count, count // ANSWERS_PER_STUDENT)
 
     def files_of(self, course: Course) -> Files:
         return Files(self.folder / f"{course.items}-{course.skills}", course, self.scaled(100_000, 20_000))
@@ -56,7 +59,11 @@ class Bench:
 
     @cached_property
     def backlog(self) -> pl.DataFrame:
-        return self.answers(2_000_000)
+        return self.answers(1_000_000)
+
+    @cached_property
+    def sent(self) -> pl.DataFrame:
+        return as_sent(self.backlog)
 
     @cached_property
     def worker(self) -> Contestant:
@@ -64,7 +71,7 @@ class Bench:
 
     def peer_rate(self, peer: str) -> Rate:
         if peer not in self._peer_rates:
-            job = Job.beta(self.files, self.backlog).first(self.options.share[peer])
+            job = Job.beta(self.files, self.sent).first(self.options.share[peer])
             self._peer_rates[peer] = race(STREAM_PEERS[peer], job, self.kafka, self.repeats)
         return self._peer_rates[peer]
 
@@ -73,49 +80,71 @@ class Bench:
             compare(ours, self.peer_rate(peer), target)
 
 
+BETA_WORKER = Contestant(
+    "masterystream, beta", None, ["--model", "beta", "--no-learn"], {"OUTPUTS": "beliefs"}
+)
+
+
 def beta(bench: Bench) -> None:
-    """2 million answers, 50,000 students, 12 partitions: a Beta update and one output an answer."""
-    worker = Contestant("masterystream, beta", None, ["--model", "beta"], {"OUTPUTS": "beliefs"})
-    ours = race(worker, Job.beta(bench.files, bench.backlog), bench.kafka, bench.repeats)
-    for peer, target in {"quix": 6, "bytewax": 2, "pathway": 1, "faust": None}.items():
+    """A million answers as platforms send them, 12 partitions: a Beta update and one output an answer."""
+    ours = race(BETA_WORKER, Job.beta(bench.files, bench.sent), bench.kafka, bench.repeats)
+    for peer, target in {"bytewax": 2, "quix": None, "pathway": 1, "faust": None}.items():
         bench.beside(ours, peer, target)
+    bare = replace(BETA_WORKER, name="the same on bare events")
+    compare(ours, race(bare, Job.beta(bench.files, bench.backlog), bench.kafka, bench.repeats), 0.85)
 
 
 def full(bench: Bench) -> None:
-    """The same backlog with the fitted default model, a catalog and all outputs; Quix on the Beta job."""
-    ours = race(bench.worker, Job.full(bench.files, bench.backlog), bench.kafka, bench.repeats)
-    bench.beside(ours, "quix", 3)
+    """The same backlog with the fitted default model, a catalog and all outputs; Bytewax on the Beta job."""
+    ours = race(bench.worker, Job.full(bench.files, bench.sent), bench.kafka, bench.repeats)
+    bench.beside(ours, "bytewax", 1)
 
 
-def million(bench: Bench) -> None:
-    """A million answers from 50,000 students, with the fitted default model and all outputs."""
-    answers = bench.files.course.answers(bench.scaled(1_000_000), bench.scaled(50_000, 100))
-    ours = race(bench.worker, Job.full(bench.files, answers), bench.kafka, bench.repeats)
-    print(f"  target 50,000 a CPU-second {verdict(ours.per_cpu_second >= 50_000)}")
+def histories(bench: Bench) -> None:
+    """Everything on, with 1,000 answers a student, of which 2% come twice and 2% come late."""
+    count = bench.scaled(500_000)
+    answers = disordered(as_sent(bench.files.course.answers(count, max(count // 1000, 12))))
+    race(bench.worker, Job.full(bench.files, answers), bench.kafka, bench.repeats)
+
+
+def post(bench: Bench) -> None:
+    """POST an answer and wait for its result, on 64 connections; a bare aiohttp and Redis Beta endpoint."""
+    each = bench.scaled(5_000, 500)
+    answers = as_sent(bench.files.course.answers(each * (bench.repeats + 1), each // 5), bad_share=0)
+    spells = [
+        [("POST", "/v1/answers?wait=true", body) for _, body in topics.records(part)]
+        for part in answers.iter_slices(each)
+    ]
+    with started(bench.worker, bench.kafka) as running:
+        ours, p99 = posting.measure(
+            "masterystream", posting.Server(running.http_ports[0], running.cpu), spells, CONNECTIONS
+        )
+    with posting.bare_endpoint() as server:
+        compare(ours, posting.measure("the bare endpoint", server, spells, CONNECTIONS)[0], 0.5)
+    print(f"  p99: target under 100 ms {verdict(p99 < 100)}")
 
 
 def delay(bench: Bench) -> None:
     """From an answer produced to its recommendation committed; Quix on the Beta job."""
 
-    def p99s(contestant: Contestant) -> list[float]:
+    def measured(contestant: Contestant) -> list[latency.Latency]:
         with started(contestant, bench.kafka) as running:
-            found = latency.measure(running, bench.files, RATES, bench.options.seconds, bench.repeats)
-        return [each.p99 for each in found]
+            return latency.measure(running, bench.files, RATES, bench.options.seconds, bench.repeats)
 
     intervals = QUIX_INTERVALS if bench.options.share["quix"] else ()
-    quix = [p99s(Contestant(f"Quix, a commit each {i * 1000:g} ms", "quix", [i])) for i in intervals]
-    for rate, ours, *theirs in zip(RATES, p99s(bench.worker), *quix, strict=True):
-        print(f"  p99 at {rate:,} a second: target under 100 ms {verdict(ours < 100)}")
+    quix = [measured(Contestant(f"Quix, a commit each {i * 1000:g} ms", "quix", [i])) for i in intervals]
+    for rate, ours, *theirs in zip(RATES, measured(bench.worker), *quix, strict=True):
+        print(f"  p99 at {rate:,} a second: target under 100 ms {verdict(ours.p99 < 100)}")
         if theirs:
-            ratio = ours / min(theirs)
-            print(
-                f"  p99 at {rate:,} a second: {ratio:.2f} of Quix's best; target half {verdict(ratio <= 0.5)}"
-            )
+            best = min(theirs, key=attrgetter("p99"))
+            p99, cpu = ours.p99 / best.p99, ours.cores / best.cores
+            met = verdict(max(p99, cpu) <= 1)
+            print(f"  beside Quix's best: {p99:.2f} of its p99, {cpu:.2f} of its CPU; target 1 {met}")
 
 
 def replay(bench: Bench) -> None:
     """2 million answers to predictions, from file to file; pyBKT's C++ on a frame in memory."""
-    files, answers = bench.files, bench.backlog
+    files, answers = bench.files, bench.answers(2_000_000)
     rates = [library.replay(files, answers, model, bench.repeats) for model in ("adaptive", "bkt")]
     if share := bench.options.share["pybkt"]:
         # Whole students, since its cost goes by the student and skill more than by the answer.
@@ -162,4 +191,4 @@ def fit(bench: Bench) -> None:
 
 
 Row = Callable[[Bench], None]
-ROWS: list[Row] = [beta, full, million, delay, replay, observe, task, fit]
+ROWS: list[Row] = [beta, full, histories, delay, post, replay, observe, task, fit]

@@ -12,7 +12,7 @@ from .contestants import Running
 
 def records(answers: pl.DataFrame) -> Iterator[tuple[str, str]]:
     """Each answer's key and JSON."""
-    value = pl.struct(pl.all()).struct.with_fields(pl.concat_list(pl.field("skills"))).struct.json_encode()
+    value = pl.struct(pl.all()).struct.with_fields(pl.field("skills").str.split("~~")).struct.json_encode()
     return answers.select("student_id", value=value).iter_rows()
 
 

@@ -12,6 +12,9 @@ from masterystream import fit
 
 MASTERYSTREAM = Path(sys.executable).with_name("masterystream")
 START = 1_700_000_000_000_000  # microseconds
+BAD_SHARE = 1 / 10_000  # of records, which have no score
+CONTRACT = ("event_id", "student_id", "item_id", "skills", "score", "timestamp")
+SKILLS = pl.col("skills").str.split("~~")
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,51 @@ class Course:
         )
 
 
+def as_sent(answers: pl.DataFrame, bad_share: float = BAD_SHARE) -> pl.DataFrame:
+    """Bare answers as a platform sends them: UUIDs, its own fields, a second skill on some, a few bad."""
+    random, count = np.random.default_rng(len(answers)), len(answers)
+
+    def drawn(*choices: str) -> pl.Series:
+        return pl.Series(choices).gather(random.integers(len(choices), size=count))
+
+    time = pl.col("timestamp").str.replace(
+        "Z", pl.format(".{}Z", pl.Series(random.integers(100, 1000, count)))
+    )
+    return answers.with_columns(
+        event_id=_uuid(pl.col("event_id")),
+        student_id=_uuid(pl.col("student_id")),
+        skills=pl.when(pl.Series(random.random(count) < 0.15))
+        .then(pl.col("skills") + "~~lecture d'énoncé")
+        .otherwise("skills"),
+        score=pl.when(pl.Series(random.random(count) >= bad_share)).then("score"),
+        timestamp=time,
+        session_id=_uuid(pl.col("student_id") + "session"),
+        duration_ms=random.integers(2_000, 90_000, count),
+        response=drawn("3/4", "x = 12", "B", "½", "réponse b", "四分之三", "17.5", "true"),
+        device=pl.struct(
+            type=drawn("tablet", "laptop", "phone"), os=drawn("iPadOS 18.2", "ChromeOS 131"), online=True
+        ),
+    )
+
+
+def _uuid(text: pl.Expr) -> pl.Expr:
+    def spelled(names: pl.Series) -> pl.Series:
+        halves = np.column_stack([names.hash(seed).to_numpy() for seed in (1, 2)])
+        digits = pl.Series(halves.view(np.uint8)).arr.to_list().cast(pl.Binary).bin.encode("hex")
+        return digits.str.replace(r"(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
+
+    return text.map_batches(spelled, pl.String)
+
+
+def disordered(answers: pl.DataFrame, share: float = 0.02) -> pl.DataFrame:
+    """With this share of the answers sent twice, and as many sent late, by up to a tenth of the log."""
+    random, count = np.random.default_rng(0), len(answers)
+    delay = random.random(count) * count / 10
+    late, again = random.random((2, count)) < share
+    places = np.concatenate([np.arange(count) + late * delay, np.flatnonzero(again) + delay[again] / 2 + 0.5])
+    return pl.concat([answers, answers.filter(again)])[np.argsort(places, kind="stable")]
+
+
 def _named(prefix: str, numbers: np.ndarray) -> pl.Series:
     return prefix + pl.Series(numbers).cast(pl.String)
 
@@ -90,6 +138,8 @@ def masterystream(*arguments: object, env: dict[str, str] | None = None) -> str:
 
 
 def beta_beliefs(answers: pl.DataFrame) -> pl.DataFrame:
-    """What the Beta job must give, worked out apart from every contestant."""
+    """What the Beta job must give for each answer's first skill, worked out apart from every contestant."""
     alpha, total = 1 + pl.col("score").cast(pl.Int64).cum_sum(), 3 + pl.int_range(pl.len())
-    return answers.select(answer_id="event_id", value=(alpha / total).over("student_id", "skills"))
+    pairs = answers.drop_nulls("score").select("event_id", "student_id", "score", SKILLS).explode("skills")
+    beliefs = pairs.select(answer_id="event_id", value=(alpha / total).over("student_id", "skills"))
+    return beliefs.unique("answer_id", keep="first")
