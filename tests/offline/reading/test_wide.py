@@ -225,6 +225,8 @@ def test_students_of_two_matrices_are_not_merged_and_quizzes_can_be_kept_apart(s
             "Google Forms",
         ),
         ("item_id,skills\nq1,a\n", "a catalog"),
+        ("ana,1,0,1\nbo,0,0,1\ncy,1,1,0\n", "without a header"),
+        ("12,55,1\n12,56,0\n13,55,1\n", "without a header"),
         ("user,item,typed\na,q,half\n", "needs each answer's score"),
     ],
 )

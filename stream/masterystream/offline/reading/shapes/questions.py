@@ -235,9 +235,25 @@ def _named(table: Table) -> Questions:
 def _is_no_matrix(table: Table) -> bool:
     """A log with a row an answer, or Moodle's report of what students typed, which may well be numbers."""
     outcomes = positions_for(table.header, "correct", USUAL_NAMES["correct"])
-    return any(holds_scores(table, at) for at in outcomes) or (
-        "response1" in map(plain_name, table.header)
-        and any(not math.isnan(_headed(table, at).maximum) for at in range(len(table.header)))
+    return (
+        lacks_header(table)
+        or any(holds_scores(table, at) for at in outcomes)
+        or (
+            "response1" in map(plain_name, table.header)
+            and any(not math.isnan(_headed(table, at).maximum) for at in range(len(table.header)))
+        )
+    )
+
+
+def lacks_header(table: Table) -> bool:
+    """Whether what was taken for the header is a row like the others, whose numbers could pass for names."""
+    numbers = [at for at, name in enumerate(table.header) if re.fullmatch(_NUMBER, name.strip())]
+    if len(numbers) < max(2, len(table.header) - 1):
+        return False
+    are_repeated = len({table.header[at] for at in numbers}) < len(numbers)
+    is_numbering = any(all(table.header[at].strip() == str(at + first) for at in numbers) for first in (0, 1))
+    return are_repeated or (
+        len(numbers) == len(table.header) and not is_numbering and not holds_scores(table, 0)
     )
 
 

@@ -9,7 +9,7 @@ from masterystream.offline.reading.fields import scores
 from masterystream.offline.reading.fields.columns import listing, positions_for
 from masterystream.offline.reading.fields.layouts import USUAL_NAMES, header_names
 from masterystream.offline.reading.options import ENCODING_REMEDY, UNDECODED
-from masterystream.offline.reading.shapes.questions import holds_marks
+from masterystream.offline.reading.shapes.questions import holds_marks, lacks_header
 
 # By the plain names of some of their columns.
 _KNOWN_FILES = {
@@ -60,6 +60,8 @@ def _may_be_marks(table: Table, at: int) -> bool:
 
 
 def _looks_like(table: Table, missing: Sequence[str]) -> str | None:
+    if lacks_header(table):
+        return "a table without a header. Add a first row that names its columns"
     names = set(map(plain_name, table.header))
     for marks, description in _KNOWN_FILES.items():
         if names.issuperset(marks):
