@@ -2,6 +2,7 @@
 
 import pytest
 
+from masterystream.core.state.keys import MEMBERSHIP_TAG
 from masterystream.service.backends.connections import redis_table
 from masterystream.service.backends.redis_table import HASHES, keys_of
 from masterystream.service.errors import Mismatch, Unavailable
@@ -81,6 +82,35 @@ async def test_the_index_follows_enrolments(table):
     assert await table.courses(0) == (b"4", {"maths": 3, "maths 2": 1})
     await table.wipe(0, b"4", b"5")
     assert await table.courses(0) == (b"5", {})
+
+
+@pytest.mark.parametrize("others", [0, 3000])
+async def test_the_index_follows_memberships_and_keeps_them_apart_from_courses(table, others):
+    def membership(student, number=0):
+        return bytes([MEMBERSHIP_TAG]) + enrolment(student, number)[1:]
+
+    records = {
+        membership("b"): "7B\0Zoë".encode(),
+        membership("a"): b"7B\0",
+        membership("a\1"): b"7B\0Al",
+        membership("a", 1): b"7B2\0",
+        enrolment("c"): b"7B",
+        **{b"H...%d" % n: b"" for n in range(others)},
+    }
+    await table.wipe(0, None, b"1")
+    await table.write(0, b"1", b"2", [*records], [*records.values()])
+    assert await table.groups(0) == (b"2", {"7B": 3, "7B2": 1})
+    assert await table.courses(0) == (b"2", {"7B": 1})
+    assert await table.members(0, "7B", "", 9) == (b"2", [("a", None), ("a\1", "Al"), ("b", "Zoë")])
+    assert await table.members(0, "7B", "a\1", 1) == (b"2", [("a\1", "Al")])
+
+    # Renamed; moved; gone; and never there.
+    changes = {membership("b"): b"7B\0Zo", membership("a"): b"8C\0A", membership("a\1"): None}
+    await table.write(0, b"2", b"3", [*changes, membership("d")], [*changes.values(), None])
+    assert await table.members(0, "7B", "", 9) == (b"3", [("b", "Zo")])
+    assert await table.groups(0) == (b"3", {"7B": 1, "7B2": 1, "8C": 1})
+    await table.wipe(0, b"3", b"4")
+    assert await table.groups(0) == (b"4", {})
 
 
 async def test_a_student_of_many_pages_and_a_repeated_key_are_read_in_the_order_asked(table):

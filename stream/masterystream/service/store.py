@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import cache, partial
@@ -20,7 +21,7 @@ from masterystream.core.state.students import Students
 from masterystream.events.outputs.history import unnamed_items
 from masterystream.events.outputs.views import rows_of
 from masterystream.service.backends.log import Log, TopicPartition, home_of
-from masterystream.service.backends.table import Table
+from masterystream.service.backends.table import Member, Table
 from masterystream.service.commit.checkpoint import Checkpoint, TablePosition
 from masterystream.service.errors import Restoring, Unavailable
 from masterystream.service.processing.decoding import message_of
@@ -198,8 +199,17 @@ class Store:
 
     async def courses(self) -> dict[str, int]:
         """Each course's count of students, in order of id. Students with no course are under ""."""
+        return await self._totals(self.table.courses)
+
+    async def groups(self) -> dict[str, int]:
+        """Each group's count of members, in order of id."""
+        return await self._totals(self.table.groups)
+
+    async def _totals(
+        self, count: Callable[[int], Awaitable[tuple[bytes | None, dict[str, int]]]]
+    ) -> dict[str, int]:
         total: Counter[str] = Counter()
-        for counts in await self._from_every_home(self.table.courses):
+        for counts in await self._from_every_home(count):
             total.update(counts)
         return dict(sorted(total.items()))
 
@@ -207,6 +217,20 @@ class Store:
         """A page of a course's students in order of id. Pass its last id as `after` for the next page."""
         lists = await self._from_every_home(lambda home: self.table.enrolled(home, course_id, after, limit))
         return list(islice(heapq.merge(*lists), limit))
+
+    async def members(self, group_id: str, after: str = "", limit: int = sys.maxsize) -> list[Member]:
+        """A group's members in order of id, paged as `enrolled` is."""
+        first = f"{after}\1"  # the least id that sorts after it
+        lists = await self._from_every_home(lambda home: self.table.members(home, group_id, first, limit))
+        return list(islice(heapq.merge(*lists), limit))
+
+    async def is_member(self, student_id: str, group_ids: Iterable[str]) -> bool:
+        """Whether the student is in any of the groups. The work is the same whether or not they exist."""
+        home = home_of(student_id, self.homes)
+        replies = await asyncio.gather(*(self.table.members(home, each, student_id, 1) for each in group_ids))
+        for position, _ in replies:
+            complete(home, position)
+        return any(member.student_id == student_id for _, members in replies for member in members)
 
     async def _from_every_home(self, ask: Callable[[int], Awaitable[tuple[bytes | None, _T]]]) -> list[_T]:
         replies = await asyncio.gather(*map(ask, range(self.homes)))

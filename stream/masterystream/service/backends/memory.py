@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from masterystream.core.state.keys import ENROLMENT_TAG, student_of
+from masterystream.core.state.keys import ENROLMENT_TAG, MEMBERSHIP_TAG, student_of
 from masterystream.service.backends.log import (
     Headers,
     Message,
@@ -18,6 +18,7 @@ from masterystream.service.backends.log import (
     Record,
     TopicPartition,
 )
+from masterystream.service.backends.table import Member
 from masterystream.service.errors import Mismatch, Unavailable
 
 _COMPACT_ABOVE = 1024
@@ -210,6 +211,7 @@ class _Copy:
     position: bytes | None = None
     records: dict[bytes, bytes] = field(default_factory=dict)
     enrolments: dict[bytes, bytes] = field(default_factory=dict)
+    memberships: dict[bytes, bytes] = field(default_factory=dict)
 
 
 class MemoryTable:
@@ -235,8 +237,9 @@ class MemoryTable:
         if not self._is_due(partition, expected, position):
             return
         copy = self.copies[partition]
+        indexes = {ENROLMENT_TAG: [copy.enrolments], MEMBERSHIP_TAG: [copy.memberships]}
         for key, value in zip(keys, values, strict=True):
-            for held in (copy.records, copy.enrolments) if key[0] == ENROLMENT_TAG else (copy.records,):
+            for held in copy.records, *indexes.get(key[0], ()):
                 if value is None:
                     held.pop(key, None)
                 else:
@@ -260,6 +263,21 @@ class MemoryTable:
         copy, wanted = self.copies[partition], course_id.encode()
         students = sorted(student_of(key) for key, course in copy.enrolments.items() if course == wanted)
         return copy.position, [student for student in students if student > after][:limit]
+
+    async def groups(self, partition: int) -> tuple[bytes | None, dict[str, int]]:
+        copy = self.copies[partition]
+        return copy.position, Counter(value.decode().split("\0")[0] for value in copy.memberships.values())
+
+    async def members(
+        self, partition: int, group_id: str, first: str, limit: int
+    ) -> tuple[bytes | None, list[Member]]:
+        copy, prefix = self.copies[partition], f"{group_id}\0".encode()
+        names = {
+            student_of(key): value.removeprefix(prefix).decode() or None
+            for key, value in copy.memberships.items()
+            if value.startswith(prefix)
+        }
+        return copy.position, [Member(each, names[each]) for each in sorted(names) if each >= first][:limit]
 
     async def note_failure(self, partition: int, reason: str) -> None:
         self._failures[partition] = reason

@@ -1,4 +1,4 @@
-"""The table in Redis. A partition is a position, a sorted set of enrolments and some hashes, in one slot."""
+"""The table in Redis. A partition is a position, a sorted set as its index and some hashes, in one slot."""
 
 import asyncio
 from collections import defaultdict
@@ -12,8 +12,9 @@ from zlib import crc32
 from redis.asyncio import Redis, RedisCluster
 from redis.exceptions import RedisClusterException, RedisError
 
-from masterystream.core.state.keys import ENROLMENT_TAG
+from masterystream.core.state.keys import ENROLMENT_TAG, MEMBERSHIP_TAG
 from masterystream.service.backends import redis_client
+from masterystream.service.backends.table import Member
 from masterystream.service.errors import Mismatch, Unavailable
 from masterystream.service.settings import Settings
 
@@ -23,11 +24,14 @@ FILLER = b"#"  # a field of every hash, which no record's key is as short as
 _CONNECTIONS = 32
 _ARGUMENTS_PER_COMMAND = 400  # even, and far below the 8,000 at which Lua's unpack() fails
 _FAILURE_SECONDS = 60
+_GROUPS = (
+    b"\xff"  # begins a group's entries in the index. No text has this byte, so they follow every course's
+)
 
 
 class Keys(NamedTuple):
     position: str
-    courses: str  # the index
+    courses: str  # the index, of groups too
     format_1: str  # the one hash in which format 1 kept the records and the position
     hashes: tuple[str, ...]
     failure: str
@@ -79,19 +83,24 @@ redis.call('SET', KEYS[1], ARGV[2])
 return 1
 """
 # After the two positions ARGV has runs of: a command, which hash, a count, and that many arguments.
-# A member of the index is course, student and the record's key, with zeros between. A zero for a course ends
-# an enrolment. A script does not roll back, so the position is written last.
+# An entry of the index is course, student and the record's key, with zeros between; or group, student, key
+# and name. A zero for a value deletes the record. A script does not roll back, so the position is set last.
 _WRITE = r"""
+local function entry(key, value)
+    local student, cut = '\0' .. key:sub(5) .. '\0' .. key, value:find('\0', 1, true)
+    if not cut then return value .. student end
+    return '\255' .. value:sub(1, cut - 1) .. student .. value:sub(cut)
+end
 local function enrol(records, first, last)
     for at = first, last, 2 do
-        local key, course = ARGV[at], ARGV[at + 1]
-        local former, suffix = redis.call('HGET', records, key), '\0' .. key:sub(5) .. '\0' .. key
-        if former and former ~= course then redis.call('ZREM', index, former .. suffix) end
-        if course == '\0' then
+        local key, value = ARGV[at], ARGV[at + 1]
+        local former = redis.call('HGET', records, key)
+        if former and former ~= value then redis.call('ZREM', index, entry(key, former)) end
+        if value == '\0' then
             redis.call('HDEL', records, key)
         else
-            redis.call('HSET', records, key, course)
-            redis.call('ZADD', index, '0', course .. suffix)
+            redis.call('HSET', records, key, value)
+            redis.call('ZADD', index, '0', entry(key, value))
         end
     end
 end
@@ -108,17 +117,17 @@ end
 redis.call('SET', KEYS[1], ARGV[2])
 return 1
 """
-_COURSES = r"""
-local found, from = {position}, '('
+_COUNTS = r"""
+local found, from = {position}, ARGV[1]
 while true do
-    local member = redis.call('ZRANGEBYLEX', index, from, '+', 'LIMIT', 0, 1)[1]
+    local member = redis.call('ZRANGEBYLEX', index, from, ARGV[2], 'LIMIT', 0, 1)[1]
     if not member then return found end
-    local course = member:sub(1, member:find('\0', 1, true) - 1)
-    from = '[' .. course .. '\1'
-    found[#found + 1] = {course, redis.call('ZLEXCOUNT', index, '[' .. course .. '\0', '(' .. course .. '\1')}
+    local id = member:sub(1, member:find('\0', 1, true) - 1)
+    from = '[' .. id .. '\1'
+    found[#found + 1] = {id, redis.call('ZLEXCOUNT', index, '[' .. id .. '\0', '(' .. id .. '\1')}
 end
 """
-_ENROLLED = """
+_RANGE = """
 return {position, redis.call('ZRANGEBYLEX', index, ARGV[1], ARGV[2], 'LIMIT', 0, ARGV[3])}
 """
 
@@ -139,9 +148,9 @@ class RedisTable:
         self._settings = settings
         self._turns = asyncio.Semaphore(_CONNECTIONS)
         self._closing = AsyncExitStack()
-        self._position, self._read, self._wipe, self._write, self._courses, self._enrolled = (
+        self._position, self._read, self._wipe, self._write, self._counts, self._range = (
             client.register_script(_POSITION + body)
-            for body in ("return position", _READ, _COMPARE + _WIPE, _COMPARE + _WRITE, _COURSES, _ENROLLED)
+            for body in ("return position", _READ, _COMPARE + _WIPE, _COMPARE + _WRITE, _COUNTS, _RANGE)
         )
 
     @classmethod
@@ -188,7 +197,7 @@ class RedisTable:
         deletions: defaultdict[int, list[bytes]] = defaultdict(list)
         pairs: defaultdict[int, list[bytes]] = defaultdict(list)
         for key, value in zip(keys, values, strict=True):
-            if key[0] == ENROLMENT_TAG:
+            if key[0] in (ENROLMENT_TAG, MEMBERSHIP_TAG):
                 enrolments[_hash_of(key)] += key, b"\0" if value is None else value
             elif value is None:
                 deletions[_hash_of(key)].append(key)
@@ -230,15 +239,30 @@ class RedisTable:
             yield [key for key in await self._call(self.client.hkeys, name) if key != FILLER]
 
     async def courses(self, partition: int) -> tuple[bytes | None, dict[str, int]]:
-        position, *counts = await self._call(self._courses, self._keys(partition).of_the_copy)
-        return position or None, {course.decode(): count for course, count in counts}
+        return await self._count(partition, b"(", b"(" + _GROUPS)
+
+    async def groups(self, partition: int) -> tuple[bytes | None, dict[str, int]]:
+        return await self._count(partition, b"[" + _GROUPS, b"+")
+
+    async def _count(self, partition: int, *bounds: bytes) -> tuple[bytes | None, dict[str, int]]:
+        position, *counts = await self._call(self._counts, self._keys(partition).of_the_copy, bounds)
+        return position or None, {name.removeprefix(_GROUPS).decode(): count for name, count in counts}
 
     async def enrolled(
         self, partition: int, course_id: str, after: str, limit: int
     ) -> tuple[bytes | None, list[str]]:
         arguments = [f"[{course_id}\0{after}\1", f"({course_id}\1", limit]
-        position, members = await self._call(self._enrolled, self._keys(partition).of_the_copy, arguments)
+        position, members = await self._call(self._range, self._keys(partition).of_the_copy, arguments)
         return position or None, [member.split(b"\0")[1].decode() for member in members]
+
+    async def members(
+        self, partition: int, group_id: str, first: str, limit: int
+    ) -> tuple[bytes | None, list[Member]]:
+        group = _GROUPS + group_id.encode()
+        arguments = [b"[%b\0%b" % (group, first.encode()), b"(%b\1" % group, limit]
+        position, entries = await self._call(self._range, self._keys(partition).of_the_copy, arguments)
+        parts = (entry.split(b"\0") for entry in entries)
+        return position or None, [Member(part[1].decode(), part[-1].decode() or None) for part in parts]
 
     async def note_failure(self, partition: int, reason: str) -> None:
         name = self._keys(partition).failure

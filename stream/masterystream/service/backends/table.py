@@ -1,4 +1,4 @@
-"""The table: a copy of the state topic that can be read by key, with an index of each course's students.
+"""The table: a copy of the state topic that can be read by key, with an index of courses and groups.
 
 Each partition stores its position: how much of the state topic it holds. Every write is a compare-and-set on
 the position and every read returns it, so a wiped or rolled-back table is never taken for one with fewer
@@ -6,7 +6,12 @@ students.
 """
 
 from collections.abc import AsyncIterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+
+class Member(NamedTuple):
+    student_id: str
+    name: str | None
 
 
 class Table(Protocol):
@@ -39,6 +44,14 @@ class Table(Protocol):
         self, partition: int, course_id: str, after: str, limit: int
     ) -> tuple[bytes | None, list[str]]:
         """The position, and the first students of a course whose ids sort after `after`."""
+
+    async def groups(self, partition: int) -> tuple[bytes | None, dict[str, int]]:
+        """The position, and each group's count of members."""
+
+    async def members(
+        self, partition: int, group_id: str, first: str, limit: int
+    ) -> tuple[bytes | None, list[Member]]:
+        """The position, and a group's members in order of id, from the id `first` on."""
 
     async def note_failure(self, partition: int, reason: str) -> None:
         """Leave word for `doctor` of why the partition fails, for a minute or so. "" takes it back."""
