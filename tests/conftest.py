@@ -20,11 +20,15 @@ settings.load_profile("seeded")
 # A developer's own settings must neither change a test nor point it at a real cluster.
 for name in [name for name in os.environ if name.startswith("MASTERYSTREAM_")]:
     del os.environ[name]
+# A refit comes when it is ready, so only a test of learning switches it on.
+os.environ["MASTERYSTREAM_LEARN"] = "false"
 
 
 def pytest_xdist_setupnodes():
     """Compile the worker's code once, before parallel processes would each compile it for themselves."""
-    subprocess.run([sys.executable, "-m", "masterystream", "demo", "--answers", "100"], capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "masterystream", "demo", "--answers", "600", "--learn"], capture_output=True
+    )
 
 
 class Services(NamedTuple):

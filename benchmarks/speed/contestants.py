@@ -90,7 +90,7 @@ def started(contestant: Contestant, kafka: Kafka, partitions: int = 12) -> Itera
             own = {"PEER_KAFKA": kafka.bootstrap, "PEER_APP": app, "PEER_FOLDER": str(folder)}
             environments = [os.environ | NO_TELEMETRY | own]
         else:
-            command = [MASTERYSTREAM, "worker"]
+            command = [MASTERYSTREAM, "worker", "--no-learn"]
             running.redis = stack.enter_context(Redis())
             running.http_ports = [free_port() for _ in range(contestant.copies)]
             environments = [

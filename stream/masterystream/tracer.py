@@ -5,11 +5,12 @@ from datetime import datetime
 from pathlib import Path
 from threading import Lock
 from time import time_ns
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
 
 from masterystream.core.batch import Batch
+from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.inputs.ids import checked_id
@@ -26,6 +27,9 @@ from masterystream.events.outputs.schemas import Event, Task
 from masterystream.events.outputs.table import events_of
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
 from masterystream.offline.state_file import state_file
+
+if TYPE_CHECKING:
+    from masterystream.offline.learning.refitting import Refit
 
 When: TypeAlias = datetime | str | float | None
 _MOMENT = TypeAdapter(datetime)
@@ -59,12 +63,13 @@ class Tracer:
         """Take in an answer, or any record of the answers topic. A repeated `event_id` gives no events."""
         batch = Batch.of([entry := parse_fields(answer)], [time_ns() // 1000])
         with self._lock:
-            results = self._engine.step(self._students, batch)
+            engine = self._engine
+            results = engine.step(self._students, batch)
         if results.rejected:
             raise MasteryError(
                 f"Record {entry.event_id!r} was not counted. {next(rejections(results))[1].message}"
             )
-        return as_dicts(events_of(Source(batch, results, self._engine)))
+        return as_dicts(events_of(Source(batch, results, engine)))
 
     def erase(self, student_id: str | int, timestamp: When = None) -> list[Event]:
         """Forget a student. Only answers dated after `timestamp` (unset: now) bring them back."""
@@ -99,6 +104,25 @@ class Tracer:
             return views.next_tasks(
                 self._engine, self._students, checked_id(student_id), k, asked, course, when
             )
+
+    def refit(self) -> "Refit":
+        """Fit a model on the students held here. It takes over only if it is better on some it did not see.
+
+        Other threads' calls go on meanwhile. `save` keeps students only: keep the model with `model.save`.
+        """
+        from masterystream.offline.learning.histories import Histories  # these load polars and scipy
+        from masterystream.offline.learning.refitting import refit, sample_of
+
+        with self._lock:
+            engine = self._engine
+            frame = Histories(engine, self._students, [*self._students]).frame()
+        own = Engine(engine.model, engine.catalog, engine.rules)  # an engine serves one thread at a time
+        found = refit(own, sample_of(own, frame))
+        if found.model:
+            refitted = Engine(found.model, engine.catalog, engine.rules)
+            with self._lock:
+                self._engine, self.model = refitted, found.model
+        return found
 
     def save(self, path: FilePath) -> None:
         """Write every student to a state file, which `load` and `replay --state` continue from."""

@@ -22,6 +22,7 @@ from masterystream.service.demo.classroom import Classroom
 from masterystream.service.demo.course import COURSE_ID, fractions_course
 from masterystream.service.demo.sources import SimulatedClass, play_until
 from masterystream.service.demo.stage import staged
+from tests.offline.test_learning import class_log
 
 LOG = Path(__file__).parents[2] / "examples" / "course" / "answers.csv"
 
@@ -46,6 +47,11 @@ def test_it_ends_by_itself_and_shows_who_masters_what():
     assert "Showing" not in output  # the whole class fits in 80 columns
 
 
+def test_it_learns_from_a_log(tmp_path):
+    class_log(40, 20).write_csv(tmp_path / "log.csv")
+    assert re.search(r"Refits: 2\. Those that took over.*: [12]\.", demo(tmp_path / "log.csv", "--learn"))
+
+
 def test_it_plays_exactly_the_answers_asked_for():
     assert "\n37 answers:" in demo("--answers", 37, "--model", "bkt")
 
@@ -66,7 +72,7 @@ async def test_students_answer_what_was_recommended_until_the_lesson_is_over():
 
 
 def test_a_log_gives_what_replay_gives():
-    assert masteries_shown(demo(LOG)) == replay(LOG).summary.mastered > 0
+    assert masteries_shown(demo(LOG, "--no-learn")) == replay(LOG).summary.mastered > 0
 
 
 def test_a_logs_text_cannot_steer_the_terminal(tmp_path):

@@ -10,7 +10,7 @@ import typer
 from masterystream.cli.console import say
 from masterystream.cli.options import Choices
 from masterystream.cli.reading_options import Reading
-from masterystream.cli.service_options import HttpPort
+from masterystream.cli.service_options import HttpPort, Learn
 
 _CLASS_SIZE = 20
 _ANSWERS_UNWATCHED = 1_200
@@ -27,6 +27,7 @@ def demo(
     ] = None,
     seed: Annotated[int, typer.Option(help="Another number gives another class.")] = 1,
     http_port: HttpPort = None,
+    learn: Learn = None,
 ) -> None:
     """Watch a simulated class go through the real agents. It needs no servers.
 
@@ -55,7 +56,7 @@ def demo(
         say(f"{_CLASS_SIZE} simulated students answer the tasks that the agents recommend to them.")
 
     async def perform() -> None:
-        async with staged(engine, source.outputs, http_port=http_port) as stage:
+        async with staged(engine, source.outputs, http_port=http_port, learn=learn) as stage:
             if watched:
                 await stay_up(stage, source, Console())
             else:

@@ -20,12 +20,13 @@ def doctor(choices: Choices, servers: Servers) -> None:
         typer.echo(f"{finding.level:<8} {finding.text}")
 
     async def examine() -> None:
+        given = None
         try:
-            for finding in examine_engine(choices.engine()):
+            for finding in examine_engine(given := choices.engine()):
                 show(finding)
         except (MasteryError, OSError) as error:
             show(Finding("problem", str(error)))
-        async for finding in examine_servers(settings):
+        async for finding in examine_servers(settings, given):
             show(finding)
 
     run(examine())

@@ -13,6 +13,7 @@ from masterystream.core.errors import MasteryError
 
 if TYPE_CHECKING:
     from masterystream.service.backends.log import Record
+    from masterystream.service.learning.dumping import Revisions
     from masterystream.service.ops.erased import Erased
 
 _NAMES = "answers, beliefs, mastery, recommendations or dead-letters"
@@ -28,6 +29,7 @@ def dump(
     """Save a topic's committed events, less erased students'. Dumped answers replay to the live events."""
     from masterystream.offline.writing import writing
     from masterystream.service.backends.connections import kafka_log, run
+    from masterystream.service.learning.dumping import Revisions
     from masterystream.service.ops.dump import extent, merged
     from masterystream.service.ops.erased import Erased
 
@@ -36,16 +38,19 @@ def dump(
     role = next((role for role in tables if topic in (role, settings.topic(role))), None)
     if role is None:
         raise MasteryError(f"{topic!r} is not a topic to dump. Give {_NAMES}.")
-    name, rows_in, counts = settings.topic(role), _answers if role == "answers" else _events, Counter[str]()
+    name, counts = settings.topic(role), Counter[str]()
 
     async def save() -> None:
         with writing(output, tables[role]) as writer:
             async with kafka_log(settings) as log:
                 bounds = await extent(log, name)
                 erased = await Erased.read(log, settings.topics.state)  # afterwards, so that it misses none
+                revisions = await Revisions.read(log, settings.topics) if role == "answers" else None
                 with progress("Dumping", sum(end - start for start, end in bounds.values())) as advance:
                     async for records in merged(log, bounds):
-                        writer.write_rows(rows_in(records, erased, counts))
+                        if revisions:
+                            await revisions.describe(rows := [*_answers(records, erased, revisions, counts)])
+                        writer.write_rows(rows if revisions else _events(records, erased, counts))
                         counts["records"] += len(records)
                         advance(len(records))
 
@@ -68,8 +73,10 @@ def _columns_by_role() -> dict[str, Any]:
     }
 
 
-def _answers(records: list["Record"], erased: "Erased", counts: Counter[str]) -> Iterator[dict[str, Any]]:
-    from masterystream.events.inputs.dumps import dump_row
+def _answers(
+    records: list["Record"], erased: "Erased", revisions: "Revisions", counts: Counter[str]
+) -> Iterator[dict[str, Any]]:
+    from masterystream.events.inputs.dumps import REVISION, dump_row
     from masterystream.events.inputs.records import Fault, Rejected
     from masterystream.service.processing.decoding import entries_in, published_at
 
@@ -77,8 +84,11 @@ def _answers(records: list["Record"], erased: "Erased", counts: Counter[str]) ->
         faults: list[Fault] = []
         try:
             for entry in entries_in(record, faults):
+                revision = revisions.of(record, entry.student_id)
                 if kept := erased.what_stays(entry):
-                    yield dump_row(kept, record.partition, record.offset, published_at(record))
+                    yield dump_row(kept, record.partition, record.offset, published_at(record)) | {
+                        REVISION: revision
+                    }
                 else:
                     counts["erased"] += 1
         except Rejected:

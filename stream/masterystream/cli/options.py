@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ from masterystream.core.models.registry import MODEL_NAMES
 if TYPE_CHECKING:
     from masterystream.core.catalog.catalog import Catalog
     from masterystream.core.engine import Engine
+    from masterystream.core.models.model import Model
 
 ModelFile = Annotated[
     Path | None,
@@ -56,8 +57,10 @@ Criterion = Annotated[
     ),
 ]
 Policy = Annotated[
-    str,
-    typer.Option("--policy", envvar="MASTERYSTREAM_POLICY", metavar="NAME", help="practice or assess."),
+    str | None,
+    typer.Option(
+        "--policy", envvar="MASTERYSTREAM_POLICY", metavar="NAME", help="practice or assess. Unset: practice."
+    ),
 ]
 
 
@@ -82,19 +85,27 @@ class Choices:
     catalog_column: CatalogColumns = None
     prerequisites: PrerequisitesFile = None
     criterion: Criterion = None
-    policy: Policy = "practice"
+    policy: Policy = None
 
     @property
     def files(self) -> list[Path | None]:
         return [self.model_file, self.catalog, self.prerequisites]
 
+    @property
+    def rules(self) -> dict[str, Any]:
+        """Those that were given."""
+        rules = {"criterion": self.criterion, "policy": self.policy}
+        return {name: value for name, value in rules.items() if value is not None}
+
+    def given_model(self) -> "Model | None":
+        from masterystream.offline.choices import model_for
+
+        return model_for(self.model_file, self.model) if self.model_file or self.model else None
+
+    def given_catalog(self) -> "Catalog | None":
+        return load_catalog(self.catalog, self.prerequisites, self.catalog_column)
+
     def engine(self, default_catalog: "Catalog | None" = None) -> "Engine":
         from masterystream.offline.choices import engine_for
 
-        return engine_for(
-            self.model_file,
-            load_catalog(self.catalog, self.prerequisites, self.catalog_column) or default_catalog,
-            model_name=self.model,
-            criterion=self.criterion,
-            policy=self.policy,
-        )
+        return engine_for(self.given_model(), self.given_catalog() or default_catalog, **self.rules)

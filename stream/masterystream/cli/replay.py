@@ -30,10 +30,14 @@ def replay(
     state: Annotated[
         Path | None, typer.Option(help="Continue from the students in this file, and save them to it.")
     ] = None,
+    learn: Annotated[
+        bool, typer.Option("--learn", help="Refit the model as the answers grow, as a worker does.")
+    ] = False,
 ) -> None:
     """Run logs through the same step as the live service. Outputs are .jsonl, .csv or .parquet."""
     started = time.monotonic()
     from masterystream.offline.files import check_outputs
+    from masterystream.offline.learning.plan import Given, plan_for
     from masterystream.offline.replay import COLUMNS, Sinks, replay_frame
     from masterystream.offline.state_file import state_file
     from masterystream.offline.writing import check_format, writing
@@ -42,19 +46,22 @@ def replay(
     check_outputs([*paths, state], [*logs, *choices.files])
     for path in paths:
         check_format(path)
-    engine = choices.engine()
+    given = Given(choices.given_model(), choices.given_catalog(), choices.rules)
     with ExitStack() as stack:
         # The state is saved last: if anything fails before that, the same command gives the same events.
         stored = stack.enter_context(state_file(state, write=True)) if state else None
         log = reading.read(logs)
+        plan = plan_for(log, given, learn, lambda answers, found: say(f"After {answers:,} answers: {found}"))
         writers = [
             stack.enter_context(writing(path, columns)) if path else None
             for path, columns in zip(paths, COLUMNS, strict=True)
         ]
         with progress("Replaying", log.frame.height) as advance:
-            summary = replay_frame(engine, log.frame, Sinks(*writers), stored, advance)
+            summary = replay_frame(plan, Sinks(*writers), stored, advance)
 
-    for line in _summary_lines(summary, log.report, engine):
+    if plan.engines[1:]:
+        say(f"{len(plan.engines)} configurations were in force in turn, lastly {plan.engines[-1].config}.")
+    for line in _summary_lines(summary, log.report, plan.engines[-1]):
         say(line)
     written = ", ".join(str(path) for path in (*paths, state) if path)
     seconds = time.monotonic() - started

@@ -30,6 +30,12 @@ Partitions = Annotated[
     int | None,
     typer.Option("--partitions", help="Of the answers topic, if it has to be created. Unset: 12."),
 ]
+Learn = Annotated[
+    bool | None,
+    typer.Option(
+        "--learn/--no-learn", help="Refit the model as answers come, or MASTERYSTREAM_LEARN. Unset: it does."
+    ),
+]
 HttpPort = Annotated[int | None, typer.Option(help="Unset: 6066 if it is free, else any.")]
 
 

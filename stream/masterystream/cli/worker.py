@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from masterystream.cli.options import Choices
-from masterystream.cli.service_options import HttpPort, Partitions, Servers
+from masterystream.cli.service_options import HttpPort, Learn, Partitions, Servers
 
 
 def worker(
@@ -23,10 +23,7 @@ def worker(
         str | None, typer.Option(help="Unset: 127.0.0.1. Any other needs MASTERYSTREAM_HTTP_TOKEN.")
     ] = None,
     http_port: HttpPort = None,
-    learn: Annotated[
-        bool | None,
-        typer.Option("--learn/--no-learn", help="Refit the model as answers come. Or MASTERYSTREAM_LEARN."),
-    ] = None,
+    learn: Learn = None,
 ) -> None:
     """Run the live service. Start more workers to scale."""
     from masterystream.service.backends.connections import run

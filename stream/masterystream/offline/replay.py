@@ -14,6 +14,7 @@ import polars as pl
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.jit import Array
+from masterystream.core.models.model import Model
 from masterystream.core.results import Outcome, Results, Want
 from masterystream.core.state import pages
 from masterystream.core.state.layout import MASTERED, STUCK
@@ -22,7 +23,8 @@ from masterystream.events.outputs.builders import Source
 from masterystream.events.outputs.table import OUTPUTS, events_of
 from masterystream.events.outputs.views import SkillStanding
 from masterystream.offline.batching import BATCH_ROWS, batch_of
-from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, engine_for
+from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, catalog_for, model_for
+from masterystream.offline.learning.plan import Given, Plan, plan_for
 from masterystream.offline.reading import ReadOptions, read_log
 from masterystream.offline.reading.entries import by_code
 from masterystream.offline.state_file import StateFile, state_file
@@ -50,6 +52,7 @@ class Sinks(NamedTuple):
 
 @dataclass
 class Summary:
+    model: Model  # the one in force at the end
     students: int = 0
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     unknown_items: int = 0  # answers on items that neither the model nor the catalog knows
@@ -66,26 +69,29 @@ class Summary:
 
 
 def replay_frame(
-    engine: Engine,
-    frame: pl.DataFrame,
+    plan: Plan,
     sinks: Sinks,
     state: StateFile | None = None,
     advance: Callable[[float], None] = lambda rows: None,
 ) -> Summary:
-    summary = Summary()
-    for members, rows in _cohorts(frame):
+    engine = plan.engines[-1]
+    summary = Summary(engine.model)
+    for members, rows in _cohorts(plan.frame):
         students, student_ids = engine.new_students(), members.to_list()
         if state:
             state.load(students, student_ids)
         slots = by_code(members, students.slots(student_ids))
-        for chunk, results in _steps(engine, students, slots, rows, sinks):
-            summary.add(results)
-            advance(chunk.height)
+        for in_force, part in plan.parts(rows):
+            for chunk, results in _steps(in_force, students, slots, part, sinks):
+                summary.add(results)
+                advance(chunk.height)
         summary.students += len(student_ids)
-        summary.mastered += students.count_skills(MASTERED)
         if state:
             state.store(*pages.changes(students))
-        elif sinks.students:
+        if plan.engines[1:]:  # the students who were last seen under an earlier one
+            engine.open(students, student_ids)
+        summary.mastered += students.count_skills(MASTERED)
+        if sinks.students and not state:
             for some in _groups(student_ids):
                 sinks.students.write_frame(_standings(engine, students, some))
     if state and sinks.students:  # also those who answered only in earlier instalments
@@ -167,7 +173,8 @@ def replay(
     *,
     prerequisites: FilePath | None = None,
     criterion: float | None = None,
-    policy: str = "practice",
+    policy: str | None = None,
+    learn: bool = False,
     state: FilePath | None = None,
     events: bool = True,
     **reading: Any,
@@ -175,11 +182,16 @@ def replay(
     """Replay a path, several paths, or a pandas or polars frame.
 
     With `state`, students continue from that file and are saved to it. `events=False` is several times
-    faster, and leaves the events empty. Other keywords are reading options, such as `columns`.
+    faster, and leaves the events empty. With `learn`, the model is refitted on the way, as a worker's is.
+    A dump is replayed under its own model, catalog and rules, but for those that are given. Other keywords
+    are reading options, such as `columns`.
     """
-    engine = engine_for(model, catalog, prerequisites=prerequisites, criterion=criterion, policy=policy)
-    frame = read_log(log, ReadOptions(**reading)).frame
+    rules = {
+        name: value for name, value in (("criterion", criterion), ("policy", policy)) if value is not None
+    }
+    given = Given(None if model is None else model_for(model), catalog_for(catalog, prerequisites), rules)
+    plan = plan_for(read_log(log, ReadOptions(**reading)), given, learn)
     emitted, predicted, students = map(Writer, COLUMNS)
     with state_file(Path(state), write=True) if state else nullcontext() as stored:
-        summary = replay_frame(engine, frame, Sinks(emitted if events else None, predicted, students), stored)
+        summary = replay_frame(plan, Sinks(emitted if events else None, predicted, students), stored)
     return Replay(predicted.frame(), emitted.frame(), students.frame(), summary)

@@ -22,4 +22,4 @@ class WorkerContext:
     @property
     def engine(self) -> Engine:
         """The one now in force."""
-        return self.follower.in_force.engine
+        return self.follower.engine

@@ -19,6 +19,8 @@ from masterystream.service.backends.table import Table
 from masterystream.service.commit.topics import app_checkpoint, count_homes, ensure_topics
 from masterystream.service.context import WorkerContext
 from masterystream.service.learning.follower import Follower
+from masterystream.service.learning.learner import Learner
+from masterystream.service.learning.monitoring import LearningMetrics
 from masterystream.service.learning.topic import ConfigTopic
 from masterystream.service.ops.health import operator_routes
 from masterystream.service.ops.metrics import Counters, Metrics
@@ -62,6 +64,8 @@ class Worker:
         self.app.service(self.consumer)  # type: ignore[arg-type]
 
         metrics = Metrics(lambda: self.engine.model, self.counters, self.consumer.statuses)
+        self.learner = Learner(self.settings, self.follower, self.store)
+        metrics.registry.register(LearningMetrics(self.follower, self.learner))
         self.web_app = web.Application(handler_args={"max_line_size": _REQUEST_LINE_BYTES})
         self.web_app.add_routes(operator_routes(self.consumer, context.table, metrics.registry))
         self.app.web_server(WebServer(self.web_app, listener))
@@ -79,7 +83,7 @@ class Worker:
             homes = await count_homes(log, topics, checkpoint)
             await ensure_topics(log, topics, homes)
             follower = await Follower.start(ConfigTopic(log, topics.config), engine, settings.learn)
-            _compile(follower.in_force.engine)
+            _compile(follower.engine)
         except BaseException:
             listener.close()
             raise
@@ -88,12 +92,15 @@ class Worker:
     @property
     def engine(self) -> Engine:
         """The one now in force."""
-        return self.follower.in_force.engine
+        return self.follower.engine
 
     async def __aenter__(self) -> Self:
         self.app.flow_control.resume()
         await self.app.start()
-        self._tasks = [asyncio.create_task(self.follower.follow())]
+        self._tasks = [
+            asyncio.create_task(self.follower.follow()),
+            asyncio.create_task(self.learner.run(lambda: self.consumer.owns(0))),
+        ]
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -15,6 +15,7 @@ from pydantic import SecretStr
 from masterystream.service.web.access.roles import Caller
 from masterystream.service.web.access.tokens import Tokens
 from masterystream.service.web.api.table import OPERATIONS
+from tests.service.live import CATALOG
 from tests.service.web.serving import answer, assert_problem, serving
 
 MAIN = "open sesame"
@@ -36,6 +37,9 @@ CASES = {
     "GET /v1/students/{id}/next": Case("reader teacher"),
     "GET /v1/courses": Case("reader"),
     "GET /v1/courses/{id}/students": Case("reader"),
+    "GET /v1/catalog": Case("reader teacher"),
+    "PUT /v1/catalog": Case("", CATALOG.to_dict()),
+    "GET /v1/items": Case("reader"),
     "POST /v1/tokens": Case("", {"role": "reader"}),
     "GET /v1/me": Case("reader teacher producer"),
 }

@@ -26,6 +26,10 @@ checks.positive_data_acceptance.enabled = false
 checks.negative_data_rejection.enabled = false
 
 [[operations]]
+include-name = "PUT /v1/catalog"
+checks.positive_data_acceptance.enabled = false
+
+[[operations]]
 include-name = "POST /v1/tokens"
 checks.positive_data_acceptance.enabled = false
 """

@@ -34,12 +34,16 @@ RECORD_COLUMNS: dict[str, Any] = {
 }
 """The fields of every kind of record."""
 
+REVISION, CONFIGURATION = "revision", "configuration"
+
 DUMP_COLUMNS: dict[str, Any] = {
     "topic_partition": int,
     "topic_offset": int,
     **RECORD_COLUMNS,
     "backfill": bool,
     "published": str,  # the record's Kafka time, by which the step tells a wild clock
+    REVISION: int,  # of the configuration that the record was counted under
+    CONFIGURATION: str,  # that configuration, on the first row of each revision
 }
 """Every row has all of these, with None, or no skills, for what is absent."""
 

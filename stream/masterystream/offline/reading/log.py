@@ -9,6 +9,7 @@ import polars as pl
 
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import NO_TIME
+from masterystream.events.inputs.dumps import CONFIGURATION, REVISION
 from masterystream.offline.reading import warnings
 from masterystream.offline.reading.containers.files import JsonText, opened
 from masterystream.offline.reading.containers.tables import Table, frame_table, pandas_table
@@ -52,6 +53,9 @@ class Log:
     sources: pl.DataFrame = field(default_factory=pl.DataFrame)
     """With `ReadOptions.source_rows`, each row's `source` file and its `source_row` there, counted from 0."""
 
+    revisions: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """For a dump that has them, each row's `revision` and `configuration`."""
+
 
 def read_log(source: Source, options: ReadOptions | None = None) -> Log:
     """Read one log or several as one. Raises MasteryError with the file, line, column and value at fault."""
@@ -73,7 +77,13 @@ def read_log(source: Source, options: ReadOptions | None = None) -> Log:
     if options.source_rows and frame.is_empty():
         frame = pl.concat([frame, pl.DataFrame(schema=SOURCE_SCHEMA)], how="diagonal")
     rows = frame.select(SOURCE_SCHEMA.names() if options.source_rows else [])
-    return Log(_entries(frame, is_dump), report, _kept(frame, options, report), rows)
+    return Log(
+        _entries(frame, is_dump),
+        report,
+        _kept(frame, options, report),
+        rows,
+        _revisions(frame) if is_dump else pl.DataFrame(),
+    )
 
 
 def _in_order(frame: pl.DataFrame, is_new: pl.Series) -> pl.DataFrame:
@@ -95,6 +105,13 @@ def _entries(frame: pl.DataFrame, is_dump: bool) -> pl.DataFrame:
         )
         used.append(published.fill_null(NO_TIME).alias(PUBLISHED))
     return frame.select(SCHEMA.names()).with_columns(used)
+
+
+def _revisions(frame: pl.DataFrame) -> pl.DataFrame:
+    if not {KEPT + REVISION, KEPT + CONFIGURATION} <= {*frame.columns}:
+        return pl.DataFrame()
+    numbers = frame[KEPT + REVISION].cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
+    return pl.DataFrame({REVISION: numbers, CONFIGURATION: frame[KEPT + CONFIGURATION]})
 
 
 def _is_dump(report: Report, options: ReadOptions) -> bool:

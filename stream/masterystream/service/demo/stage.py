@@ -10,8 +10,10 @@ import orjson
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import Entry
+from masterystream.offline.learning.limits import FIRST_FIT
 from masterystream.service.backends.log import TopicPartition
 from masterystream.service.backends.memory import MemoryLog, MemoryTable
+from masterystream.service.learning.study import Study
 from masterystream.service.settings import Output, Settings
 from masterystream.service.web.reading import Reader
 from masterystream.service.web.replies import CoursePage
@@ -27,11 +29,35 @@ class Stage:
     """Plays the platform's part: it writes answers, and reads the events that come back."""
 
     def __init__(self, worker: Worker, log: MemoryLog) -> None:
-        self.url, self.reader, self._log = worker.url, Reader(worker.engine, worker.store), log
+        self.url, self._worker, self._log = worker.url, worker, log
+        self._reader = Reader(worker.engine, worker.store)
         self.answers = 0
         self.counts: Counter[str] = Counter()  # of mastery events, by type
         self.news: deque[dict[str, Any]] = deque(maxlen=_NEWS_KEPT)
         self.left_out: Counter[str] = Counter()  # dead letters, by cause
+
+    @property
+    def reader(self) -> Reader:
+        if self._reader.engine is not self._worker.engine:
+            self._reader = Reader(self._worker.engine, self._worker.store)
+        return self._reader
+
+    async def learn(self) -> None:
+        """Make any fit that is due here and now, since a run at full speed would end before a child did."""
+        if self._worker.settings.learn:
+            await self._worker.learner.turn(Study.run)
+
+    @property
+    def learning(self) -> str:
+        """A line on what the learner has done."""
+        follower = self._worker.follower
+        if follower.in_force.revision.learning != "on":
+            return "The model does not learn."
+        fits = follower.topic.fits
+        if not fits:
+            return f"The model refits itself once there are {FIRST_FIT} answers."
+        better = sum(fit.outcome == "better" for fit in fits)
+        return f"Refits: {len(fits)}. Those that took over, being better on unseen students: {better}."
 
     async def play(self, entries: Sequence[Entry]) -> None:
         store = self.reader.store
@@ -65,9 +91,11 @@ class Stage:
 
 
 @asynccontextmanager
-async def staged(engine: Engine, outputs: Sequence[Output], http_port: int | None) -> AsyncIterator[Stage]:
+async def staged(
+    engine: Engine, outputs: Sequence[Output], http_port: int | None, learn: bool | None = False
+) -> AsyncIterator[Stage]:
     outputs = "mastery", "dead-letters", *outputs
-    settings = Settings.load(outputs=outputs, partitions=_PARTITIONS, http_port=http_port)
+    settings = Settings.load(outputs=outputs, partitions=_PARTITIONS, http_port=http_port, learn=learn)
     log = MemoryLog()
     worker = await Worker.prepare(settings, engine, log, MemoryTable())
     mount(worker, demo=True)

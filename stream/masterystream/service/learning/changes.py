@@ -33,7 +33,8 @@ class Change:
         return Engine(model, self.catalog or engine.catalog, replace(engine.rules, **self.rules))
 
 
-def is_fitted(model: Model) -> bool:
+def pins(model: Model) -> bool:
+    """A kind's built-in priors are a start to learn from. Any other model is meant to stay."""
     return model.digest != Model.prior(model.name).digest
 
 
@@ -60,7 +61,7 @@ async def change(topic: ConfigTopic, by: str, decide: Callable[[Revision | None]
         model = wanted.model or (None if base else Model.prior())
         if isinstance(model, Model):
             blob = await blob_of(model, base.model if base else None)
-            fields |= {"model": blob, "model_name": model.name, "fitted": is_fitted(model)}
+            fields |= {"model": blob, "model_name": model.name, "fitted": bool(model.item_skills)}
         elif model:
             fields |= {"model": model, "fitted": True}
         if wanted.catalog:
@@ -92,9 +93,9 @@ def change_by_flags(given: Engine, learn: bool, base: Revision | None) -> Change
 
     A flag that is taken away is undone if nothing has changed its part since. A catalog is never taken away.
     """
-    last, model, pins = base.flags if base else Flags(), given.model, is_fitted(given.model)
+    last, model, pinned = base.flags if base else Flags(), given.model, pins(given.model)
     flags = Flags(
-        model=model.digest if pins else model.name,
+        model=model.digest if pinned else model.name,
         catalog=given.catalog.digest if given.catalog else last.catalog,
         rules=rules_as_dict(given.rules),
         learn=learn,
@@ -113,8 +114,8 @@ def change_by_flags(given: Engine, learn: bool, base: Revision | None) -> Change
     )
     if flags.model == last.model:
         return wanted
-    if base is None or pins:
-        return replace(wanted, model=model, pinned=pins)
+    if base is None or pinned:
+        return replace(wanted, model=model, pinned=pinned)
     still_stands = (
         base.model_name == last.model if last.model in MODEL_NAMES else base.model.digest == last.model
     )

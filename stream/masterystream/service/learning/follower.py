@@ -40,12 +40,17 @@ class Follower:
         revision = await change(topic, "a worker's flags", lambda base: change_by_flags(given, learn, base))
         return cls(topic, InForce(revision, await topic.engine(revision, given)))
 
-    async def catch_up(self) -> None:
+    @property
+    def engine(self) -> Engine:
+        return self.in_force.engine
+
+    async def catch_up(self, built: Engine | None = None) -> None:
+        """`built` spares building an engine again, for a caller who has just applied it."""
         async with self._turn:
             await self.topic.refresh()
             revision = self.topic.latest or await self._restore()
             if revision != self.in_force.revision:
-                self.in_force = InForce(revision, await self.topic.engine(revision, self.in_force.engine))
+                self.in_force = InForce(revision, await self.topic.engine(revision, built or self.engine))
                 logger.info("%s", self.in_force)
 
     async def follow(self) -> None:

@@ -5,6 +5,7 @@ Switches lie apart too, as they are written in transactions, and an open one hol
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing
 from secrets import token_hex
@@ -22,6 +23,7 @@ from masterystream.service.errors import NeedsOperator
 from masterystream.service.learning.records import Blob, Fit, Revision, Switch
 
 PARTITIONS = 3
+SPREAD_SECONDS = 5  # for a revision to reach every worker
 _PIECE_BYTES = 256 << 10
 _REVISION, _FIT = b"revision/", b"fit/"
 
@@ -35,6 +37,8 @@ class ConfigTopic:
         self.revisions: list[Revision] = []
         self._fits: dict[bytes, Fit] = {}
         self._position = 0
+        self._review: tuple[Blob, bytes] | None = None
+        self._deleted: set[Blob] = set()
         self._turn = asyncio.Lock()
 
     @property
@@ -61,6 +65,11 @@ class ConfigTopic:
         if (await self.log.partitions()).get(self.name, 0) >= PARTITIONS:
             await self.refresh()
         return self.latest
+
+    async def await_followers(self) -> None:
+        """Wait until the latest revision is old enough to be in force on every worker."""
+        if latest := await self.read_if_present():
+            await asyncio.sleep(min(max(latest.time + SPREAD_SECONDS - time.time(), 0), SPREAD_SECONDS))
 
     async def refresh(self) -> None:
         async with self._turn:
@@ -117,8 +126,18 @@ class ConfigTopic:
         return b"".join(pieces)
 
     async def delete(self, blobs: Iterable[Blob], fits: Iterable[Fit] = ()) -> None:
+        blobs = set(blobs) - self._deleted
         await self.log.append(self._blobs, [(key, None, ()) for blob in blobs for key in blob.keys])
+        self._deleted |= blobs
         await self.log.append(self._index, [(_FIT + fit.token.encode(), None, ()) for fit in fits])
+
+    async def review(self) -> bytes | None:
+        """The latest, packed."""
+        if (blob := next((fit.review for fit in reversed(self.fits) if fit.review), None)) is None:
+            return None
+        if self._review is None or self._review[0] != blob:
+            self._review = blob, await self.get(blob)
+        return self._review[1]
 
     async def model(self, blob: Blob) -> Model:
         return await asyncio.to_thread(unpacked_model, await self.get(blob))

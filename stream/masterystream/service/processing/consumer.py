@@ -46,6 +46,9 @@ class ConsumerLoop(Service):
             runner.measure_lag()
         return {number: runner.status for number, runner in sorted(self._runners.items())}
 
+    def owns(self, partition: int) -> bool:
+        return partition in self._runners
+
     def problems(self) -> list[str]:
         """Why the worker is not ready."""
         if self._subscription is None or self._assigned is None or self._assigned != set(self._runners):

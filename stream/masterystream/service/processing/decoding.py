@@ -59,6 +59,14 @@ def entries_in(record: Record, faults: list[Fault]) -> list[Entry]:
     return parse_record(record.value, record.headers, published_at(record), faults)
 
 
+def forwarded_origin(record: Record) -> tuple[int, int] | None:
+    """The partition and offset on the answers topic of an entry of the forwarded topic."""
+    if origin := dict(record.headers).get(_ORIGIN):
+        partition, offset = origin.split(b":")
+        return int(partition), int(offset)
+    return None
+
+
 class Decoder:
     """One chunk's records, sorted into `entries`, `letters` and `forwards`."""
 
@@ -204,7 +212,5 @@ class Decoder:
 
     def _origin(self, record: Record) -> tuple[int, int]:
         """Its partition and offset on the answers topic."""
-        if record.topic == self._topics.forwarded and (origin := dict(record.headers).get(_ORIGIN)):
-            partition, offset = origin.split(b":")
-            return int(partition), int(offset)
-        return record.partition, record.offset
+        origin = forwarded_origin(record) if record.topic == self._topics.forwarded else None
+        return origin or (record.partition, record.offset)

@@ -8,6 +8,7 @@ from msgspec.structs import astuple
 
 from masterystream.core.inputs.entry import BACKFILL, NO_TIME, Entry
 from masterystream.events.inputs.documents import translate, translator_for, unwrapped
+from masterystream.events.inputs.dumps import CONFIGURATION, REVISION
 from masterystream.events.inputs.foreign import cloudevents
 from masterystream.events.inputs.foreign.parts import Event
 from masterystream.events.inputs.rejections import UNGRADED, NotAnAnswer, Rejected
@@ -134,7 +135,7 @@ class _EventReader:
     def _carried(self, origins: list[tuple[int, Event]]) -> list[pl.Series]:
         carried = [
             text_column([record.get(name) for _, record in origins]).replace("", None).alias(KEPT + name)
-            for name in self._options.keep
+            for name in {*self._options.keep, *((REVISION, CONFIGURATION) if self._is_dump else ())}
             if any(name in record for _, record in origins)
         ]
         if self._is_dump and any(PUBLISHED in record for _, record in origins):

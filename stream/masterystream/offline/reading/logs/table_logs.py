@@ -7,6 +7,7 @@ import polars as pl
 
 from masterystream.core.inputs.entry import BACKFILL, RETRY, SKILL_SEPARATOR
 from masterystream.events.inputs.contract import HINTED_SCORE
+from masterystream.events.inputs.dumps import CONFIGURATION, REVISION
 from masterystream.events.inputs.rejections import shown
 from masterystream.offline.reading.containers.tables import BLANKS, Chunk, as_text
 from masterystream.offline.reading.entries import (
@@ -102,7 +103,7 @@ class _TableReader:
         self._checker = RowChecker(layout, options, report)
         self._kept = {
             name: at
-            for name in options.keep
+            for name in (*options.keep, *((REVISION, CONFIGURATION) if layout.format is DUMP else ()))
             for at in (named(table.header, name) or self._columns.get(name, []))[:1]
         }
         self._skill_headings = self._indicated_skills()

@@ -10,6 +10,7 @@ from masterystream.service.backends.kafka.log import KafkaLog
 from masterystream.service.backends.redis_table import RedisTable
 from masterystream.service.backends.topic_options import SAFE_REPLICAS
 from masterystream.service.commit.topics import app_checkpoint, count_homes
+from masterystream.service.ops.doctor.configuration import examine_configuration
 from masterystream.service.ops.doctor.finding import Finding
 from masterystream.service.ops.doctor.partitions import examine_partitions
 from masterystream.service.ops.doctor.table import examine_table
@@ -18,22 +19,15 @@ from masterystream.service.settings import Settings
 
 
 def examine_engine(engine: Engine) -> Iterator[Finding]:
+    """The files that were given, which is all that can be known without the servers."""
     model = engine.model
-    if model.digest == model.prior(model.name).digest:
-        yield Finding(
-            "warning",
-            f"The {model.name} model has built-in priors. "
-            "Fit one to your answers with `fit`, and give --model-file.",
-        )
-    else:
-        yield Finding("ok", f"The model is {model.name} {model.digest}, fitted.")
-    if engine.catalog is None:
-        yield Finding("warning", "With no catalog, recommendations name a skill and no item. Give --catalog.")
-    else:
+    if model.item_skills:
+        yield Finding("ok", f"The model file holds {model.name} {model.digest}, fitted.")
+    if engine.catalog:
         yield Finding("ok", f"The catalog has {len(engine.catalog.items):,} items.")
 
 
-async def examine_servers(settings: Settings) -> AsyncIterator[Finding]:
+async def examine_servers(settings: Settings, given: Engine | None = None) -> AsyncIterator[Finding]:
     async with AsyncExitStack() as stack:
         table = None
         try:
@@ -45,6 +39,8 @@ async def examine_servers(settings: Settings) -> AsyncIterator[Finding]:
         try:
             log = await stack.enter_async_context(kafka_log(settings))
             async for finding in _examine_app(settings, log, table):
+                yield finding
+            async for finding in examine_configuration(settings, given, log):
                 yield finding
         except MasteryError as error:
             yield Finding("problem", str(error))

@@ -6,7 +6,7 @@ The main token may call anything. A teacher's is held to their groups and those 
 from masterystream.events.outputs.history import HistoryPage
 from masterystream.service.web import replies
 from masterystream.service.web.access.roles import Role
-from masterystream.service.web.api import answers, courses, history, students, tokens
+from masterystream.service.web.api import answers, configuration, courses, history, students, tokens
 from masterystream.service.web.api.operation import Operation
 from masterystream.service.web.api.parameters import AsOf, PageQuery, Parameters
 
@@ -36,6 +36,14 @@ OPERATIONS = [
               courses.list_courses, Parameters, {200: replies.Courses}),
     Operation("GET", "/v1/courses/{id}/students", READER,
               courses.list_students, PageQuery, {200: replies.CoursePage}),
+
+    Operation("GET", "/v1/catalog", READER + TEACHER,
+              configuration.get_catalog, Parameters, {200: configuration.CatalogDocument}),
+    Operation("PUT", "/v1/catalog", MAIN_ONLY,
+              configuration.put_catalog, configuration.Trying, {200: configuration.CatalogChange},
+              (), configuration.CATALOG_BODY),
+    Operation("GET", "/v1/items", READER,
+              configuration.get_items, Parameters, {200: configuration.ItemReview}),
 
     Operation("POST", "/v1/tokens", MAIN_ONLY,
               tokens.mint_token, Parameters, {200: tokens.Token}, (409,), tokens.TokenRequest),
