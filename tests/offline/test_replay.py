@@ -61,7 +61,7 @@ def test_replay_gives_the_events_of_the_tracer():
     assert "Counted 600 answers of 7 students" in result.stderr
 
     predicted = pl.read_csv("p.csv", schema_overrides={"student_id": pl.String})
-    assert predicted.columns == ["event_id", "student_id", "item_id", "score", "p_correct"]
+    assert predicted.columns[:5] == ["event_id", "student_id", "item_id", "score", "p_correct"]
     beliefs = [event for event in expected if event["type"] == "belief.updated"]
     assert predicted.rows() == [
         tuple(event[name] for name in ("answer_id", *predicted.columns[1:])) for event in beliefs
@@ -109,7 +109,8 @@ def test_overlapping_instalments_give_the_events_of_one_replay(columns):
 def test_instalments_without_ids_or_times_give_the_same_predictions():
     log = pl.DataFrame(ROWS).drop("event_id", "timestamp")
     parts = [masterystream.replay(part, state="s.state").predictions for part in (log[:300], log[300:])]
-    assert pl.concat(parts).drop("event_id").equals(masterystream.replay(log).predictions.drop("event_id"))
+    whole, places = masterystream.replay(log).predictions, ["event_id", "source_row"]
+    assert pl.concat(parts).drop(places).equals(whole.drop(places))
 
 
 def test_a_dumps_duplicates_are_reported_once():

@@ -38,6 +38,7 @@ def replay(
     started = time.monotonic()
     from masterystream.offline.files import check_outputs
     from masterystream.offline.learning.plan import Given, plan_for
+    from masterystream.offline.predictions import with_sources
     from masterystream.offline.replay import COLUMNS, Sinks, replay_frame
     from masterystream.offline.state_file import state_file
     from masterystream.offline.writing import check_format, writing
@@ -50,7 +51,7 @@ def replay(
     with ExitStack() as stack:
         # The state is saved last: if anything fails before that, the same command gives the same events.
         stored = stack.enter_context(state_file(state, write=True)) if state else None
-        log = reading.read(logs)
+        log = with_sources(reading.read(logs, source_rows=predictions is not None))
         plan = plan_for(log, given, learn, lambda answers, found: say(f"After {answers:,} answers: {found}"))
         writers = [
             stack.enter_context(writing(path, columns)) if path else None

@@ -25,16 +25,13 @@ from masterystream.events.outputs.views import SkillStanding
 from masterystream.offline.batching import BATCH_ROWS, batch_of
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, catalog_for, model_for
 from masterystream.offline.learning.plan import Given, Plan, plan_for
+from masterystream.offline.predictions import PREDICTION_COLUMNS, predictions, with_sources
 from masterystream.offline.reading import ReadOptions, read_log
 from masterystream.offline.reading.entries import by_code
 from masterystream.offline.state_file import StateFile, state_file
 from masterystream.offline.writing import Columns, Writer, columns_of
 
 EVENT_COLUMNS = columns_of(*(output.shape for output in OUTPUTS))
-PREDICTION_COLUMNS = {
-    **dict.fromkeys(["event_id", "student_id", "item_id"], pl.String),
-    **dict.fromkeys(["score", "p_correct"], pl.Float64),
-}
 STUDENT_COLUMNS = {"student_id": pl.String, **columns_of(SkillStanding)}
 COLUMNS = (EVENT_COLUMNS, PREDICTION_COLUMNS, STUDENT_COLUMNS)  # in the order of Sinks
 
@@ -138,9 +135,7 @@ def _write(sinks: Sinks, chunk: pl.DataFrame, batch: Batch, results: Results, en
     if sinks.events:
         sinks.events.write_rows(events_of(Source(batch, results, engine)))
     if sinks.predictions:
-        predicted = chunk.with_columns(p_correct=results.answers["p_correct"].copy())
-        counted = predicted.filter(results.answers["outcome"] == Outcome.COUNTED)
-        sinks.predictions.write_frame(_shaped(counted, PREDICTION_COLUMNS))
+        sinks.predictions.write_frame(predictions(chunk, results, engine))
 
 
 def _standings(engine: Engine, students: Students, student_ids: Sequence[str]) -> pl.DataFrame:
@@ -190,7 +185,7 @@ def replay(
         name: value for name, value in (("criterion", criterion), ("policy", policy)) if value is not None
     }
     given = Given(None if model is None else model_for(model), catalog_for(catalog, prerequisites), rules)
-    plan = plan_for(read_log(log, ReadOptions(**reading)), given, learn)
+    plan = plan_for(with_sources(read_log(log, ReadOptions(**reading, source_rows=True))), given, learn)
     emitted, predicted, students = map(Writer, COLUMNS)
     with state_file(Path(state), write=True) if state else nullcontext() as stored:
         summary = replay_frame(plan, Sinks(emitted if events else None, predicted, students), stored)
