@@ -10,6 +10,7 @@ from masterystream.service.backends.log import TopicPartition
 from masterystream.service.backends.table import Table
 from masterystream.service.commit.checkpoint import TablePosition
 from masterystream.service.commit.gaps import Gap, Survey, survey
+from masterystream.service.errors import Outage
 from masterystream.service.ops.doctor.finding import Finding
 from masterystream.service.settings import Settings
 
@@ -22,6 +23,9 @@ async def examine_partitions(settings: Settings, log: KafkaLog, table: Table) ->
     for number in range(counts[topics.answers]):
         try:
             found = await survey(log, table, topics, number)
+        except Outage as error:  # each of the others could take as long to say so
+            yield Finding("problem", f"Partition {number} cannot be served, nor perhaps later ones. {error}")
+            return
         except MasteryError as error:
             yield Finding("problem", f"Partition {number} cannot be served. {error}")
             continue
