@@ -129,12 +129,18 @@ def upgrade(rig, release, entries, start):
     new.append(start())
     check(old[1].stop() == 0, "so does the last")
     catch_up(rig)
-    print(f"       old workers refused a newer checkpoint {rig.log.read_text().count('The checkpoint at')} times")
-    compare(before, {name: rig.until("a student was read", lambda n=name: new[0].student(n)) for name in idle})
+    print(
+        f"       old workers refused a newer checkpoint {rig.log.read_text().count('The checkpoint at')} times"
+    )
+    compare(
+        before, {name: rig.until("a student was read", lambda n=name: new[0].student(n)) for name in idle}
+    )
 
     sent = first + second + third
     due = Counter((entry.student_id, entry.event_id) for entry in sent if not entry.flags & RETRY)
-    due -= Counter((entry.student_id, entry.event_id) for entry in second + third if entry.student_id in erased)
+    due -= Counter(
+        (entry.student_id, entry.event_id) for entry in second + third if entry.student_id in erased
+    )
     rig.load.publish(sent)
     catch_up(rig)
     counted = Counter((event["student_id"], event["answer_id"]) for event in events(rig, "beliefs"))

@@ -1,4 +1,4 @@
-"""Seeded answers, published by librdkafka, with a record of all that was sent for the oracle to replay."""
+"""Seeded records, published by librdkafka, with a record of all that was sent for the oracle to replay."""
 
 import random
 import threading
@@ -7,14 +7,16 @@ from contextlib import contextmanager
 from itertools import count
 
 from confluent_kafka import Producer
+from msgspec.structs import replace
 
-from masterystream.core.inputs.entry import RETRY, SKILL_SEPARATOR, Entry, Kind
-from masterystream.events.inputs.parser import encode_entry
+from masterystream.core.inputs.entry import NO_TIME, RETRY, SKILL_SEPARATOR, Entry, Kind
+from masterystream.events.inputs.parser import encode_entry, entry_of
 from masterystream.service.backends.log import home_of
 
 SKILLS, ITEMS_A_SKILL = 12, 20
 PULSE_SECONDS = 0.25
 FLUSH_SECONDS = 120
+IN_2099 = 4_070_908_800_000_000
 
 # A student's id begins with the way that their producer chooses partitions.
 AT_HOME, LIBRDKAFKA, UNKEYED = "h", "k", "u"
@@ -35,6 +37,40 @@ class Answers:
     def erasure(self, student_id):
         return Entry(student_id, time=_time(next(self._numbers)), kind=Kind.ERASURE)
 
+    def of_every_sort(self, earlier):
+        """Each way to follow up an `earlier` answer, but for an answer in order."""
+        student, pick = earlier.student_id, self._random.choice
+        skills = [f"skill {self._random.randrange(SKILLS)}" for _ in range(3)]
+        goal, group, early, passer = f"goal {pick('ab')}", f"7{pick('ABC')}", self.by(student), self._passer()
+
+        def record(type_name, **fields):
+            number = next(self._numbers)
+            common = {"type": type_name, "event_id": f"r{number}", "student_id": student}
+            return replace(entry_of(common | fields, NO_TIME), time=pick([NO_TIME, _time(number)]))
+
+        return [
+            [replace(self.by(student), time=earlier.time - pick([1, 10**7, 10**11]))],
+            [replace(self.by(student), time=NO_TIME)],
+            [replace(self.by(student), time=IN_2099)],
+            [replace(self.by(student), context='{"lesson":1}', note=goal)],
+            [replace(earlier, score=0.5)],
+            [record("answer.corrected", answer_id=earlier.event_id, score=pick([0, 0.5, 1]))],
+            [record("answer.voided", answer_id=earlier.event_id)],
+            [record("answer.corrected", answer_id=early.event_id, score=0.25), early],
+            [record("answer.voided", answer_id=early.event_id, report_if_unknown=True), early],
+            [record("skill.set", skill=skills[0], state=pick(["mastered", "unlocked", "reset", "auto"]))],
+            [record("student.recompute")],
+            [record("goal.set", goal_id=goal, skills=skills, policy=pick([None, "assess", "place"]))],
+            [record("goal.cleared", goal_id=goal)],
+            [record("group.joined", group_id=group, name=pick([None, "Ada", "Bo"]))],
+            [record("group.left", group_id=group)],
+            [self.by(passer), replace(self.erasure(passer), choice=pick([1, 2]))],
+        ]
+
+    def _passer(self):
+        """A student who is seen only once."""
+        return f"{AT_HOME}-{next(self._numbers)}"
+
 
 def _time(number):
     return 1_736_154_000_000_000 + 100_000 * number
@@ -53,6 +89,7 @@ class Load:
         self._random, self._answers = random.Random(seed), Answers(seed)
         self._producer = self.producer()
         self._recent = deque(maxlen=1000)
+        self._sorts = count()
         self._turn = threading.RLock()
         self._failures = []
 
@@ -85,6 +122,18 @@ class Load:
 
     def erasures(self, number):
         return [self._answers.erasure(self.student()) for _ in range(number)]
+
+    def follow_ups(self, number):
+        """Of students whose records have one order. Every sort comes in turn."""
+        earlier = [
+            entry
+            for entry in self._recent
+            if entry.kind == Kind.ANSWER and entry.student_id[0] == AT_HOME and NO_TIME < entry.time < IN_2099
+        ]
+        choices = (self._answers.of_every_sort(self._random.choice(earlier)) for _ in range(number))
+        return (
+            [entry for sorts in choices for entry in sorts[next(self._sorts) % len(sorts)]] if earlier else []
+        )
 
     def repeats(self, number):
         return self._random.choices(self._recent, k=number)
@@ -119,7 +168,8 @@ class Load:
         with self._turn:
             share = max(1, int(self._rate * PULSE_SECONDS / 50))
             entries = [
-                *self.fresh(43 * share),
+                *self.fresh(39 * share),
+                *self.follow_ups(4 * share),
                 *self.fresh(3 * share, LIBRDKAFKA),
                 *self.fresh(2 * share, UNKEYED),
                 *(self._answers.by(self.student(), RETRY) for _ in range(share)),

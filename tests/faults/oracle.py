@@ -1,20 +1,23 @@
 """The one oracle: the committed events and the final state equal a single replay of the input."""
 
+import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import repeat
 
 import orjson
 
 from masterystream.core.batch import Batch
 from masterystream.core.errors import MasteryError
 from masterystream.core.state import pages
-from masterystream.core.state.keys import ENROLMENT_TAG, student_of
+from masterystream.core.state.keys import ENROLMENT_TAG, MEMBERSHIP_TAG, student_of
 from masterystream.events.inputs.outcomes import rejections
 from masterystream.events.outputs.builders import Source, as_dicts, encode
 from masterystream.events.outputs.table import BY_TOPIC, events_of
 from masterystream.service.commit.checkpoint import CHECKPOINT_KEY
 
 EVENT_TOPICS = ("beliefs", "mastery", "recommendations")
+INDEX_PREFIXES = {ENROLMENT_TAG: b"", MEMBERSHIP_TAG: b"\xff"}
 
 
 @dataclass
@@ -41,7 +44,8 @@ def judge(rig, engine, entries, mixed=frozenset(), malformed=()):
     """`mixed` names the students whose order is taken from `sequence`."""
     verdict = Verdict()
     committed = {topic: _by_key(rig.committed(topic)) for topic in EVENT_TOPICS}
-    batch = Batch.of(_in_applied_order(entries, mixed, committed["beliefs"]))
+    published = repeat(time.time_ns() // 1000)  # the load's dates are years from it, so any hour will do
+    batch = Batch.of(_in_applied_order(entries, mixed, committed["beliefs"]), published)
     students = engine.new_students()
     results = engine.step(students, batch)
     source = Source(batch, results, engine)
@@ -62,10 +66,30 @@ def judge(rig, engine, entries, mixed=frozenset(), malformed=()):
     _compare_state(verdict, "the state topic", engine, state, latest)
     records, index = rig.redis_contents()
     _compare_state(verdict, "Redis", engine, state, records)
-    enrolments = {
-        (value, student_of(key).encode()) for key, value in state.items() if key[0] == ENROLMENT_TAG
+    indexed = {
+        (INDEX_PREFIXES[key[0]] + value.split(b"\0")[0], student_of(key).encode())
+        for key, value in state.items()
+        if key[0] in INDEX_PREFIXES
     }
-    verdict.note("wrong in the index of courses", enrolments ^ index)
+    verdict.note("wrong in the index", indexed ^ index)
+    return verdict
+
+
+def judge_dump(rig, mixed):
+    """As a user would check: the dumped answers replay to the dumped events. `mixed` have no one order."""
+    verdict, events = Verdict(), {}
+    for topic in ("answers", *EVENT_TOPICS):
+        rig.command("dump", topic, "-o", rig.folder / f"{topic}.jsonl")
+    rig.command("replay", rig.folder / "answers.jsonl", "-o", rig.folder / "replayed.jsonl")
+    for name in ("replayed", *EVENT_TOPICS):
+        lines = (rig.folder / f"{name}.jsonl").read_bytes().splitlines()
+        events[name] = [event for event in map(orjson.loads, lines) if event["student_id"] not in mixed]
+    due, dumped = (
+        Counter(orjson.dumps(event) for name in names for event in events[name])
+        for names in (["replayed"], EVENT_TOPICS)
+    )
+    _compare_counts(verdict, due, dumped)
+    verdict.answers = len(events["beliefs"])
     return verdict
 
 
@@ -120,5 +144,5 @@ def _compare_state(verdict, where, engine, due, stored):
     except MasteryError as error:
         verdict.note(f"unreadable in {where}", [error])
         return
-    loaded = pages.everything(students) | {k: v for k, v in stored.items() if k[0] == ENROLMENT_TAG}
+    loaded = pages.everything(students) | {k: v for k, v in stored.items() if k[0] in INDEX_PREFIXES}
     verdict.note(f"records wrong in {where}", (key for key in due if loaded.get(key, due[key]) != due[key]))

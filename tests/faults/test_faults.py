@@ -2,6 +2,8 @@
 
 import pytest
 
+from masterystream.core.inputs.entry import Kind
+from tests.faults import oracle
 from tests.faults.catalogue import FAULTS
 from tests.faults.guards import GUARDS
 from tests.faults.rig import Rig
@@ -48,6 +50,16 @@ def test_the_result_equals_a_replay_after_faults(servers, kind):
         verdict = rig.run([FAULTS[name] for name in QUICK[kind]])
         verdict.check()
     assert verdict.answers > 500
+
+
+def test_a_dump_replays_to_the_live_events_after_faults(servers):
+    faults = ["worker killed before the commit", "students erased and published again"]
+    with Rig(servers) as rig:
+        rig.run([FAULTS[name] for name in faults]).check()
+        verdict = oracle.judge_dump(rig, rig.load.mixed)
+    verdict.check()
+    assert verdict.answers > 500
+    assert {entry.kind for entry in rig.load.entries} == {kind for kind in Kind if kind < Kind.READ}
 
 
 def test_the_oracle_notices_a_guard_that_is_off(servers):
