@@ -15,7 +15,6 @@ from collections import Counter, defaultdict
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
-from urllib.error import URLError
 from urllib.parse import quote
 from urllib.request import urlopen
 
@@ -54,7 +53,7 @@ class Worker:
         try:
             with urlopen(self.url + path) as reply:
                 return reply.read()
-        except URLError:
+        except OSError:
             return None
 
     def student(self, student_id):
