@@ -69,8 +69,8 @@ def main() -> None:
         for before, timed in (([], past), ([], backfill), (live, backfill))
     )
     print(
-        f"Answers a second: {usual:,.0f} live, {alone:,.0f} as backfill, and {behind:,.0f} as backfill behind "
-        f"{LIVE} live answers, which is {behind / usual:.0%} and {behind / alone:.0%} of those"
+        f"Answers a second: {usual:,.0f} live, {alone:,.0f} as backfill, and {behind:,.0f} as backfill "
+        f"behind {LIVE} live answers, which is {behind / usual:.0%} and {behind / alone:.0%} of those"
     )
     print(f"1,000 answers in reverse order: {seconds(engine, [], history[999::-1], 1):.2f} s")
 

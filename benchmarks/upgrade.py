@@ -128,9 +128,8 @@ def upgrade(rig, release, entries, start):
     new.append(start())
     check(old[1].stop() == 0, "so does the last")
     catch_up(rig)
-    print(
-        f"       old workers refused a newer checkpoint {rig.log.read_text().count('The checkpoint at')} times"
-    )
+    refusals = rig.log.read_text().count("The checkpoint at")
+    check(refusals > 0, f"old workers stopped at a newer checkpoint {refusals} times")
     compare(
         before, {name: rig.until("a student was read", lambda n=name: new[0].student(n)) for name in idle}
     )
