@@ -55,7 +55,10 @@ def test_mondays_instalment_may_come_last(log, state):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_void_and_a_regrade_reach_across_instalments(log, state, order):
-    amendments = [record("answer.voided", 0, answer_id="e0"), record("answer.corrected", 1, answer_id="e1", score=1)]
+    amendments = [
+        record("answer.voided", 0, answer_id="e0"),
+        record("answer.corrected", 1, answer_id="e1", score=1),
+    ]
     for instalment in [WRONG + RIGHT, amendments][::order]:
         ended = replay(log(instalment), state=state)
     assert_frame_equal(ended.students, replay(log([WRONG[1] | {"score": 1}, *WRONG[2:], *RIGHT])).students)
@@ -75,7 +78,9 @@ def test_a_long_history_sent_twice_counts_once(log, state, dated):
 @pytest.mark.parametrize("model", [Model("bkt"), Model(start=-1.0, slope=0.1)])
 def test_instalments_under_another_model_end_as_if_it_had_always_run(log, state, model):
     replay(log(WRONG + RIGHT[:3]), state=state)
-    assert_frame_equal(replay(log(RIGHT[3:]), model, state=state).students, replay(log(WRONG + RIGHT), model).students)
+    assert_frame_equal(
+        replay(log(RIGHT[3:]), model, state=state).students, replay(log(WRONG + RIGHT), model).students
+    )
 
 
 def test_the_summary_says_what_became_of_every_record(log, state):
@@ -107,7 +112,8 @@ def test_a_tracer_takes_regrades_and_voids_and_shows_the_history():
     with pytest.raises(MasteryError, match=r"answer\.corrected"):
         tracer.observe(**WRONG[0] | {"score": 1})
     events = observed(
-        tracer, [record("answer.corrected", 0, answer_id="e0", score=1), record("answer.voided", 1, answer_id="e1")]
+        tracer,
+        [record("answer.corrected", 0, answer_id="e0", score=1), record("answer.voided", 1, answer_id="e1")],
     )
     assert [(event["type"], event["cause"], event["sequence"]) for event in events] == [
         ("belief.revised", "corrected", 2),

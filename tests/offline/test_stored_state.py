@@ -1,10 +1,12 @@
 """State saved in each released format must open whole in every later release."""
 
+import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 
-from masterystream import MasteryError, Tracer
+from masterystream import MasteryError, Tracer, replay
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -33,3 +35,35 @@ def test_format_1_opens_and_goes_on(model, strong, weak):
     ]
     with pytest.raises(MasteryError, match="was erased"):
         tracer.observe(event_id=0, student_id="gone", item_id="q", score=1, timestamp=1_700_000_000)
+
+
+def test_format_2_opens_and_goes_on():
+    """A student with every kind of record, in full pages and an unfinished one, and an erased student."""
+    tracer = Tracer.load(SAMPLES / "state-2.sqlite")
+    lines = (SAMPLES / "state-2.jsonl").read_text().splitlines()
+    *records, gone, erasure = map(json.loads, lines)
+    afresh = Tracer()
+    for record in records:
+        afresh.observe(**record)
+
+    def kept(each):
+        return [{**record, "p_correct": None} for record in each.history("007")]
+
+    assert kept(tracer) == kept(afresh)
+    assert len(kept(tracer)) == len(records)
+    assert tracer.belief("007") == afresh.belief("007")
+    assert not any(tracer.observe(**record) for record in records)
+    news = tracer.observe(type="student.recompute", event_id="new", student_id="007")
+    assert [event["type"] for event in news] == ["belief.revised"]
+    assert tracer.observe(**erasure) == []
+    with pytest.raises(MasteryError, match="was erased"):
+        tracer.observe(**gone)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_dump_replays_to_the_events_that_it_gave(version):
+    """Beside each dump are its app's beliefs, in the fields that no model decides."""
+    due = pl.read_csv(SAMPLES / f"dump-{version}-beliefs.csv", infer_schema=False)
+    events = replay(SAMPLES / f"dump-{version}.csv").events.filter(pl.col("type").str.starts_with("belief."))
+    assert sorted(events.select(due.columns).cast(pl.String).rows()) == sorted(due.rows())
+    assert due.height > 10

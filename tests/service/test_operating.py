@@ -7,6 +7,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from masterystream.core.errors import MasteryError
+from masterystream.core.inputs.entry import Entry, Kind
 from masterystream.events.inputs.parser import encode_entry
 from masterystream.service.backends.log import TopicPartition, home_of
 from masterystream.service.backends.memory import MemoryTable
@@ -182,7 +183,8 @@ async def test_metrics_count_what_happened_and_name_no_student(memory):
     entries = answers(100)
     async with memory.worker() as worker:
         await memory.put(0, b"bad")
-        await memory.count([*entries, *entries[:7], answer("s1", 100, item=99, score=0.5)])
+        await memory.count([*entries, *entries[:7], answer("s1", -1, item=99, score=0.5)])
+        await memory.count([Entry("s1", "r", kind=Kind.VOID, target="e100"), answer("s1", 100)])
         assert (await get(worker, "/health/ready"))[0] == 200
         _, text = await get(worker, "/metrics")
     values = {
@@ -190,8 +192,10 @@ async def test_metrics_count_what_happened_and_name_no_student(memory):
         for family in text_string_to_metric_families(text)
         for sample in family.samples
     }
-    beliefs = await memory.read("beliefs")
+    beliefs = [event for event in await memory.read("beliefs") if event["type"] == "belief.updated"]
     assert (values["answers_total", "counted"], values["answers_total", "duplicate"]) == (101, 7)
+    assert [values["answers_total", outcome] for outcome in ("applied", "void", "conflict")] == [1, 1, 0]
+    assert values["late_answers_total",] == 1
     assert (values["dead_letters_total", "not_json"], values["dead_letters_total", "conflict"]) == (1, 0)
     assert values["unknown_items_total",] == 1
     assert values["score_total",] == sum(event["score"] for event in beliefs)

@@ -42,7 +42,9 @@ async def upgraded(live):
     topic = live.settings.topics.state
     await live.log.create(topic, 3, compacted=True)
     for number in range(3):
-        records = [(b64decode(key), b64decode(value), ()) for at, key, value in SAMPLE["state"] if at == number]
+        records = [
+            (b64decode(key), b64decode(value), ()) for at, key, value in SAMPLE["state"] if at == number
+        ]
         await live.log.append(TopicPartition(topic, number), records)
     return serving(live, Engine(Model.prior()))
 
@@ -65,7 +67,9 @@ async def test_every_student_is_as_they_were_and_nothing_is_announced_again(live
                 assert verdicts(new) == verdicts(old)
                 for now, then in zip(new["skills"], old["skills"], strict=True):
                     assert now["p_skill"] == pytest.approx(then["p_skill"], abs=0.05)
-                assert [[each["sequence"], each["item_id"], each["score"]] for each in new["recent"]] == old["recent"]
+                assert [[each["sequence"], each["item_id"], each["score"]] for each in new["recent"]] == old[
+                    "recent"
+                ]
             assert [(await api.get(f"/v1/students/{each}")).status for each in ERASED] == [404, 404]
             assert await live.store.courses() == {"maths": 6, "physics": 1}
             now = time.time_ns() // 1000

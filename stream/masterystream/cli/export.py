@@ -58,8 +58,10 @@ def export(
 def _print_summary(engine: "Engine", students: "Students", student: str) -> None:
     from masterystream.events.outputs import history, views
 
-    parts = views.belief(engine, students, student), history.summary(engine, students, student)
-    typer.echo(json.dumps({name: value for part in parts for name, value in (part or {}).items()}, indent=2))
+    belief, summary = views.belief(engine, students, student), history.summary(engine, students, student)
+    if belief is None or summary is None:
+        raise MasteryError(f"No answer of {student!r} is counted. --history gives their other records.")
+    typer.echo(json.dumps({**belief, **summary}, indent=2))
 
 
 def _write_history(engine: "Engine", students: "Students", student: str, output: Path) -> None:

@@ -13,6 +13,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
 from masterystream.core.results import ANSWER_RESULT, Outcome
+from masterystream.core.results import Cause as Change
 from masterystream.events.inputs.outcomes import REJECTIONS
 from masterystream.events.inputs.rejections import Cause
 
@@ -23,6 +24,7 @@ _STEPS_SUMMED_TOGETHER = 64
 _CAUSES = (*get_args(Cause), *(refusal.cause for refusal in REJECTIONS.values()), "failed")
 _SUMS = {
     "forwarded": "Records passed on to their student's home partition.",
+    "late_answers": "Counted answers that were dated before others of their student, who was recomputed.",
     "unknown_items": "Counted answers to an item that neither the model nor the catalog knows.",
     "unknown_skills": "Skills of counted answers that neither the model nor the catalog knows.",
     "score": "The sum of counted answers' scores.",
@@ -88,6 +90,7 @@ class Counters:
         sums["score"] += scores.sum()
         sums["predicted"] += predictions.sum()
         sums["squared_error"] += np.square(scores - predictions).sum()
+        sums["late_answers"] += np.count_nonzero(answers["cause"][counted] == Change.LATE.value)
         sums["unknown_items"] += answers["unknown_item"][counted].sum()
         sums["unknown_skills"] += answers["unknown_skills"][counted].sum()
 
@@ -113,7 +116,7 @@ class Metrics:
 
     def _counter_families(self) -> Iterator[Metric]:
         self._counters.settle()
-        answers = CounterMetricFamily("masterystream_answers", "Well-formed answers.", labels=["outcome"])
+        answers = CounterMetricFamily("masterystream_answers", "Well-formed records.", labels=["outcome"])
         for outcome in Outcome:
             answers.add_metric([outcome.name.lower()], self._counters.outcomes[outcome])
         letters = CounterMetricFamily("masterystream_dead_letters", "Records not counted.", labels=["cause"])
