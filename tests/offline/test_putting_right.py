@@ -99,8 +99,8 @@ def test_the_summary_says_what_became_of_every_record(log, state):
     for part in (
         "Counted 5 answers",
         "5 came late",
-        "Applied: 1 student.erase, 1 answer.corrected, 2 answer.voided, 1 skill.set.",
-        "1 duplicates",
+        "Applied: 1 corrections, 2 voids, 1 other records, 1 erasures.",
+        "Not counted: 1 duplicates.",
         "1 as conflict",
     ):
         assert part in said

@@ -70,7 +70,8 @@ def replay(
 
 
 def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> Iterator[str]:
-    from masterystream.core.results import Outcome
+    from masterystream.core.results import Cause, Outcome
+    from masterystream.events.inputs.kinds import BY_TYPE
     from masterystream.events.inputs.outcomes import REJECTIONS
     from masterystream.offline.reading.fields.layouts import DUMP
 
@@ -81,9 +82,15 @@ def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> It
         f"Skills now mastered: {summary.mastered:,}."
     )
     dropped = 0 if report.format == DUMP.name else report.duplicates  # a dump's are left for the step to find
-    left_out = {"duplicates": dropped + outcomes[Outcome.DUPLICATE], **report.skipped}
-    if any(left_out.values()):
-        yield f"Not counted: {', '.join(f'{count:,} {why}' for why, count in left_out.items() if count)}."
+    if late := summary.causes[Cause.LATE]:
+        yield f"Of those, {late:,} came late and took their places by time."
+    applied = {"corrections": summary.causes[Cause.CORRECTED], "voids": summary.causes[Cause.VOIDED]}
+    applied |= {"other records": outcomes[Outcome.APPLIED] - sum(applied.values())}
+    yield from _counts("Applied", {**applied, "erasures": outcomes[Outcome.ERASURE]})
+    # The reader counts these as no answers, but only the step knows what became of them.
+    skipped = {why: n for why, n in report.skipped.items() if why not in (*BY_TYPE, "erasure", "voided")}
+    left_out = {"duplicates": dropped + outcomes[Outcome.DUPLICATE], "void": outcomes[Outcome.VOID]}
+    yield from _counts("Not counted", left_out | skipped)
     for outcome, rejection in REJECTIONS.items():
         if outcomes[outcome]:
             yield f"Refused {outcomes[outcome]:,} as {rejection.cause}. {rejection.message}"
@@ -94,3 +101,8 @@ def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> It
             f"Unknown to model and catalog: the item of {summary.unknown_items:,} answers, "
             f"and a skill of {summary.unknown_skills:,}."
         )
+
+
+def _counts(heading: str, counts: dict[str, int]) -> Iterator[str]:
+    if any(counts.values()):
+        yield f"{heading}: {', '.join(f'{count:,} {what}' for what, count in counts.items() if count)}."

@@ -32,7 +32,7 @@ def with_sources(log: Log) -> Log:
 
 def predictions(rows: pl.DataFrame, results: Results, engine: Engine) -> pl.DataFrame:
     """A row for each of these that the step counted."""
-    predicted = rows.with_columns(p_correct=results.answers["p_correct"].copy())
+    predicted = rows.with_columns(**{name: results.answers[name].copy() for name in ("score", "p_correct")})
     counted = with_engine_skills(predicted.filter(results.answers["outcome"] == Outcome.COUNTED), engine)
     return counted.with_columns(
         skills=pl.col("skills")

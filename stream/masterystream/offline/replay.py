@@ -15,7 +15,7 @@ from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
-from masterystream.core.results import Outcome, Results, Want
+from masterystream.core.results import Cause, Outcome, Results, Want
 from masterystream.core.state import pages
 from masterystream.core.state.layout import MASTERED, STUCK
 from masterystream.core.state.students import Students
@@ -55,11 +55,15 @@ class Summary:
     unknown_items: int = 0  # answers on items that neither the model nor the catalog knows
     unknown_skills: int = 0
     with_skills: int = 0
+    causes: Counter[Cause] = field(default_factory=Counter)  # of the records that were counted or applied
     mastered: int = 0  # pairs of student and skill, at the end
 
     def add(self, results: Results) -> None:
         counts = np.bincount(results.answers["outcome"], minlength=len(Outcome))
         self.outcomes += Counter(dict(zip(Outcome, counts.tolist(), strict=True)))
+        taken = np.isin(results.answers["outcome"], (Outcome.COUNTED, Outcome.APPLIED))
+        counts = np.bincount(results.answers["cause"][taken], minlength=len(Cause))
+        self.causes += Counter(dict(zip(Cause, counts.tolist(), strict=True)))
         self.with_skills += int(np.count_nonzero(results.answers["skill_count"]))
         self.unknown_items += int(results.answers["unknown_item"].sum())
         self.unknown_skills += int(np.count_nonzero(results.answers["unknown_skills"]))
