@@ -11,6 +11,7 @@ from masterystream import Catalog, Item, Model, Tracer, replay
 from masterystream.cli.main import app
 from masterystream.core.engine import Engine
 from masterystream.offline.learning import refitting
+from masterystream.offline.learning.noise import is_noise
 from masterystream.offline.learning.refitting import refit, sample_of
 from masterystream.offline.learning.schedule import in_time_order
 from masterystream.offline.reading import read_log
@@ -119,6 +120,14 @@ def test_items_whose_difficulties_have_changed_are_not_taken_for_noise():
     found = tried(learned(), turned)
     assert found.outcome == "better"
     assert "random" not in found.message
+
+
+def test_a_large_bank_that_the_model_cannot_predict_yet_is_not_taken_for_noise():
+    random, count = np.random.default_rng(0), 9_000
+    item, p_correct = random.integers(2_000, size=count), random.random(count)
+    for chance, share in ((random.random(2_000)[item], 0), (0.5, 1)):
+        score = (random.random(count) < chance).astype(float)
+        assert is_noise(np.arange(count), item, score, p_correct).mean() == pytest.approx(share, abs=0.05)
 
 
 def test_evidence_under_a_former_name_is_learned_under_the_new_one():

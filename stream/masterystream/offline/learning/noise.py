@@ -20,6 +20,9 @@ def is_noise(order: Array, item: Array, score: Array, p_correct: Array) -> Array
         marks[rows] = (
             y.any() and _ignores_predictions(y, p_correct[rows]) and not _items_differ(y, item[rows])
         )
+    # In a large bank an item seldom comes twice in a block, so the marked ones are also tested together.
+    if marks.any() and _items_differ(score[marks] - score[marks].mean(), item[marks]):
+        marks[:] = False
     return marks
 
 

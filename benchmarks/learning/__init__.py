@@ -1,0 +1,1 @@
+"""Benchmarks of an app that learns."""
