@@ -56,8 +56,7 @@ services:
       MASTERYSTREAM_KAFKA: kafka:19092
       MASTERYSTREAM_REDIS: redis://redis:6379
       MASTERYSTREAM_HTTP_TOKEN: ${MASTERYSTREAM_HTTP_TOKEN:?set it to a secret of your choice}
-      # For a fitted model and a catalog, mount their folder and name them:
-      # MASTERYSTREAM_MODEL_FILE: /course/model.json
+      # The model learns by itself. For a catalog, mount its folder and name it:
       # MASTERYSTREAM_CATALOG: /course/items.csv
     # volumes: ["./course:/course:ro"]
 

@@ -67,7 +67,7 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: Over a fifth of answers are to unknown items. Update the catalog, or fit the model again.
+          summary: Over a fifth of answers are to unknown items. Update the catalog, or see masterystream models.
 
       - alert: MasterystreamMiscalibrated
         expr: >-
@@ -76,4 +76,20 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: Predictions and scores differ by over 0.05 on average. Fit the model again on recent answers.
+          summary: Predictions and scores differ by over 0.05 on average. See masterystream models.
+
+      - alert: MasterystreamFitsFail
+        expr: >-
+          max by (job) (masterystream_last_fit_timestamp_seconds{outcome="failed"})
+          == max by (job) (masterystream_last_fit_timestamp_seconds) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The learner's fits fail, so the model grows stale. Run masterystream doctor.
+
+      - alert: MasterystreamConfigurationsDiffer
+        expr: max by (job) (masterystream_config_revision) != min by (job) (masterystream_config_revision)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A worker cannot follow the configuration. Its log says why.

@@ -6,7 +6,7 @@
 #     --from-literal=MASTERYSTREAM_HTTP_TOKEN=$(openssl rand -hex 16)
 #   kubectl apply -f deploy/kubernetes.yaml
 #
-# Any other setting goes in the same secret. Add a model file and a catalog to the image, or mount them.
+# Any other setting goes in the same secret. Give the catalog with `masterystream apply`, or mount it.
 # Prometheus scrapes each pod's /metrics on the port named http, which needs no token.
 apiVersion: apps/v1
 kind: Deployment

@@ -94,3 +94,20 @@ tests:
           - {labels: '{alertname="MasterystreamDeadLetters"}', value: 1}
           - {labels: '{alertname="MasterystreamMiscalibrated"}', value: 1}
           - {labels: '{alertname="MasterystreamUnknownItems"}', value: 1}
+
+  - name: a learner that fails, and a worker left behind
+    interval: 1m
+    input_series:
+      - {series: 'masterystream_last_fit_timestamp_seconds{outcome="better"}', values: 10x90 30x30}
+      - {series: 'masterystream_last_fit_timestamp_seconds{outcome="failed"}', values: 20x120}
+      - {series: 'masterystream_config_revision{instance="a"}', values: 2x120}
+      - {series: 'masterystream_config_revision{instance="b"}', values: 1x90 2x30}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{alertname="MasterystreamConfigurationsDiffer"}', value: 1}
+          - {labels: '{alertname="MasterystreamFitsFail"}', value: 1}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 2h
+        exp_samples: []

@@ -11,6 +11,11 @@ from prometheus_client import CollectorRegistry, generate_latest
 
 from masterystream import Model
 from masterystream.cli import options
+from masterystream.core.engine import Engine
+from masterystream.service.backends.memory import MemoryLog
+from masterystream.service.learning.follower import Follower
+from masterystream.service.learning.monitoring import LearningMetrics
+from masterystream.service.learning.topic import ConfigTopic
 from masterystream.service.ops.health import operator_routes
 from masterystream.service.ops.metrics import Counters, Metrics, PartitionStatus
 from masterystream.service.settings import Settings
@@ -46,8 +51,10 @@ def test_probes_ask_real_routes():
     assert found(r"/health/\w+", "deploy/Dockerfile", "deploy/kubernetes.yaml") <= routes
 
 
-def test_alerts_read_real_metrics_and_labels():
-    metrics = Metrics(Model.prior(), Counters(), lambda: {0: PartitionStatus(lag=0)})
+async def test_alerts_read_real_metrics_and_labels():
+    metrics = Metrics(Model.prior, Counters(), lambda: {0: PartitionStatus(lag=0)})
+    follower = await Follower.start(ConfigTopic(MemoryLog(), "config"), Engine(Model()), learn=True)
+    metrics.registry.register(LearningMetrics(follower, SimpleNamespace(is_fitting=False)))
     operator_routes(SimpleNamespace(problems=list), None, metrics.registry)
     scraped = generate_latest(metrics.registry).decode()
     for name, label in found(r"(masterystream_\w+)(?:\{(.*?)\})?", "deploy/alerts.yml"):

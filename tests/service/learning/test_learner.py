@@ -68,6 +68,13 @@ async def test_a_pinned_model_stays_and_its_items_are_still_reviewed(memory, by_
         assert len((await api.get("/v1/items")).body["items"]) == 12
 
 
+async def test_answers_with_no_skills_are_learned_from_too(memory, by_hand):
+    async with memory.worker(BARE, learn=True) as worker:
+        await memory.count(entries(class_log().drop("skills")))
+        await worker.learner.turn(Study.run)
+        assert len(worker.engine.model.item_skills) == 12
+
+
 async def test_a_model_pinned_during_a_fit_stays_and_the_next_learner_adopts_the_fit(memory, by_hand):
     async def pin_meanwhile(study):
         await change(worker.follower.topic, "models use", lambda base: Change(pinned=True))
