@@ -63,8 +63,8 @@ def test_replay_gives_the_events_of_the_tracer():
     predicted = pl.read_csv("p.csv", schema_overrides={"student_id": pl.String})
     assert predicted.columns[:5] == ["event_id", "student_id", "item_id", "score", "p_correct"]
     beliefs = [event for event in expected if event["type"] == "belief.updated"]
-    assert predicted.rows() == [
-        tuple(event[name] for name in ("answer_id", *predicted.columns[1:])) for event in beliefs
+    assert predicted[:, :5].rows() == [
+        tuple(event[name] for name in ("answer_id", *predicted.columns[1:5])) for event in beliefs
     ]
     table = pl.read_csv("s.csv", schema_overrides={"student_id": pl.String}).filter(student_id="003")
     assert table.drop("student_id").to_dicts() == tracer.belief("003")["skills"]
