@@ -21,14 +21,17 @@ def amendment(student, name, number, score=None):
 # Each account numbers its answers. Only e0 is one answer that reached both, and e1 differs just by date.
 OLD = [
     answer("old", 0),
-    *(answer("old", n, item=n % 2, score=float(n != 3), time=START + 2 * n) for n in range(1, 30)),
+    *(answer("old", n, item=6 * n + n % 2, score=float(n != 3), time=START + 2 * n) for n in range(1, 30)),
     amendment("old", "r0", 3, 0.75),
     amendment("old", "r1", 4),
     amendment("old", "r2", 35),
 ]
 NEW = [
     answer("new", 0),
-    *(answer("new", n, item=n % 3, score=float(n % 9 != 0), time=START + 2 * n + 1) for n in range(1, 10)),
+    *(
+        answer("new", n, item=6 * n + n % 3, score=float(n % 9 != 0), time=START + 2 * n + 1)
+        for n in range(1, 10)
+    ),
     answer("new", 35, item=2),
     amendment("new", "r0", 5, 0.5),
 ]

@@ -24,8 +24,10 @@ def news(results):
 
 async def test_mondays_tablet_may_sync_last(api):
     def week(student):
-        wrong = [answer(student, n, 0, timestamp=MONDAY + 60 * n) for n in range(5)]
-        return wrong, [answer(student, n, 1, timestamp=TUESDAY + 60 * n) for n in range(5, 25)]
+        wrong = [answer(student, n, 0, n, skills=["add"], timestamp=MONDAY + 60 * n) for n in range(5)]
+        return wrong, [
+            answer(student, n, 1, n, skills=["add"], timestamp=TUESDAY + 60 * n) for n in range(5, 25)
+        ]
 
     monday, tuesday = week("in order")
     in_order = (await api.results(monday + tuesday))[-1]["belief"]["skills"]
