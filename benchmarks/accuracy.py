@@ -15,9 +15,6 @@ import polars as pl
 
 from masterystream import Model, fit
 from masterystream.core.engine import Engine
-from masterystream.core.inputs.entry import NO_TIME
-from masterystream.core.models.adaptive.features import BREAK, NO_PAUSE
-from masterystream.core.models.parameters import PAUSE_CLASSES
 from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.core.results import Want
 from masterystream.offline.batching import batch_of
@@ -46,14 +43,6 @@ def predictions(engine, answers, students=None):
     return engine.step(students, batch_of(answers), Want.PREDICTIONS).answers["p_correct"]
 
 
-def without_pauses(model):
-    """An engine that is not told how long the answer in hand took, as when it recommends a task."""
-    engine = Engine(model)
-    pauses = engine.params.settings["pauses"].reshape(2, PAUSE_CLASSES, -1)
-    pauses[:, :BREAK] = pauses[:, [NO_PAUSE]]
-    return engine
-
-
 def score(label, model, test, seconds):
     p = predictions(Engine(model), test)
     show(label, test, p, f"{seconds:.1f}")
@@ -61,8 +50,6 @@ def score(label, model, test, seconds):
     repeats = test.select(item.eq_missing(item.shift().over("student_id"))).to_series()
     if repeats.any() and len(model.item_skills) > len(model.skill_names):
         show(f"  without repeats of the last item ({repeats.mean():.0%})", test.filter(~repeats), p[~repeats])
-    if len(model.network) and (test["time"] != NO_TIME).any():
-        show("  without the time that the answer took", test, predictions(without_pauses(model), test))
 
 
 def takeover(model, test):

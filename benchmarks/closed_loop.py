@@ -75,12 +75,13 @@ def practice(simulation, tutor, criterion):
 def compare(cohort, students, criterion=0.85, seed=0):
     training = Simulation(cohort, students, seed=2 * seed).entries()
     followed = Simulation(cohort, students, seed=2 * seed + 1)
+    catalog = followed.course.catalog()
 
     def tutor(model, criterion):
-        return EngineTutor(Engine(model, followed.course.catalog(), Rules(criterion)))
+        return EngineTutor(Engine(model, catalog, Rules(criterion)))
 
     tutors = {
-        "adaptive": tutor(fit_frame(training), criterion),
+        "adaptive": tutor(fit_frame(training, catalog=catalog), criterion),
         "adaptive, built-in priors": tutor(Model.prior(), criterion),
         "population model": tutor(fit_frame(training, "afm"), criterion),
         "bkt": tutor(fit_frame(training, "bkt"), None),  # by its custom, at a P(known) of 0.95

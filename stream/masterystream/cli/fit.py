@@ -19,7 +19,9 @@ def fit(
     model: ModelName = DEFAULT_MODEL,
     catalog: Annotated[
         Path | None,
-        typer.Option(envvar="MASTERYSTREAM_CATALOG", help="Gives the skills of answers that name none."),
+        typer.Option(
+            envvar="MASTERYSTREAM_CATALOG", help="Gives items' skills, subjects, guess and generated."
+        ),
     ] = None,
     catalog_column: CatalogColumns = None,
 ) -> None:
@@ -29,14 +31,17 @@ def fit(
     from masterystream.offline.evaluation import fit_report
     from masterystream.offline.files import check_outputs
     from masterystream.offline.fitting import fit_training
+    from masterystream.offline.fitting.reach import warnings_of
     from masterystream.offline.fitting.training import Training, counted_answers
+    from masterystream.offline.reading.report import logged
 
     check_outputs([output], [*logs, catalog])
     name, items = model_for(None, model).name, load_catalog(catalog, None, catalog_column)
-    training = Training(counted_answers(reading.read(logs).frame, items))
+    training = Training(counted_answers(reading.read(logs, merge_dumps=True).frame, items))
     with progress("Fitting", 1.0) as advance:
         fitted = fit_training(training, name, advance)
     fitted.save(output)
     for line in fit_report.lines(training, fitted):
         say(line)
+    logged(warnings_of(training, fitted, items))
     say(f"Wrote {output} in {time.monotonic() - started:.1f} s.")

@@ -62,6 +62,22 @@ Policy = Annotated[
         "--policy", envvar="MASTERYSTREAM_POLICY", metavar="NAME", help="practice or assess. Unset: practice."
     ),
 ]
+EmaRate = Annotated[
+    float | None,
+    typer.Option(
+        "--ema-rate",
+        envvar="MASTERYSTREAM_EMA_RATE",
+        help="How far ema moves towards each score. Unset: 0.1.",
+    ),
+]
+ErrorDecay = Annotated[
+    float | None,
+    typer.Option(
+        "--error-decay",
+        envvar="MASTERYSTREAM_ERROR_DECAY",
+        help="The decay of the mean error in afm-error and pfa-error. Unset: 0.95.",
+    ),
+]
 
 
 def load_catalog(
@@ -86,6 +102,8 @@ class Choices:
     prerequisites: PrerequisitesFile = None
     criterion: Criterion = None
     policy: Policy = None
+    ema_rate: EmaRate = None
+    error_decay: ErrorDecay = None
 
     @property
     def files(self) -> list[Path | None]:
@@ -100,6 +118,9 @@ class Choices:
     def given_model(self) -> "Model | None":
         from masterystream.offline.choices import model_for
 
+        given = {"ema_rate": self.ema_rate, "error_decay": self.error_decay}
+        if settings := {name: value for name, value in given.items() if value is not None}:
+            return model_for(self.model_file, self.model).with_settings(**settings)
         return model_for(self.model_file, self.model) if self.model_file or self.model else None
 
     def given_catalog(self) -> "Catalog | None":

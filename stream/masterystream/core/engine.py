@@ -20,7 +20,7 @@ from masterystream.core.limits import MAX_TASKS_PER_REQUEST
 from masterystream.core.models.model import Model
 from masterystream.core.models.parameters import FEATURE_COUNT
 from masterystream.core.policy.rules import Rules
-from masterystream.core.results import ANSWER_RESULT, SKILL_RESULT, TASK, Results, Want
+from masterystream.core.results import ANSWER_RESULT, SKILL_RESULT, STANDING, TASK, Results, Want
 from masterystream.core.state.students import Students
 from masterystream.core.state.workspace import NAME_BYTES, workspace_for
 from masterystream.core.text import name_at, pack_names
@@ -109,9 +109,9 @@ class Engine:
     def skills_of(
         self, students: Students, student_ids: Sequence[str], now: int = NO_TIME
     ) -> tuple[Array, list[str | None]]:
-        """A SKILL_RESULT for every skill of these held students, with `answer` numbering the student."""
+        """A STANDING for every skill of these held students, with `answer` numbering the student."""
         slots, count, size, _ = self._measure(students, student_ids)
-        skills, names = np.zeros(count, SKILL_RESULT), self._names.clear(size)
+        skills, names = np.zeros(count, STANDING), self._names.clear(size)
         count = _describe_skills(self._setup, students.arena, slots, now, skills, names)
         return skills[:count], self._names.read()[0]
 

@@ -6,13 +6,16 @@ from masterystream.core.buffers import Names, put_name
 from masterystream.core.inputs.entry import NO_TIME, Kind
 from masterystream.core.jit import Array, entry_point, kernel, wide
 from masterystream.core.policy.eligibility import course_named, course_of, situation_of
+from masterystream.core.policy.explanations import explain
 from masterystream.core.policy.recommendation import recommend
 from masterystream.core.policy.settings import is_blank
 from masterystream.core.reporting import describe_skill
+from masterystream.core.results import NO_NAME
 from masterystream.core.state.arena import Arena, head_at, student_at
-from masterystream.core.state.layout import SKILLS, TEXT
+from masterystream.core.state.history.labels import label_span
+from masterystream.core.state.layout import NO_LABEL, SKILLS, TEXT, Student
 from masterystream.core.state.opening import is_evidence
-from masterystream.core.state.workspace import item_row_of
+from masterystream.core.state.workspace import item_row_of, skill_row
 from masterystream.core.step import Setup
 from masterystream.core.text import ABSENT, end_of, key_of, mix
 
@@ -28,6 +31,17 @@ def _is_up_to_date(setup: Setup, arena: Arena, slot: int) -> bool:
     return block.size > 0 and head_at(arena.buffer, block.offset).config == setup.config
 
 
+@kernel
+def _setters_bytes(student: Student) -> int:
+    """A teacher's name is kept once, but written out for each skill that they set."""
+    size = 0
+    for skill in student.skills[: student.head.counts[SKILLS]]:
+        if skill.set_by != NO_LABEL:
+            start, end = label_span(student, wide(skill.set_by))
+            size += end - start + 1
+    return size
+
+
 @entry_point
 def measure(setup: Setup, arena: Arena, slots: Array, stale: Array) -> tuple[int, int, int]:
     """Mark the students who are not up to date, and count the others' skills, bytes of names and answers."""
@@ -38,7 +52,9 @@ def measure(setup: Setup, arena: Arena, slots: Array, stale: Array) -> tuple[int
             head = head_at(arena.buffer, arena.blocks[slots[number]].offset)
             skills, size, answers = (
                 skills + head.counts[SKILLS],
-                size + head.counts[TEXT],
+                size
+                + head.counts[TEXT]
+                + _setters_bytes(student_at(arena.buffer, arena.blocks[slots[number]])),
                 answers + head.sequence,
             )
     return skills, size, answers
@@ -55,7 +71,11 @@ def describe_skills(setup: Setup, arena: Arena, slots: Array, now: int, skills: 
             if not is_blank(skill):
                 describe_skill(setup.params, setup.tables, student, skill, when, described)
                 described.name = put_name(names, student.text[student.labels[skill.name].text_at :])
-                described.answer = number
+                described.answer, described.set_by = number, NO_NAME
+                if skill.set_by != NO_LABEL:
+                    described.set_by = put_name(names, student.text[student.labels[skill.set_by].text_at :])
+                row = skill_row(setup.tables, skill.key)
+                explain(setup.params, setup.work, student, skill, row, when, described)
                 count += 1
     return count
 
@@ -106,8 +126,8 @@ def list_tasks(
         start, end = end + 1, end_of(request, end + 1)
         asked[number] = key_of(request, start, end)
 
-    here = situation_of(tables, setup.work, student, course)
     when = student.head.clock if now == NO_TIME else now
+    here = situation_of(tables, setup.work, student, course, when)
     for count in range(len(tasks)):
         scratch.taken_count = count
         item_row = recommend(setup.params, here, life_key, when, setup.assess, asked, names, tasks[count])

@@ -10,7 +10,7 @@ from masterystream.core.models.interface import interval, outlook
 from masterystream.core.models.parameters import Parameters
 from masterystream.core.models.state import SkillRow
 from masterystream.core.policy.announcements import MOST_NOTICES, announce, news_of
-from masterystream.core.policy.mastery import is_steady, rounded
+from masterystream.core.policy.mastery import rounded
 from masterystream.core.results import Cause, Outcome, Want
 from masterystream.core.state.arena import Arena, Block, make_room, reserve, student_at
 from masterystream.core.state.history.labels import label_span
@@ -33,7 +33,7 @@ def describe_skill(
     described.p_skill, described.low, described.high = rounded(view.p_skill), rounded(low), rounded(high)
     described.signed_error, described.mastery = rounded(view.signed_error), rounded(view.mastery)
     described.criterion, described.attempts = tables.skills[row].criterion, skill.attempts
-    described.status, described.steady = skill.status, is_steady(skill)
+    described.status, described.fresh = skill.status, skill.was_fresh
 
 
 @kernel

@@ -50,6 +50,37 @@ class Cause(IntEnum):
 
 CAUSE_NAMES = tuple(cause.name.lower() for cause in Cause)
 
+
+class State(IntEnum):
+    """A skill's standing in a word. The first that applies is the one."""
+
+    MASTERED = 0
+    UNLOCKED = 1
+    STUCK = 2
+    PLATEAUED = 3
+    TOO_LITTLE_EVIDENCE = 4
+    STRUGGLING = 5
+    LEARNING = 6
+
+
+class Rule(IntEnum):
+    """What gave a skill its verdict."""
+
+    NONE = 0
+    CRITERION_MET = 1
+    LONG_RIGHT_RUN = 2
+    FELL_BELOW_CRITERION = 3
+    LONG_WRONG_RUN = 4
+    MOSTLY_WRONG = 5
+    RECOVERED = 6
+    LONG_PRACTICE = 7
+    EARLIER_CONFIGURATION = 8
+    TEACHER = 9
+
+
+STATES = tuple(state.name.lower() for state in State)
+RULES = (None, *(rule.name.lower() for rule in Rule if rule))
+
 REASONS = (
     "continue",
     "new_skill",
@@ -113,10 +144,28 @@ SKILL_RESULT = np.dtype(
         ("news", "u1"),  # a bit for each kind of notice: 1 << REACHED, and so on
         ("cause", "u1"),
         ("status", "u1"),
-        ("steady", "?"),  # mastery would be reached here at any criterion up to `mastery`
+        ("fresh", "?"),  # whether the skill's last answer was
     ],
     align=True,
 )
+
+STANDING = np.dtype(
+    [
+        ("time", "<i8"),  # of the last answer on it. First, or numba takes this for a subtype and warns
+        *((name, SKILL_RESULT[name]) for name in SKILL_RESULT.names or ()),
+        ("successes", "<f8"),
+        ("failures", "<f8"),
+        ("fresh_answers", "<u4"),
+        ("set_by", "<i4"),  # indexes the names
+        ("needed", "<i2"),  # right answers in a row to mastery, or -1 if that is out of sight
+        ("results", "<u2"),  # a bit a fresh answer, set if right; the newest is lowest
+        ("state", "u1"),  # indexes STATES
+        ("rule", "u1"),  # indexes RULES
+        ("review_due", "?"),
+    ],
+    align=True,
+)
+"""A skill's figures, and what explains its verdict."""
 
 
 class Results(NamedTuple):

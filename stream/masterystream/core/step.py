@@ -83,10 +83,11 @@ class Setup(NamedTuple):
 def _count_answer(setup: Setup, student: Student, question: Question, score: float, is_new: bool) -> float:
     """Predict an answer, learn from it, and judge its skills. Only a new answer is predicted in full."""
     params, head = setup.params, student.head
-    prediction = predict(params, student, question, setup.work.scratch[0].features[:], is_new)
-    learn(params, student, question, prediction, score)
+    features = setup.work.scratch[0].features[:]
+    prediction = predict(params, student, question, features, is_new)
+    learn(params, student, question, prediction, score, features)
 
-    head.sequence, head.retries, head.clock = head.sequence + 1, 0, question.now
+    head.sequence, head.retries, head.clock, head.dated = head.sequence + 1, 0, question.now, question.dated
     head.signed_error += (score - prediction.p_base - head.signed_error) / min(head.sequence, _ERROR_WINDOW)
     for place in range(len(question.skills)):
         skill, row = question.skills[place], question.rows[place]
@@ -94,9 +95,8 @@ def _count_answer(setup: Setup, student: Student, question: Question, score: flo
         skill.attempts += 1
         skill.sequence, skill.time = head.sequence, question.now
         view = outlook(params, student, skill, row, question.now)
-        skill.p_skill = view.p_skill
         skill.trail[(skill.attempts - 1) % TRAIL_POINTS] = np.uint8(np.rint(view.p_skill * 255))
-        judge(params, student, skill, row, view, setup.tables.skills[row].criterion)
+        judge(params.settings[0], skill, view, setup.tables.skills[row].criterion)
     rest_together(question.skills)
     return rounded(prediction.p_correct)
 
@@ -280,7 +280,7 @@ def _take_entry(
     if want & (_BELIEFS | _TASKS) and head.course != NO_LABEL and not len(fields.course):
         result.course = put_name(output.names, student.text[student.labels[head.course].text_at :])
     if want & _TASKS and given.kind == Kind.ANSWER.value and not given.flags & BACKFILL:
-        here = situation_of(tables, work, student, course_of(tables, student))
+        here = situation_of(tables, work, student, course_of(tables, student), head.clock)
         work.scratch[0].taken_count = 0
         life_key = mix(fields.student_key, head.generation)
         recommend(

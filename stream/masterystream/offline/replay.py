@@ -13,15 +13,17 @@ import polars as pl
 
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
+from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
 from masterystream.core.results import Cause, Outcome, Results, Want
 from masterystream.core.state import pages
-from masterystream.core.state.layout import MASTERED, STUCK
+from masterystream.core.state.layout import MASTERED
 from masterystream.core.state.students import Students
+from masterystream.events.outputs import standings
 from masterystream.events.outputs.builders import Source
+from masterystream.events.outputs.standings import SkillStanding
 from masterystream.events.outputs.table import OUTPUTS, events_of
-from masterystream.events.outputs.views import SkillStanding
 from masterystream.offline.batching import BATCH_ROWS, batch_of
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, catalog_for, model_for
 from masterystream.offline.learning.plan import Given, Plan, plan_for
@@ -143,15 +145,15 @@ def _write(sinks: Sinks, chunk: pl.DataFrame, batch: Batch, results: Results, en
 
 
 def _standings(engine: Engine, students: Students, student_ids: Sequence[str]) -> pl.DataFrame:
-    skills, names = engine.skills_of(students, student_ids)
-    columns = {
-        **{name: skills[name].copy() for name in skills.dtype.names or ()},
-        "student_id": pl.Series(student_ids, dtype=pl.String).gather(skills["answer"].copy()),
-        "skill": names[:-1],
-        "mastered": skills["status"] & MASTERED > 0,
-        "stuck": skills["status"] & STUCK > 0,
-    }
-    return _shaped(pl.DataFrame(columns, nan_to_null=True), STUDENT_COLUMNS)
+    numbers, fields = standings.columns(engine, students, student_ids, NO_TIME)
+    results = fields.pop("recent_results")
+    frame = pl.DataFrame(fields, schema={name: STUDENT_COLUMNS[name] for name in fields}).with_columns(
+        student_id=pl.Series(student_ids, dtype=pl.String).gather(numbers),
+        # polars parses lists from JSON many times faster than it converts them from Python's.
+        recent_results=pl.Series(map(str, results), dtype=pl.String).str.json_decode(pl.List(pl.Int64)),
+    )
+    absent = STUDENT_COLUMNS.keys() - frame.columns  # other models' own figures
+    return _shaped(frame.with_columns(**dict.fromkeys(absent)), STUDENT_COLUMNS)
 
 
 def _shaped(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:

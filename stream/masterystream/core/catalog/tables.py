@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from masterystream.core.catalog.catalog import Catalog, Item
+from masterystream.core.catalog.subjects import subjects_of
 from masterystream.core.inputs.ids import skill_of
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
@@ -22,7 +23,16 @@ _SPAN = [("start", "i4"), ("end", "i4")]
 SKILL_ENTRY = np.dtype([*_NAMED, ("criterion", "f8"), ("subject", "u8"), ("known", "?")], align=True)
 """`subject` is a key, or 0 where the student's course stands for the subject."""
 ITEM_ENTRY = np.dtype(
-    [*_NAMED, *_SPAN, ("course", "i4"), ("known", "?"), ("listed", "?"), ("void", "?")], align=True
+    [
+        *_NAMED,
+        *_SPAN,
+        ("course", "i4"),
+        ("known", "?"),
+        ("listed", "?"),
+        ("void", "?"),
+        ("always_fresh", "?"),
+    ],
+    align=True,
 )
 """Its skills are in links. `known` is to the model or the catalog, and `listed` is in a user's catalog."""
 COURSE_ENTRY = np.dtype([*_NAMED, *_SPAN])  # its units
@@ -45,6 +55,7 @@ class CatalogTables(NamedTuple):
 
 
 def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parameters, CatalogTables]:
+    model = model.for_assessment() if rules.policy == "assess" else model
     fitted = [Item(item_id, tuple(skills)) for item_id, skills in model.item_skills.items()]
     listed = len(catalog.items) if catalog else 0
     catalog = Catalog(fitted) if catalog is None else catalog
@@ -56,7 +67,12 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
     criteria = catalog.criteria | {skill_of(skill): value for skill, value in rules.criteria.items()}
     skills = list(dict.fromkeys([*known_skills, *criteria]))
     item_ids = [item.item_id for item in items]
-    params = model.parameters(skills, item_ids, [i.skills for i in items], [i.difficulty for i in items])
+    params = model.parameters(
+        _fitted_names(skills, model, catalog),
+        item_ids,
+        [i.skills for i in items],
+        [i.difficulty for i in items],
+    )
 
     tables = _Tables(catalog, skills, params.items["easiness"].tolist())
     courses = tables.add_courses()
@@ -68,7 +84,15 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
     usual = rules.criterion or model.default_criterion
     skill_table["criterion"] = [*(criteria.get(skill, usual) for skill in skills), usual]
     skill_table["known"][: len(known_skills)] = item_table["known"][:-1] = True
-    skill_table["subject"], item_table["listed"][:listed] = 1, True
+    item_table["listed"][:listed] = True
+    subjects = subjects_of(catalog)
+    skill_table["subject"][[tables.skill_rows[skill] for skill in subjects]] = pack_names(
+        [*subjects.values()]
+    )[1]
+    params.items["guess"][:listed] = [item.guess or 0.0 for item in items[:listed]]
+    params.items["generated"][:listed] = [item.generated for item in items[:listed]]
+    item_table["always_fresh"][:-1] = [item.item_id in item.skills for item in items]
+    item_table["always_fresh"] |= params.items["generated"] > 0
     item_table["void"][:-1] = [item.void for item in items]
     spans = [tables.link(tables.skill_rows[skill] for skill in sorted(item.skills)) for item in items]
     item_table["start"], item_table["end"] = zip(*spans, (0, 0), strict=True)
@@ -82,6 +106,14 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
     index = _index(skill_table, item_table, course_table, units, former)
     offers, links = np.array(tables.offers, OFFER), np.array(tables.links, np.int32)
     return params, CatalogTables(names, index, skill_table, item_table, course_table, units, offers, links)
+
+
+def _fitted_names(skills: list[str], model: Model, catalog: Catalog) -> list[str]:
+    """Each skill as the model knows it, which may be by a former name."""
+    known, former = set(model.skill_names), catalog.former_names
+    return [
+        next((name for name in (skill, *former.get(skill, ())) if name in known), skill) for skill in skills
+    ]
 
 
 def _named_tables(*kinds: tuple[np.dtype[Any], list[str]]) -> tuple[Array, list[Array]]:

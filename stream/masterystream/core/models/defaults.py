@@ -7,6 +7,7 @@ and defines only `chance` and whichever other steps it needs. Sharing them keeps
 import math
 
 from masterystream.core.jit import Array, kernel
+from masterystream.core.models import record
 from masterystream.core.models.maths import add_to_decayed_mean, clip, logit, sigmoid
 from masterystream.core.models.parameters import (
     FEATURES,
@@ -15,7 +16,7 @@ from masterystream.core.models.parameters import (
     Settings,
     SkillParameters,
 )
-from masterystream.core.models.question import Prediction, Question, SkillEstimate
+from masterystream.core.models.question import Answer, Prediction, Question, SkillEstimate
 from masterystream.core.models.state import SkillRow, SubjectRow
 from masterystream.core.models.verbs import by_model
 from masterystream.core.state.layout import Student
@@ -26,10 +27,8 @@ SKILL_ERROR_STEP = 0.1  # of the moving average of a skill's errors
 
 
 @kernel
-def chance(
-    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
-) -> float:
-    """The uncorrected chance on a skill; with `ahead`, as the model expects it after that many answers."""
+def chance(settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow) -> float:
+    """The uncorrected chance on a skill."""
     return math.nan
 
 
@@ -60,12 +59,12 @@ def update_student(
 
 
 @kernel
-def update_skill(skill_params: SkillParameters, skill: SkillRow, score: float) -> None:
-    """Take in an answer on one of its skills. The engine keeps the counts of successes and failures."""
+def update_skill(settings: Settings, skill_params: SkillParameters, skill: SkillRow, score: float) -> None:
+    """Take in an answer on one of its skills. Its successes and failures are already counted."""
 
 
 @kernel
-def skill_estimate(skill_params: SkillParameters, skill: SkillRow, p: float, ahead: float) -> SkillEstimate:
+def skill_estimate(skill_params: SkillParameters, skill: SkillRow, p: float) -> SkillEstimate:
     """Where the student stands on a skill whose corrected chance is `p`."""
     return SkillEstimate(p, p, logit(p), 0.0, float(skill.error_slow), 0.0, 0.0)
 
@@ -76,6 +75,7 @@ _on_item = by_model("on_item", on_item)
 _corrected = by_model("corrected", corrected)
 _update_student = by_model("update_student", update_student)
 _update_skill = by_model("update_skill", update_skill)
+_towards = by_model("towards", record.towards)
 _skill_estimate = by_model("skill_estimate", skill_estimate)
 
 # The default verbs. `interface.py` says what each is for.
@@ -101,7 +101,7 @@ def predict(
     p = 0.0 if count else _chance_without_skills(code, settings)
     for k in range(count):
         skill = question.skills[k]
-        p += _chance(code, settings, params.skills[question.rows[k]], subject, skill, 0.0) / count
+        p += _chance(code, settings, params.skills[question.rows[k]], subject, skill) / count
         # The last skill's features suffice: these models are fitted on answers of one skill each.
         features.successes, features.failures = skill.successes, skill.failures
         features.skill_share = skill.average
@@ -111,29 +111,41 @@ def predict(
 
 
 @kernel
+def _corrected_chance(
+    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow
+) -> float:
+    return clip(
+        _corrected(settings.kind, subject, _chance(settings.kind, settings, skill_params, subject, skill))
+    )
+
+
+@kernel
 def learn(
-    params: Parameters, student: Student, question: Question, prediction: Prediction, score: float
+    params: Parameters,
+    student: Student,
+    question: Question,
+    prediction: Prediction,
+    answer: Answer,
+    feature_values: Array,
 ) -> None:
-    code, error = params.settings[0].kind, score - prediction.p_base
+    """These models count every answer alike, as their authors define them."""
+    settings, score = params.settings[0], answer.score
+    code, error = settings.kind, score - prediction.p_base
     _update_student(code, params, student, question, score, error)
     for k in range(len(question.skills)):
-        skill = question.skills[k]
-        _update_skill(code, params.skills[question.rows[k]], skill, score)
+        skill_params, skill = params.skills[question.rows[k]], question.skills[k]
+        _update_skill(code, settings, skill_params, skill, score)
         skill.error_slow += SKILL_ERROR_STEP * (error - skill.error_slow)
+        estimate = _corrected_chance(settings, skill_params, student.subjects[question.subject], skill)
+        skill.p_skill = _towards(code, skill.p_skill, estimate, score)
 
 
 @kernel
 def outlook(
-    settings: Settings,
-    skill_params: SkillParameters,
-    subject: SubjectRow,
-    skill: SkillRow,
-    now: int,
-    ahead: float,
+    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, now: int
 ) -> SkillEstimate:
-    code = settings.kind
-    p = clip(_corrected(code, subject, _chance(code, settings, skill_params, subject, skill, ahead)))
-    return _skill_estimate(code, skill_params, skill, p, ahead)
+    p = skill.p_skill or _corrected_chance(settings, skill_params, subject, skill)
+    return _skill_estimate(settings.kind, skill_params, skill, p)
 
 
 @kernel

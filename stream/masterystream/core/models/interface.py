@@ -4,10 +4,10 @@
 """
 
 from masterystream.core.jit import Array, kernel
-from masterystream.core.models import defaults
+from masterystream.core.models import defaults, record
 from masterystream.core.models.maths import forgetting_time
 from masterystream.core.models.parameters import Parameters
-from masterystream.core.models.question import Prediction, Question, SkillEstimate
+from masterystream.core.models.question import Answer, Prediction, Question, SkillEstimate
 from masterystream.core.models.state import SkillRow, SubjectRow
 from masterystream.core.models.verbs import by_model
 from masterystream.core.state.layout import Student
@@ -49,39 +49,35 @@ def predict(
 
 @kernel
 def learn(
-    params: Parameters, student: Student, question: Question, prediction: Prediction, score: float
+    params: Parameters,
+    student: Student,
+    question: Question,
+    prediction: Prediction,
+    score: float,
+    features: Array,
 ) -> None:
-    """Take in the answer to a question, given what `predict` said of it."""
-    _learn(params.settings[0].kind, params, student, question, prediction, float(score))
+    """Take in the answer to a question, given what `predict` said of it, and set its skills' `p_skill`."""
+    item = params.items[question.item_row]
+    answer = Answer(float(score), record.is_fresh(student, question, item))
     for k in range(len(question.skills)):
-        question.skills[k].successes += score
-        question.skills[k].failures += 1.0 - score
-
-
-@kernel
-def _estimate(
-    params: Parameters, student: Student, skill: SkillRow, row: int, now: int, ahead: float
-) -> SkillEstimate:
-    settings, subject, now = (
-        params.settings[0],
-        student.subjects[skill.subject],
-        forgetting_time(student.head.clock, now),
-    )
-    return _outlook(settings.kind, settings, params.skills[row], subject, skill, now, ahead)
+        skill = question.skills[k]
+        skill.successes += score
+        skill.failures += 1.0 - score
+        skill.was_fresh = answer.fresh
+        if answer.fresh:
+            record.add(skill, item, answer.score)
+    _learn(params.settings[0].kind, params, student, question, prediction, answer, features)
+    subject = student.subjects[question.subject]
+    subject.answers += 1.0
+    subject.last_score = 2.0 * score - 1.0
 
 
 @kernel
 def outlook(params: Parameters, student: Student, skill: SkillRow, row: int, now: int) -> SkillEstimate:
     """Where the student stands on the skill now."""
-    return _estimate(params, student, skill, row, now, 0.0)
-
-
-@kernel
-def prospect(
-    params: Parameters, student: Student, skill: SkillRow, row: int, now: int, answers: int
-) -> float:
-    """The measure of mastery that the model expects after that many more answers on the skill."""
-    return _estimate(params, student, skill, row, now, float(answers)).mastery
+    settings, subject = params.settings[0], student.subjects[skill.subject]
+    now = forgetting_time(student.head.clock, now)
+    return _outlook(settings.kind, settings, params.skills[row], subject, skill, now)
 
 
 @kernel

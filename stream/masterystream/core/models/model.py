@@ -11,7 +11,13 @@ import numpy as np
 
 from masterystream.core.errors import MasteryError
 from masterystream.core.jit import Array
-from masterystream.core.models.parameters import NETWORK, SETTINGS, SETTINGS_ROW, Parameters
+from masterystream.core.models.parameters import (
+    ASSESSMENT_SETTINGS,
+    NETWORK,
+    SETTINGS,
+    SETTINGS_ROW,
+    Parameters,
+)
 from masterystream.core.models.registry import BY_CODE, DEFAULT_MODEL, MODELS, ModelType
 from masterystream.core.models.storage import Layout, Tables, columns_of, item_defaults, skill_defaults
 
@@ -19,6 +25,10 @@ if TYPE_CHECKING:
     from _typeshed import StrPath
 
 RATED_VARIANCE = 0.2  # how far off a catalog's difficulty is taken to be: about twenty answers' worth
+_OWN_SETTINGS = {
+    "ema_rate": ("ema",),
+    "error_decay": ("afm-error", "pfa-error"),
+}  # and the models that use them
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -40,7 +50,9 @@ class Model:
             raise MasteryError(f"There is no model called {name!r}. Choose one of: {', '.join(MODELS)}.")
         if unknown := settings.keys() - SETTINGS.keys():
             raise MasteryError(f"Models have no setting {min(unknown)!r}. They have: {', '.join(SETTINGS)}.")
-        settings = SETTINGS | settings
+        curve = dict(zip(("start", "slope"), MODELS[name].curve or (), strict=False))
+        settings = SETTINGS | curve | settings
+        _check_shares(settings)
         skills = {"name": [], **skill_defaults(settings)}
         items = {"id": [], "skills": [], **item_defaults(settings)}
         self._fill({"model": name, "settings": settings, "skills": skills, "items": items, "network": {}})
@@ -90,6 +102,28 @@ class Model:
         network = row[list(NETWORK.names or ())][: row["has_network"][0]]
         tables = Tables(Layout.current(), settings, params.skills, params.items, network)
         return cls.from_dict(_plain(BY_CODE[row["kind"][0]].name, skills, item_skills, tables, fitted_on))
+
+    def with_settings(self, **settings: float) -> Self:
+        """The same model with other settings, such as `ema_rate` or `error_decay`."""
+        for key in settings.keys() & _OWN_SETTINGS.keys():
+            if self.name not in _OWN_SETTINGS[key]:
+                users = " or ".join(_OWN_SETTINGS[key])
+                raise MasteryError(
+                    f"The model {self.name!r} does not use {key}. Leave it out, or choose {users}."
+                )
+        checked = type(self)(self.name, **{**self.settings, **settings}).settings
+        tables = Tables(Layout.current(), checked, self.skills, self.items, self.network)
+        return self.from_dict(_plain(self.name, self.skill_names, self.item_skills, tables))
+
+    def for_assessment(self) -> Self:
+        """The built-in priors less their learning. What was fitted or set by hand is kept."""
+        if self.item_skills:
+            return self
+        built_in = type(self)(self.name).settings
+        kept = {key: value for key, value in self.settings.items() if value != built_in[key]}
+        content = type(self)(self.name, **ASSESSMENT_SETTINGS | kept).to_dict()
+        content["skills"]["learn"] = 0.0
+        return self.from_dict(content)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, by column, in the layout that the model was made or stored in."""
@@ -149,6 +183,7 @@ class Model:
         """A row for each of these skills and items, and a last one for any other."""
         settings: Array = np.zeros(1, SETTINGS_ROW)
         settings["kind"], settings["has_network"] = self.kind, len(self.network)
+        settings["default_criterion"] = self.default_criterion
         for key, value in self.settings.items():
             settings[key] = value
         for key in NETWORK.names or ():
@@ -182,6 +217,14 @@ class Model:
         items["easiness"][rated] = weighted / precision
         items["variance"][rated] = 1 / precision
         items["rated"][rated] = 1
+
+
+def _check_shares(settings: Mapping[str, float]) -> None:
+    for key in ("ema_rate", "error_decay", "repeat_weight"):
+        if not 0 < settings[key] <= 1:
+            raise MasteryError(
+                f"{key} is {settings[key]}; give a number above 0 and at most 1, such as {SETTINGS[key]}."
+            )
 
 
 def _rows(known: Iterable[str], wanted: Sequence[str]) -> Array:

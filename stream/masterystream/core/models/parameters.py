@@ -23,7 +23,7 @@ Features: TypeAlias = Record
 
 QUANTILES_KEPT = 64
 HIDDEN = 64
-PAUSE_CLASSES = 26
+PAUSE_CLASSES = 4  # within a sitting or after a break, each after a wrong and after a right answer
 
 # What the network sees of an answer that is about to be given. Values of skills are means over them.
 INPUTS = (
@@ -32,7 +32,6 @@ INPUTS = (
     "ability",
     "rate",
     "jump",  # the logit that knowledge tracing gives
-    "inherited",  # 1 if the state came from another model lately; the four before are then 0
     "student_fast",
     "student_medium",
     "student_slow",
@@ -42,6 +41,7 @@ INPUTS = (
     "item_variance",
     "item_error",  # on first sight or on repeats, as the case is
     "item_sharpness",
+    "item_guess",
     "streak",
     "answers",
     "last_score",
@@ -65,30 +65,35 @@ INPUTS = (
     "item_failures",
 )
 INPUT_COUNT = len(INPUTS)  # a multiple of four
-NOT_INHERITED = ("mean", "ability", "rate", "jump")
 
-# What `predict` reports: the inputs, and a little more that only fitting needs.
+# What `p_skill` is fitted on, after an answer. `adaptive/p_skill.py` says what each is.
+P_SKILL_INPUTS = ("belief", "own", "jump", "run", "wrong", "errors")
+
+# What `predict` and `learn` report: the inputs, and a little more that only fitting needs.
+_FOR_FITTING = ("kappa", "previous_row", "pause", "skill_share", "student_share", "fresh", "p_skill_row")
 FEATURES = np.dtype(
-    [(name, "f4") for name in (*INPUTS, "kappa", "previous_row", "pause", "skill_share", "student_share")]
+    [(name, "f4") for name in (*INPUTS, *_FOR_FITTING, *(f"p_skill_{name}" for name in P_SKILL_INPUTS))]
 )
 FEATURE_COUNT = FEATURES.itemsize // 4
 
 # Every number that holds for a whole model, at its built-in value.
 SETTINGS = {
-    "start": 0.1,
-    "slope": 0.55,
-    "ability_variance": 1.2,
-    "rate_variance": 0.2,
-    "level_variance": 0.7,
+    "start": 0.8,
+    "slope": 0.2,
+    "ability_variance": 0.85,
+    "rate_variance": 0.17,
+    "level_variance": 0.85,
     "skill_rate_variance": 0.01,
     "item_variance": 0.5,
     "noise_variance": 0.05,
-    "level_drift": 0.04,
-    "ability_drift": 0.002,
-    "forgetting": 0.15,
-    "memory_seconds": 3 * 86_400.0,
-    "relearning": 0.3,
+    "level_drift": 0.13,
+    "ability_drift": 0.006,
+    "repeat_weight": 0.25,  # what an answer that is not fresh counts for, beside one that is
+    "forgetting": 0.5,
+    "memory_seconds": 7 * 86_400.0,
+    "relearning": 0.5,
     "pace_seconds": 0.0,
+    # The correction of `p_correct`.
     "belief_weight": 0.9,
     "bias": 0.0,
     "jump_weight": 0.0,
@@ -97,9 +102,37 @@ SETTINGS = {
     "student_slow_weight": 0.0,
     "skill_fast_weight": 0.4,
     "skill_slow_weight": 0.5,
+    # The weights of P_SKILL_INPUTS.
+    "p_skill_bias": 0.0,
+    "p_skill_belief_weight": 0.95,
+    "p_skill_own_weight": 0.95,
+    "p_skill_jump_weight": 0.04,
+    "p_skill_run_weight": 0.15,
+    "p_skill_wrong_weight": 0.02,
+    "p_skill_errors_weight": 0.0,
+    # The simpler models'.
+    "ema_rate": 0.1,
     "error_decay": 0.95,
     "skill_share_weight": 2.0,
     "student_share_weight": 2.0,
+}
+
+# A test teaches nothing, so these replace the built-in values under the `assess` policy.
+ASSESSMENT_SETTINGS = {
+    "start": 0.0,
+    "slope": 0.0,
+    "ability_variance": 1.5,
+    "level_variance": 1.5,
+    "item_variance": 0.2,
+    "rate_variance": 1e-6,
+    "skill_rate_variance": 1e-6,
+    "level_drift": 0.0,
+    "ability_drift": 0.0,
+    "p_skill_belief_weight": 1.0,
+    "p_skill_own_weight": 1.0,
+    "p_skill_jump_weight": 0.0,
+    "p_skill_run_weight": 0.0,
+    "p_skill_wrong_weight": 0.0,
 }
 
 # Every number that holds for one skill, besides `start` and `slope`, at its built-in value.
@@ -123,6 +156,7 @@ SKILL_PARAMETERS = np.dtype(
     [
         *((name, "f8") for name in ("start", "slope", *SKILL_SETTINGS)),
         ("spread", "f8"),  # the variance of its items' easiness
+        ("p_skill_offset", "f8"),  # in logits
         *EMBEDDING_FIELDS,
     ]
 )
@@ -135,6 +169,8 @@ ITEM_PARAMETERS = np.dtype(
         ("repeat_error", "f4"),
         ("sharpness", "f4"),  # how much more than usual it separates strong students from weak
         ("rated", "f4"),  # 1 if the catalog gives its difficulty
+        ("guess", "f4"),  # the catalog's chance of a right answer by luck
+        ("generated", "f4"),  # 1 if the catalog says that each showing is a new problem
     ]
 )
 
@@ -143,7 +179,7 @@ NETWORK_FIELDS = [
     ("input_high", "f4", (INPUT_COUNT,)),
     ("input_weights", "f4", (INPUT_COUNT, HIDDEN)),
     ("hidden_bias", "f4", (HIDDEN,)),
-    ("pauses", "f4", (2 * PAUSE_CLASSES, HIDDEN)),  # a bias for each class, after a wrong and a right answer
+    ("pauses", "f4", (PAUSE_CLASSES, HIDDEN)),  # a bias for each class
     ("output_weights", "f4", (HIDDEN,)),
 ]
 LAYER_FIELDS = [("hidden", "f4", (HIDDEN,)), ("outputs", "f4", (HIDDEN,))]  # working space
@@ -153,6 +189,7 @@ SETTINGS_ROW = np.dtype(
     [
         ("kind", "i8"),  # the model's code in the registry
         ("has_network", "i8"),
+        ("default_criterion", "f8"),
         *((name, "f8") for name in SETTINGS),
         *NETWORK_FIELDS,
         *LAYER_FIELDS,

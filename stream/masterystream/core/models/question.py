@@ -30,6 +30,11 @@ class Prediction(NamedTuple):
     on_rate: float  # and on the student's learning rate
 
 
+class Answer(NamedTuple):
+    score: float
+    fresh: bool
+
+
 class SkillEstimate(NamedTuple):
     """Where a student stands on a skill."""
 
@@ -39,4 +44,4 @@ class SkillEstimate(NamedTuple):
     slope: float
     signed_error: float  # recent scores minus their predictions
     variance: float  # of the student's logit, for a model that keeps one
-    noise: float  # the variance that a fresh item adds to that
+    p_skill_variance: float  # the same, from the skill's last answer and the time since

@@ -14,6 +14,7 @@ class ModelType(NamedTuple):
     reads_scores: bool = True  # False if a student's own results never move their estimates
     fits_items: bool = False  # whether fitting gives each item an easiness
     population_model: str = "afm"  # the plain model that an evaluation compares it with
+    curve: tuple[float, float] | None = (0.1, 0.55)  # its built-in start and slope, if not those of SETTINGS
 
 
 MODELS = {
@@ -26,6 +27,7 @@ MODELS = {
             description="A Gaussian belief of ability, learning rate and each skill, with forgetting.",
             fitter="adaptive.fit_adaptive",
             fits_items=True,
+            curve=None,
         ),
         ModelType(
             "beta",

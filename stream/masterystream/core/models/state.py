@@ -22,20 +22,12 @@ def _floats(*names: str) -> list[tuple[str, str]]:
 
 
 SUBJECT_FIELDS = _floats(
-    # g ~ N(m, P). The means include the population's, so a refit does not move them.
+    # g ~ N(m, P). The means include the population's.
     "ability",
     "rate",
     "ability_variance",
     "covariance",
     "rate_variance",
-    # The prior that they were last computed against, and how far refits have moved them in all.
-    "base_start",
-    "base_slope",
-    "base_ability_variance",
-    "base_rate_variance",
-    "ability_moved",
-    "rate_moved",
-    "settling",  # after a refit, the answers left until the network trusts this state again
     # Decayed means of score minus prediction.
     "error_fast",
     "error_medium",
@@ -45,9 +37,11 @@ SUBJECT_FIELDS = _floats(
     "decayed_weight",
     "slope_steps",
     "streak",  # right answers in a row, or minus the wrong ones
+    "answers",
+    "last_score",  # from -1 to 1
 )
 
-SKILL_FIELDS = _floats(
+_BELIEF_FIELDS = _floats(
     # x | g ~ N(mu + A g, S): mu, then A, then S.
     "level",
     "rate",
@@ -58,13 +52,10 @@ SKILL_FIELDS = _floats(
     "level_variance",
     "covariance",
     "rate_variance",
-    # How the skill's curve differed from the population's when they were last computed.
-    "base_start",
-    "base_slope",
-    "ability_moved",  # the student's, at that time
-    "rate_moved",
     "practice",
     "faded",  # logits lost to time and not yet relearnt
+    "spacing",  # seconds that passed reviews have added to the memory
+    "p_skill_variance",  # of the student's logit, at the last answer
     "error_fast",
     "error_slow",
     "known",
@@ -72,3 +63,20 @@ SKILL_FIELDS = _floats(
     "failures",
     "average",  # a moving average of the scores
 )
+
+# The skill's own record, which holds fresh answers only. `record.py` keeps it, for every model.
+_RECORD_FIELDS = [
+    ("fresh", "<u4"),  # how many there have been
+    ("wrong", "<u4"),
+    ("run", "<i4"),  # right answers in a row, or minus the wrong ones
+    # Recent means: of the items' easiness, of their `guess`, and of the right answers' scores.
+    *_floats("easiness", "luck", "credit"),
+    ("results", "<u2"),  # a bit an answer, set if right; the newest is lowest
+    ("was_fresh", "?"),  # whether the last answer was
+]
+
+SKILL_FIELDS = [
+    ("p_skill", "<f8"),  # as of the last answer on the skill; 0 before any
+    *_BELIEF_FIELDS,
+    *_RECORD_FIELDS,
+]

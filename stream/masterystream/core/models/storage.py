@@ -78,12 +78,15 @@ class Tables(NamedTuple):
         if layout == self.layout:
             return self
         settings = {key: self.settings.get(key, default) for key, default in parameters.SETTINGS.items()}
+        network = self._network_on(layout.inputs)
+        if "repeat_weight" not in self.settings:
+            _upgrade_version_1(settings, network)
         return Tables(
             layout,
             settings,
             _table(skill_defaults(settings) | _fields(self.skills), layout.skills, len(self.skills)),
             _table(item_defaults(settings) | _fields(self.items), layout.items, len(self.items)),
-            _table(self._network_on(layout.inputs), layout.network, len(self.network)),
+            _table(network, layout.network, len(self.network)),
         )
 
     def _network_on(self, inputs: tuple[str, ...]) -> dict[str, Array]:
@@ -93,6 +96,16 @@ class Tables(NamedTuple):
         for key in _BY_INPUT:
             fields[key] = np.insert(fields[key], len(stored), 0.0, axis=1)[:, places]
         return fields
+
+
+def _upgrade_version_1(settings: dict[str, float], network: dict[str, Array]) -> None:
+    settings["repeat_weight"] = 1.0  # as it was fitted
+    if not settings[
+        "pace_seconds"
+    ]:  # a log without times left the old built-in values, which bring no review
+        settings |= {key: parameters.SETTINGS[key] for key in ("forgetting", "memory_seconds", "relearning")}
+    # Its other classes of pause told how long the answer in hand took.
+    network["pauses"] = network["pauses"][:, [0, 25, 26, 51]]
 
 
 def skill_defaults(settings: Mapping[str, float]) -> dict[str, Any]:

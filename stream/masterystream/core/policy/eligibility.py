@@ -5,11 +5,25 @@ from typing import NamedTuple
 import numpy as np
 
 from masterystream.core.catalog.tables import COURSE_NAMES, SHARED_ITEMS, UNITS, WHOLE_CATALOG, CatalogTables
-from masterystream.core.inputs.entry import Kind
+from masterystream.core.inputs.entry import NO_TIME, Kind
 from masterystream.core.jit import Array, inlined, kernel, wide
-from masterystream.core.state.layout import MASTERED, NO_LABEL, PASSED, SKILLS, HistoryRow, Student
-from masterystream.core.state.workspace import Workspace, skill_row
+from masterystream.core.models.record import is_long_ago
+from masterystream.core.models.state import SkillRow
+from masterystream.core.state.layout import (
+    MASTERED,
+    NO_LABEL,
+    PASSED,
+    PLATEAUED,
+    RECENT_ANSWERS,
+    SKILLS,
+    STUCK,
+    HistoryRow,
+    Student,
+)
+from masterystream.core.state.workspace import SEEN_SLOTS, Workspace, skill_row
 from masterystream.core.text import ABSENT, end_of, look_up
+
+UNSEEN = RECENT_ANSWERS
 
 
 class Situation(NamedTuple):
@@ -19,6 +33,7 @@ class Situation(NamedTuple):
     work: Workspace
     student: Student
     course: int
+    now: int  # for telling fresh items: NO_TIME if the student's answers are undated
 
 
 @kernel
@@ -52,11 +67,71 @@ def course_to_join(tables: CatalogTables, student: Student, row: HistoryRow, ite
     return tables.names[start:end]
 
 
+@kernel
+def _seen_slot(seen: Array, recent: Array, item_key: np.uint64) -> int:
+    slot = wide(item_key & np.uint64(SEEN_SLOTS - 1))
+    while seen[slot] != ABSENT and recent[seen[slot]].item != item_key:
+        slot = (slot + 1) % SEEN_SLOTS
+    return slot
+
+
+@kernel
+def _index_recent(here: Situation) -> None:
+    seen, recent = here.work.scratch[0].seen[:], here.student.recent
+    for slot in range(SEEN_SLOTS):
+        seen[slot] = ABSENT
+    count = wide(here.student.head.sequence)
+    for answer in range(max(0, count - RECENT_ANSWERS), count):
+        place = answer % RECENT_ANSWERS
+        seen[_seen_slot(seen, recent, recent[place].item)] = place
+
+
+@kernel
+def answers_since(here: Situation, offer: int) -> int:
+    """How long ago the student saw an item; UNSEEN if it is not among their recent answers."""
+    seen, item = here.work.scratch[0].seen[:], here.tables.items[here.tables.offers[offer].item]
+    place = seen[_seen_slot(seen, here.student.recent, item.key)]
+    return UNSEEN if place == ABSENT else (here.student.head.sequence - 1 - place) % RECENT_ANSWERS
+
+
+@kernel
+def is_fresh(here: Situation, offer: int) -> bool:
+    """Whether an answer to the item would be fresh."""
+    since, student = answers_since(here, offer), here.student
+    if since == UNSEEN or here.tables.items[here.tables.offers[offer].item].always_fresh:
+        return True
+    return is_long_ago(
+        student.recent[(student.head.sequence - 1 - since) % RECENT_ANSWERS].time, here.now, since + 1
+    )
+
+
+@kernel
+def _is_spent(here: Situation, skill: SkillRow) -> bool:
+    """Whether the student has lately met every item of the skill."""
+    if is_long_ago(skill.time, here.now, 1 + here.student.head.sequence - skill.sequence):
+        return False
+    unit = unit_of(here, skill.key)
+    if unit == ABSENT:
+        return False
+    offer, end = wide(here.tables.units[unit].start), here.tables.units[unit].end
+    if end - offer > skill.attempts:
+        return False
+    while offer < end and not is_fresh(here, offer):
+        offer += 1
+    return offer == end
+
+
 @inlined
-def situation_of(tables: CatalogTables, work: Workspace, student: Student, course: int) -> Situation:
+def situation_of(
+    tables: CatalogTables, work: Workspace, student: Student, course: int, now: int
+) -> Situation:
+    here = Situation(tables, work, student, course, now if student.head.dated else NO_TIME)
+    _index_recent(here)
     for position in range(student.head.counts[SKILLS]):
-        work.positions[skill_row(tables, student.skills[position].key)] = position
-    return Situation(tables, work, student, course)
+        skill = student.skills[position]
+        row = skill_row(tables, skill.key)
+        work.positions[row], work.spent[row] = position, _is_spent(here, skill)
+    return here
 
 
 @kernel
@@ -92,10 +167,26 @@ def is_begun(here: Situation, unit: int) -> bool:
 
 
 @kernel
+def is_spent(here: Situation, unit: int) -> bool:
+    """Whether a unit that the student has begun has no fresh item left for now."""
+    return here.work.spent[here.tables.units[unit].skill]
+
+
+@kernel
+def _locks(here: Situation, unit: int) -> bool:
+    """A prerequisite holds the student only while more practice on it can settle something."""
+    position = position_of(here, unit)
+    if position == ABSENT:
+        return True
+    status = here.student.skills[position].status
+    return not status & (MASTERED | PASSED | PLATEAUED) and (status & STUCK != 0 or not is_spent(here, unit))
+
+
+@kernel
 def is_unlocked(here: Situation, unit: int) -> bool:
     tables = here.tables
     link, end = tables.units[unit].needs_start, tables.units[unit].needs_end
-    while link < end and status_of(here, wide(tables.links[link])) & (MASTERED | PASSED):
+    while link < end and not _locks(here, wide(tables.links[link])):
         link += 1
     return link == end
 

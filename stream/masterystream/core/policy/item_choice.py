@@ -11,57 +11,27 @@ import numpy as np
 
 from masterystream.core.jit import Array, Record, inlined, kernel, wide
 from masterystream.core.models.interface import information
-from masterystream.core.policy.eligibility import Situation, may_offer
-from masterystream.core.state.layout import RECENT_ANSWERS
-from masterystream.core.state.workspace import SEEN_SLOTS
+from masterystream.core.policy.eligibility import UNSEEN, Situation, answers_since, is_fresh, may_offer
 from masterystream.core.text import ABSENT
 
 PRACTICE_LOGIT = math.log(0.7 / 0.3)
 NEAR_TIE = 0.1  # logits
-_UNSEEN = RECENT_ANSWERS
 
 
 @kernel
-def _seen_slot(seen: Array, recent: Array, item_key: Any) -> int:
-    slot = wide(item_key & np.uint64(SEEN_SLOTS - 1))
-    while seen[slot] != ABSENT and recent[seen[slot]].item != item_key:
-        slot = (slot + 1) % SEEN_SLOTS
-    return slot
-
-
-@kernel
-def _index_recent(here: Situation) -> None:
-    seen, recent = here.work.scratch[0].seen[:], here.student.recent
-    for slot in range(SEEN_SLOTS):
-        seen[slot] = ABSENT
-    count = wide(here.student.head.sequence)
-    for answer in range(max(0, count - RECENT_ANSWERS), count):
-        place = answer % RECENT_ANSWERS
-        seen[_seen_slot(seen, recent, recent[place].item)] = place
-
-
-@kernel
-def _answers_since(here: Situation, offer: int) -> int:
-    """How long ago the student saw an item; _UNSEEN if it is not among their recent answers."""
-    seen, item = here.work.scratch[0].seen[:], here.tables.items[here.tables.offers[offer].item]
-    place = seen[_seen_slot(seen, here.student.recent, item.key)]
-    return _UNSEEN if place == ABSENT else (here.student.head.sequence - 1 - place) % RECENT_ANSWERS
-
-
-@kernel
-def _first_fresh(here: Situation, start: int, stop: int, step: int) -> int:
+def _first_unseen(here: Situation, start: int, stop: int, step: int) -> int:
     for offer in range(start, stop, step):
-        if _answers_since(here, offer) == _UNSEEN and may_offer(here, offer):
+        if answers_since(here, offer) == UNSEEN and may_offer(here, offer):
             return offer
     return ABSENT
 
 
 @kernel
 def _longest_unseen(here: Situation, start: int, end: int) -> int:
-    """Retries are not among the recent answers, so each one passes the turn to the next offer."""
+    """Fresh items first. Retries are not among the recent answers, so each one passes the turn to the next offer."""
     best, longest = ABSENT, -1
     for offer in range(start, end):
-        since = _answers_since(here, offer)
+        since = answers_since(here, offer) + UNSEEN * is_fresh(here, offer)
         if since > longest and may_offer(here, offer):
             best, longest = offer, since
     best = start + (best - start + here.student.head.retries) % (end - start)
@@ -99,9 +69,8 @@ def choose_item(
     start, end = wide(here.tables.units[unit].start), wide(here.tables.units[unit].end)
     aim = ((0.0 if assess else PRACTICE_LOGIT) - view.logit) / (view.slope if view.slope > 0 else 1.0)
     split = _first_as_easy(offers, start, end, aim)
-    _index_recent(here)
-    easier = _first_fresh(here, split, end, wide(1))
-    harder = _first_fresh(here, split - 1, start - 1, wide(-1)) if assess or easier == ABSENT else ABSENT
+    easier = _first_unseen(here, split, end, wide(1))
+    harder = _first_unseen(here, split - 1, start - 1, wide(-1)) if assess or easier == ABSENT else ABSENT
     if easier == ABSENT and harder == ABSENT:
         return offers[_longest_unseen(here, start, end)].item
 
@@ -112,5 +81,5 @@ def choose_item(
     else:
         start, end = easier, _first_as_easy(offers, easier + 1, end, offers[easier].easiness + NEAR_TIE)
     drawn = start + wide(lot % np.uint64(end - start))
-    offer = _first_fresh(here, drawn, end, wide(1))
-    return offers[_first_fresh(here, start, drawn, wide(1)) if offer == ABSENT else offer].item
+    offer = _first_unseen(here, drawn, end, wide(1))
+    return offers[_first_unseen(here, start, drawn, wide(1)) if offer == ABSENT else offer].item

@@ -1,26 +1,35 @@
-"""When a skill is mastered, lost or stuck, and when to give it a rest."""
+"""When a skill is mastered, lost, stuck or plateaued, and when it is rested or reviewed.
 
-from typing import Any
+Only a fresh answer can make a skill mastered, lost or stuck, and the skill's own record must agree.
+"""
 
 import numpy as np
 
-from masterystream.core.jit import Array, Record, kernel, wide
-from masterystream.core.models.interface import prospect
-from masterystream.core.state.layout import (
-    MASTERED,
-    SET_ASIDE,
-    STUCK,
-    Student,
+from masterystream.core.jit import Array, kernel, wide
+from masterystream.core.models.maths import seconds_between
+from masterystream.core.models.parameters import Settings
+from masterystream.core.models.question import SkillEstimate
+from masterystream.core.models.record import (
+    FAR_HARDER,
+    STRUGGLE_WINDOW,
+    is_long_run,
+    is_struggle,
+    right_of_last,
+    wrong_of_last,
 )
+from masterystream.core.models.record import RIGHT_ABOVE as RIGHT_ABOVE
+from masterystream.core.models.state import SkillRow
+from masterystream.core.results import Rule
+from masterystream.core.state.layout import MASTERED, PLATEAUED, SET_ASIDE, STUCK
 
-RIGHT_ABOVE = 0.5  # partial credit above this counts as a right answer in these rules
-FEWEST_ANSWERS = 3
-LOSS_MARGIN = 0.15
-STUCK_AFTER = 10
-STUCK_BELOW = 0.6
-STUCK_HORIZON = 20
-LONGEST_STINT = 25
-STUCK_STINT = 5
+FEWEST_RIGHT, MOST_RIGHT = 3, 8  # the more, the likelier a lucky guess
+HIGHEST_RUN_CRITERION = 0.9  # a run is no proof of a stricter one
+LOSS_MARGIN, LOSS_WINDOW, LOSS_WRONG = 0.15, 5, 3
+STUCK_BELOW, RECOVERED_RIGHT = 0.6, 6
+PLATEAU_AFTER, PLATEAU_AT_LATEST = 25, 30
+STINT, STUCK_STINT, PLATEAUED_STINT = 25, 5, 10  # answers on a skill before it is set aside
+REVIEW_MARGIN = 0.05  # how far below the criterion a mastered skill falls before it is reviewed
+REVIEW_AFTER_SECONDS = 86_400.0
 
 
 @kernel
@@ -30,33 +39,90 @@ def rounded(value: float) -> float:
 
 
 @kernel
-def _with(status: int, bit: int, on: bool) -> int:
-    return status | bit if on else status & ~bit
-
-
-@kernel
-def is_steady(skill: Record) -> bool:
-    """Whether all but the criterion holds: enough answers, with the last and one of the two before right."""
-    return skill.attempts >= FEWEST_ANSWERS and skill.history & 1 != 0 and skill.history & 0b110 != 0
-
-
-@kernel
-def judge(params: Any, student: Student, skill: Record, row: int, view: Any, criterion: float) -> None:
-    """Update a skill's status after an answer on it."""
-    status, right, mastery = wide(skill.status), skill.history & 1 != 0, rounded(view.mastery)
-    if status & MASTERED:
-        mastered = right or mastery > rounded(criterion - LOSS_MARGIN)
-    else:
-        mastered = is_steady(skill) and mastery >= criterion
-    stuck = (
-        not mastered
-        and skill.attempts >= STUCK_AFTER
-        and rounded(view.p_skill) < STUCK_BELOW
-        and prospect(params, student, skill, row, skill.time, STUCK_HORIZON) < criterion
+def _record_agrees(skill: SkillRow) -> bool:
+    """Three right in a row, or three right and at most one wrong among the last five."""
+    needed = min(wide(FEWEST_RIGHT / (1.0 - skill.luck) + 0.5), MOST_RIGHT)
+    return skill.run >= needed or (
+        right_of_last(skill, needed + 2) >= needed and wrong_of_last(skill, needed + 2) <= 1
     )
-    skill.stint = min(skill.stint + 1, LONGEST_STINT)
-    tired = not mastered and skill.stint >= (STUCK_STINT if stuck else LONGEST_STINT)
-    skill.status = _with(_with(_with(status, MASTERED, mastered), STUCK, stuck), SET_ASIDE, tired)
+
+
+@kernel
+def mastery_rule(settings: Settings, skill: SkillRow, mastery: float, criterion: float) -> int:
+    """The rule by which a fresh answer has just brought mastery, or NONE."""
+    # A student whose best answers fall short of the criterion has not met it, however steady they are.
+    if skill.run <= 0 or rounded(skill.credit) < min(criterion, HIGHEST_RUN_CRITERION):
+        return Rule.NONE.value
+    if rounded(mastery) >= criterion and _record_agrees(skill):
+        return Rule.CRITERION_MET.value
+    if is_long_run(skill) and criterion <= max(HIGHEST_RUN_CRITERION, settings.default_criterion):
+        return Rule.LONG_RIGHT_RUN.value
+    return Rule.NONE.value
+
+
+@kernel
+def _loss_rule(skill: SkillRow, mastery: float, criterion: float) -> int:
+    if (
+        skill.run < 0
+        and rounded(mastery) <= rounded(criterion - LOSS_MARGIN)
+        and wrong_of_last(skill, wide(LOSS_WINDOW)) >= LOSS_WRONG
+    ):
+        return Rule.FELL_BELOW_CRITERION.value
+    return Rule.LONG_WRONG_RUN.value if skill.run <= -LOSS_WINDOW else Rule.NONE.value
+
+
+@kernel
+def _is_stuck(skill: SkillRow, p_skill: float) -> bool:
+    """Failing items far harder than usual is being stuck only if `p_skill` says so too."""
+    return is_struggle(skill) and (rounded(p_skill) < STUCK_BELOW or skill.easiness > FAR_HARDER)
+
+
+@kernel
+def _has_recovered(skill: SkillRow) -> bool:
+    return skill.run >= FEWEST_RIGHT or right_of_last(skill, wide(STRUGGLE_WINDOW)) >= RECOVERED_RIGHT
+
+
+@kernel
+def _judge_fresh(settings: Settings, skill: SkillRow, estimate: SkillEstimate, criterion: float) -> None:
+    if skill.status & MASTERED:
+        rule = _loss_rule(skill, estimate.mastery, criterion)
+        if rule == Rule.NONE.value:
+            return
+        skill.status, skill.rule = 0, rule
+    rule = mastery_rule(settings, skill, estimate.mastery, criterion)
+    if rule != Rule.NONE.value:
+        skill.status, skill.rule, skill.undecided, skill.stint = MASTERED, rule, 0, 0
+    elif _is_stuck(skill, estimate.p_skill):
+        skill.status, skill.rule = skill.status | STUCK, Rule.MOSTLY_WRONG.value
+    elif skill.status & STUCK and _has_recovered(skill):
+        skill.status &= ~STUCK
+        skill.rule = Rule.LONG_PRACTICE.value if skill.status & PLATEAUED else Rule.RECOVERED.value
+
+
+@kernel
+def judge(settings: Settings, skill: SkillRow, estimate: SkillEstimate, criterion: float) -> None:
+    """Update a skill's status after an answer on it."""
+    if skill.was_fresh:
+        _judge_fresh(settings, skill, estimate, criterion)
+    if skill.status & MASTERED:
+        return
+    # A student on a run of right answers gets a few more, in which to finish it.
+    patience = PLATEAU_AT_LATEST - PLATEAU_AFTER if skill.was_fresh and skill.run >= FEWEST_RIGHT else 0
+    stint = STUCK_STINT if skill.status & STUCK else PLATEAUED_STINT if skill.status & PLATEAUED else STINT
+    skill.stint += 1
+    skill.status &= ~SET_ASIDE
+    if skill.stint >= stint + patience:
+        skill.status |= SET_ASIDE
+    if not skill.status & (STUCK | PLATEAUED):
+        skill.undecided += 1
+        if skill.undecided >= PLATEAU_AFTER + patience:
+            skill.status, skill.rule = skill.status | PLATEAUED | SET_ASIDE, Rule.LONG_PRACTICE.value
+
+
+@kernel
+def is_rested(skill: SkillRow, now: int) -> bool:
+    """Whether a review may be asked for: after a day, or as long as the reviews passed so far have spanned."""
+    return seconds_between(skill.time, now) > max(REVIEW_AFTER_SECONDS, skill.spacing)
 
 
 @kernel

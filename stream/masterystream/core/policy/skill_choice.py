@@ -3,7 +3,7 @@
 from typing import Any
 
 from masterystream.core.catalog.tables import WHOLE_CATALOG
-from masterystream.core.inputs.entry import NO_TIME, Setting
+from masterystream.core.inputs.entry import Setting
 from masterystream.core.jit import Array, inlined, kernel, wide
 from masterystream.core.models.interface import outlook
 from masterystream.core.models.state import SkillRow
@@ -12,18 +12,18 @@ from masterystream.core.policy.eligibility import (
     is_begun,
     is_mastered,
     is_open,
+    is_spent,
     is_unlocked,
     position_of,
     status_of,
     unit_of,
 )
+from masterystream.core.policy.mastery import REVIEW_MARGIN, is_rested
 from masterystream.core.policy.settings import is_blank
 from masterystream.core.results import CONFIRM, CONTINUE, NEW_SKILL, PREREQUISITE, RESUME, REVIEW
 from masterystream.core.state.layout import MASTERED, PASSED, SET_ASIDE, SKILLS, STUCK
 from masterystream.core.text import ABSENT
 
-REVIEW_MARGIN = 0.05  # how far below the criterion a mastered skill fades before it is reviewed
-REVIEW_AFTER = 3_600 * 1_000_000  # a skill practised within the hour has not faded
 REST_ANSWERS = 30
 DETOUR_ANSWERS = 2
 MOST_RETRIES = 8  # in a row; they are no evidence, so nothing else would move the student on
@@ -50,7 +50,7 @@ def _weakest_prerequisite(params: Any, here: Situation, unit: int, now: int) -> 
         earlier = wide(here.tables.links[link])
         if is_begun(here, earlier) and not _is_set(here.student.skills[position_of(here, earlier)]):
             shortfall = _shortfall(params, here, earlier, now)
-            if shortfall > greatest and is_open(here, earlier):
+            if shortfall > greatest and not is_spent(here, earlier) and is_open(here, earlier):
                 best, greatest = earlier, shortfall
     return best
 
@@ -69,7 +69,7 @@ def _follow_last_answer(params: Any, here: Situation, now: int) -> tuple[int, in
             continue
         unit = unit_of(here, skill.key)
         if not skill.status & SET_ASIDE:
-            if is_open(here, unit):
+            if is_open(here, unit) and not is_spent(here, unit):
                 return unit, CONTINUE
         elif skill.status & STUCK and unit != ABSENT:
             earlier = _weakest_prerequisite(params, here, unit, now)
@@ -84,15 +84,13 @@ def _due_again(params: Any, here: Situation, now: int) -> tuple[int, int]:
     faded, unannounced, greatest = ABSENT, ABSENT, REVIEW_MARGIN
     for position in range(here.student.head.counts[SKILLS]):
         skill = here.student.skills[position]
-        aged = now != NO_TIME and skill.time != NO_TIME and now - skill.time > REVIEW_AFTER
-        just_missed = skill.sequence == here.student.head.sequence and not skill.history & 1
-        in_doubt = (aged or just_missed) and skill.attempts > 0 and not _is_set(skill)
+        in_doubt = (is_rested(skill, now) or skill.run < 0) and skill.attempts > 0 and not _is_set(skill)
         if not skill.status & MASTERED or (skill.announced & MASTERED and not in_doubt):
             continue
         unit = unit_of(here, skill.key)
         if unit == ABSENT:
             continue
-        shortfall = _shortfall(params, here, unit, now) if in_doubt else 0.0
+        shortfall = _shortfall(params, here, unit, now) if in_doubt and not is_spent(here, unit) else 0.0
         if shortfall > greatest and is_open(here, unit):
             faded, greatest = unit, shortfall
         elif unannounced == ABSENT and not skill.announced & MASTERED and is_open(here, unit):
@@ -115,7 +113,7 @@ def _unfinished(here: Situation) -> tuple[int, int]:
         if ready or wait > longest_wait:
             unit = unit_of(here, skill.key)
             if is_open(here, unit):
-                if ready:
+                if ready and not is_spent(here, unit):
                     latest, least_wait = unit, wait
                 if wait > longest_wait:
                     oldest, longest_wait = unit, wait

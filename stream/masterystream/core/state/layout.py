@@ -50,6 +50,7 @@ _BELIEF_FIELDS = [
     ("retries", "<u4"),  # since the last of them
     ("signed_error", "<f4"),  # a recent mean of score minus prediction
     ("course", "<u2"),  # the label of the student's course
+    ("dated", "?"),  # whether the last answer had a time of its own
 ]
 _UNSTORED_FIELDS = [
     ("latest", "<i8"),  # the latest time on the timeline
@@ -160,7 +161,6 @@ SKILL = np.dtype(
         ("attempts", "<u4"),
         ("sequence", "<u4"),  # the student's sequence at the last answer on it
         ("touched", "<u4"),  # the head's `applied` at its last change
-        ("p_skill", "<f4"),  # after its last answer
         ("name", "<u2"),  # a label
         ("set_by", "<u2"),  # the label of the teacher who last made a setting
         ("subject", "<u2"),  # its position in SUBJECTS
@@ -169,6 +169,8 @@ SKILL = np.dtype(
         ("earned", "u1"),  # the status by the rules alone, while a teacher's setting stands
         ("setting", "u1"),
         ("announced", "u1"),  # the status as the platform knows it
+        ("rule", "u1"),  # the one that last changed the status
+        ("undecided", "u1"),  # answers that left it neither mastered nor stuck, since it was last mastered
         ("stint", "u1"),  # answers since it was last set aside
         ("trail", "u1", (TRAIL_POINTS,)),  # a ring of p_skill in 255ths, by attempt
         *SKILL_FIELDS,

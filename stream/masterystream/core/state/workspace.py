@@ -8,14 +8,17 @@ from masterystream.core.catalog.tables import ITEM_NAMES, SKILL_NAMES, CatalogTa
 from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.jit import Array, kernel, routine, wide
 from masterystream.core.limits import MAX_ID_LENGTH, MAX_SKILLS_PER_ITEM, MAX_TASKS_PER_REQUEST
-from masterystream.core.models.parameters import FEATURE_COUNT
+from masterystream.core.models.parameters import FEATURE_COUNT, ITEM_PARAMETERS
 from masterystream.core.state.history.labels import label_text
 from masterystream.core.state.layout import (
     FROM_CATALOG,
+    GRID,
     NO_LABEL,
     RECENT_ANSWERS,
+    SECTIONS,
     SKILL,
     SKILLS,
+    SUBJECT,
     HistoryRow,
     Student,
 )
@@ -56,6 +59,11 @@ class Workspace(NamedTuple):
     skills: Array  # working copies of their state
     positions: Array  # by the tables' row, where the skill may be among the student's; see `position_of`
     marks: Array
+    spent: Array  # by the tables' row, whether a skill of the student's has no fresh item left
+    # For trying out answers that were never given: one subject, one item, and a grid.
+    subjects: Array
+    items: Array
+    grid: Array
 
 
 def workspace_for(tables: CatalogTables) -> Workspace:
@@ -65,6 +73,10 @@ def workspace_for(tables: CatalogTables) -> Workspace:
         np.zeros(MAX_SKILLS_PER_ITEM, SKILL),
         np.zeros(len(tables.skills), np.int64),
         np.empty(NO_LABEL, MARK),
+        np.zeros(len(tables.skills), bool),
+        np.zeros(1, SUBJECT),
+        np.zeros(1, ITEM_PARAMETERS),
+        np.zeros(SECTIONS["most_rows"][GRID], np.float32),
     )
 
 

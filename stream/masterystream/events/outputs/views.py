@@ -15,14 +15,9 @@ from masterystream.core.state.layout import Student
 from masterystream.core.state.students import Students
 from masterystream.core.text import id_stem, key_for
 from masterystream.events.inputs.values import iso_time
-from masterystream.events.outputs.builders import as_dicts, skill_beliefs, verdict
-from masterystream.events.outputs.schemas import MasteryChanged, SkillBelief, Task
-
-
-class SkillStanding(SkillBelief):
-    criterion: float
-    mastered: bool
-    stuck: bool
+from masterystream.events.outputs.builders import as_dicts, verdict
+from masterystream.events.outputs.schemas import MasteryChanged, Task
+from masterystream.events.outputs.standings import SkillStanding, standings
 
 
 class Belief(TypedDict):
@@ -54,21 +49,6 @@ def rows_of(student: Student, section: int) -> Array:
 def labels_of(student: Student) -> dict[int, str]:
     texts = rows_of(student, layout.TEXT).tobytes().decode().split(FIELD_END)
     return {**dict(enumerate(texts[:-1])), layout.NO_LABEL: ""}
-
-
-def standings(
-    engine: Engine, students: Students, student_ids: Sequence[str], now: int
-) -> list[list[SkillStanding]]:
-    """The skills of each of these held students."""
-    skills, names = engine.skills_of(students, student_ids, now)
-    by_student: list[list[SkillStanding]] = [[] for _ in student_ids]
-    rows = skills[["criterion", "answer", "status"]].tolist()
-    beliefs: list[Any] = skill_beliefs(skills, names)  # each grows into a standing, which saves a copy
-    for skill, (criterion, number, status) in zip(beliefs, rows, strict=True):
-        skill["criterion"] = criterion
-        skill["mastered"], skill["stuck"] = status & layout.MASTERED > 0, status & layout.STUCK > 0
-        by_student[number].append(skill)
-    return by_student
 
 
 def belief(engine: Engine, students: Students, student_id: str, now: int = NO_TIME) -> Belief | None:

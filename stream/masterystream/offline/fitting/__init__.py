@@ -12,18 +12,26 @@ from masterystream.core.models.model import Model
 from masterystream.core.models.registry import DEFAULT_MODEL
 from masterystream.offline.choices import CatalogChoice, catalog_for
 from masterystream.offline.fitting.fingerprint import fingerprint
+from masterystream.offline.fitting.reach import warnings_of
 from masterystream.offline.fitting.training import Training, counted_answers
 from masterystream.offline.reading import ReadOptions, Source, read_log
+from masterystream.offline.reading.report import logged
 
 
 def fit(log: Source, model: str = DEFAULT_MODEL, catalog: CatalogChoice = None, **reading: Any) -> Model:
     """Fit a model on a path, several paths, or a pandas or polars frame.
 
-    A catalog gives the skills of answers that name none. Other keywords are reading options, such as
-    `columns`.
+    A catalog gives the skills of answers that name none, and subjects, `guess` and `generated`. Other
+    keywords are reading options, such as `columns`. Skills that will be hard to master get a warning.
     """
     Model(model)  # rejects a wrong name before the log is read
-    return fit_frame(read_log(log, ReadOptions(**reading)).frame, model, catalog_for(catalog))
+    items = catalog_for(catalog)
+    training = Training(
+        counted_answers(read_log(log, ReadOptions(**{"merge_dumps": True} | reading)).frame, items)
+    )
+    fitted = fit_training(training, model)
+    logged(warnings_of(training, fitted, items))
+    return fitted
 
 
 def fit_frame(frame: pl.DataFrame, name: str = DEFAULT_MODEL, catalog: Catalog | None = None) -> Model:

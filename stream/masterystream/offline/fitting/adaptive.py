@@ -9,12 +9,12 @@ from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.jit import Array
 from masterystream.core.models.model import Model
 from masterystream.core.models.parameters import FEATURES, Parameters
-from masterystream.offline.fitting.correction import fit_correction
+from masterystream.offline.fitting.correction import fit_correction, fit_p_skill
 from masterystream.offline.fitting.network import fit_network
 from masterystream.offline.fitting.population import Estimate, Population
 from masterystream.offline.fitting.tracing import fit_tracing
 from masterystream.offline.fitting.training import Passes, Training
-from masterystream.offline.fitting.variances import CURVE, adjusted, fit_variances
+from masterystream.offline.fitting.variances import CURVE, FORGETTING, REPEATS, adjusted, fit_variances
 
 FOLDS = 5
 SAMPLE = 60_000  # answers that the variances are fitted on
@@ -81,7 +81,8 @@ class _Fit:
 
         score = np.concatenate([self.training.score[rows] for _, batches in sample for rows, _ in batches])
         settings = self.population.parameters(self.estimate, self.base).settings
-        changes = fit_variances(settings, settings["pace_seconds"][0] > 0, logits_with, score, steps)
+        optional = (*FORGETTING * bool(settings["pace_seconds"][0]), *REPEATS * (not features["fresh"].all()))
+        changes = fit_variances(settings, optional, logits_with, score, steps)
         self.estimate = self.population.shifted(self.estimate, *(changes.pop(name) for name in CURVE))
         self.base = adjusted(self.base, changes)
 
@@ -109,6 +110,7 @@ def fit_adaptive(training: Training, prior: Model, advance: Callable[[float], No
     features = fit.features([fit.without(fold, features) for fold in range(FOLDS)])
     weights, logit = fit_correction(features, training.score)
     params = adjusted(params, weights)
+    fit_p_skill(training, features, params)
     advance(0.15)
     fit_network(training, features, logit, params)
     advance(0.3)

@@ -7,7 +7,6 @@ import numpy as np
 
 from masterystream.core.jit import Array, entry_point, kernel
 from masterystream.core.models.adaptive import network
-from masterystream.core.models.adaptive.features import BREAK
 from masterystream.core.models.maths import sigmoid
 from masterystream.core.models.parameters import (
     EMBEDDING_FIELDS,
@@ -15,8 +14,6 @@ from masterystream.core.models.parameters import (
     INPUT_COUNT,
     LAYER_FIELDS,
     NETWORK_FIELDS,
-    NOT_INHERITED,
-    PAUSE_CLASSES,
     Network,
     Parameters,
 )
@@ -32,7 +29,6 @@ CHECK_EVERY = 10  # one student in this many is held out, to judge the network
 CLEARLY = 1.0  # standard errors of the gain on those students
 LEAST_GAIN = math.log(100)  # it must make their answers this much likelier, which luck seldom does
 STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 8_000, 4, 50
-PAUSES_HIDDEN, SHOWN_AS_INHERITED = 0.15, 0.1
 BATCH = 256
 RATE = 0.005
 DECAY, EMBEDDING_DECAY = 0.3, 0.6
@@ -149,11 +145,7 @@ def _trained(examples: Examples, skill_count: int, answers: Array, effort: float
     embedding_decay = EMBEDDING_DECAY * np.clip(AMPLE_ANSWERS / len(answers), 1, 4)
     decays = np.where(np.arange(len(weights.rows)) < NET_ROWS, DECAY, embedding_decay) / (RATE * batches)
     for epoch_rates in rates:
-        # The pause is hidden from some, so that a task being recommended is predicted well without one.
-        classes = examples.pause % PAUSE_CLASSES
-        hidden = (random.random(len(classes)) < PAUSES_HIDDEN) & (classes != BREAK)
-        shown = examples._replace(pause=examples.pause - classes * hidden)
-        _train(weights, slopes, moments, shown, random.permutation(answers), epoch_rates, decays)
+        _train(weights, slopes, moments, examples, random.permutation(answers), epoch_rates, decays)
     return weights
 
 
@@ -174,11 +166,6 @@ def fit_network(training: Training, features: Array, logit: Array, params: Param
     held_out = training.student % CHECK_EVERY == CHECK_EVERY - 1
     if len(training) < FEWEST_ANSWERS or not held_out.any():
         return
-    # No state in a log is inherited, so some answers are shown as if theirs were.
-    inherited = np.random.default_rng(0).random(len(features)) < SHOWN_AS_INHERITED
-    features["inherited"] = inherited
-    for name in NOT_INHERITED:
-        features[name][inherited] = 0.0
     inputs = features.view(np.float32).reshape(len(features), -1)[:, :INPUT_COUNT]
     low, high = np.quantile(inputs[:: 1 + len(inputs) // 50_000], [0.0005, 0.9995], axis=0).astype(np.float32)
     inputs = np.clip(inputs, low, high)

@@ -9,6 +9,7 @@ import polars as pl
 
 from masterystream.core.batch import Batch
 from masterystream.core.catalog.catalog import Catalog
+from masterystream.core.catalog.subjects import subjects_of
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import SKILL_SEPARATOR
@@ -61,7 +62,21 @@ def counted_answers(frame: pl.DataFrame, catalog: Catalog | None) -> pl.DataFram
             "The log holds no answer to fit on. `masterystream inspect` says what was left out."
         )
     places, score, time = map(np.concatenate, zip(*parts, strict=True))
-    return frame[places].with_columns(score=score, time=time, course_id=pl.lit(""), flags=pl.lit(0, pl.UInt8))
+    counted = frame[places].with_columns(score=score, time=time, flags=pl.lit(0, pl.UInt8))
+    return counted if catalog is None else _with_item_columns(counted, catalog)
+
+
+def _with_item_columns(answers: pl.DataFrame, catalog: Catalog) -> pl.DataFrame:
+    """What the catalog says of each answer, which the fit needs beside the log."""
+    item, first_skill = pl.col("item_id"), pl.col("skills").str.split(SKILL_SEPARATOR).list.min()
+    course = pl.col("course_id").replace("", None).forward_fill().over("student_id").fill_null("")
+    guesses = {each.item_id: each.guess for each in catalog.items if each.guess}
+    subjects = subjects_of(catalog)
+    return answers.with_columns(
+        subject=first_skill.replace_strict(subjects, default=course) if subjects else course,
+        guess=item.replace_strict(guesses, default=0.0, return_dtype=pl.Float64) if guesses else 0.0,
+        generated=item.is_in([each.item_id for each in catalog.items if each.generated]),
+    )
 
 
 class Training:
@@ -71,6 +86,8 @@ class Training:
     """
 
     def __init__(self, frame: pl.DataFrame) -> None:
+        if "subject" in frame.columns:  # the fit's engine has no catalog, so a course is its subject
+            frame = frame.with_columns(course_id="subject")
         self.frame, self.score = frame, frame["score"].to_numpy()
         self.student = frame["student_id"].rle_id().to_numpy().astype(np.int64)
         self.item, self.item_names = _codes(frame["item_id"])
@@ -114,9 +131,10 @@ class Training:
     def parameters(self, prior: Model) -> Parameters:
         """A row for each skill and item, all as `prior` has them for the unknown."""
         settings, skills, items = prior.parameters([], [], [], [])
-        return Parameters(
-            settings, skills.repeat(len(self.skill_names) + 1), items.repeat(len(self.item_names) + 1)
-        )
+        items = items.repeat(len(self.item_names) + 1)
+        for name in {"guess", "generated"}.intersection(self.frame.columns):
+            items[name][self.item] = self.frame[name].to_numpy()
+        return Parameters(settings, skills.repeat(len(self.skill_names) + 1), items)
 
     def batches(self, chosen: Array) -> list[tuple[Array, Batch]]:
         """The rows of the chosen answers and their batch, a few students at a time."""

@@ -20,6 +20,8 @@ SPREADS = (
     "ability_drift",
 )
 FORGETTING = ("forgetting", "memory_seconds", "relearning")
+REPEATS = ("repeat_weight",)
+SHARES = {"relearning", "repeat_weight"}  # at most 1
 PRIOR_SD = {"start": 0.7, "slope": 0.7, "memory_seconds": 3.0}  # of the logarithm, but for the curve
 USUAL_PRIOR_SD = 1.5
 NUDGE = 0.01
@@ -32,7 +34,7 @@ def _position(names: Sequence[str], values: Sequence[float]) -> Array:
 
 def _settings(names: Sequence[str], position: Array) -> dict[str, float]:
     settings = {name: x if name in CURVE else np.exp(x) for name, x in zip(names, position, strict=True)}
-    return settings | {name: min(settings[name], 1.0) for name in settings.keys() & {"relearning"}}
+    return settings | {name: min(settings[name], 1.0) for name in settings.keys() & SHARES}
 
 
 def adjusted(params: Parameters, changes: dict[str, float]) -> Parameters:
@@ -48,10 +50,17 @@ def adjusted(params: Parameters, changes: dict[str, float]) -> Parameters:
 
 
 def fit_variances(
-    settings: Array, timed: bool, logits_with: Callable[[dict[str, float]], Array], score: Array, steps: int
+    settings: Array,
+    optional: Sequence[str],
+    logits_with: Callable[[dict[str, float]], Array],
+    score: Array,
+    steps: int,
 ) -> dict[str, float]:
-    """The changes, for `adjusted`, that Fisher scoring reaches. Each slope costs a pass of the engine."""
-    names = (*CURVE, *SPREADS, *(FORGETTING if timed else ()))
+    """The changes, for `adjusted`, that Fisher scoring reaches.
+
+    Each slope costs a pass of the engine, so `optional` names only the settings that this log can tell of.
+    """
+    names = (*CURVE, *SPREADS, *optional)
     position = _position(names, [0.0 if name in CURVE else settings[name][0] for name in names])
     prior = _position(
         names, [SETTINGS[name] - (settings[name][0] if name in CURVE else 0.0) for name in names]

@@ -6,12 +6,20 @@ import polars as pl
 from masterystream.core.catalog.catalog import Catalog, Item
 from masterystream.offline.reading.fields.cells import LIST_SEPARATOR
 
-CATALOG_COLUMNS = {"item_id": pl.String, "skills": pl.String, "difficulty": pl.Float64}
+CATALOG_COLUMNS = {
+    "item_id": pl.String,
+    "skills": pl.String,
+    "difficulty": pl.Float64,
+    "generated": pl.Boolean,
+}
 SHARE_WITH_TWO_SKILLS = 0.1
 
 
 class Course:
-    """Skill k has the items from k * items_a_skill on. In a plain course they are all alike."""
+    """Skill k has the items from k * items_a_skill on. In a plain course they are all alike.
+
+    Each is `generated`, since a simulated student never remembers a solution.
+    """
 
     def __init__(self, skills: int, items_a_skill: int, varied: bool) -> None:
         random, count = np.random.default_rng([skills, items_a_skill]), skills * items_a_skill
@@ -25,7 +33,12 @@ class Course:
 
         self.skill_names = [f"skill-{skill + 1}" for skill in range(skills)]
         self.items = [
-            Item(f"q{row + 1}", tuple(self.skill_names[skill] for skill in sorted(set(pair))), difficulty)
+            Item(
+                f"q{row + 1}",
+                tuple(self.skill_names[skill] for skill in sorted(set(pair))),
+                difficulty,
+                generated=True,
+            )
             for row, (pair, difficulty) in enumerate(
                 zip(self.item_skills.T.tolist(), self.difficulty.tolist(), strict=True)
             )
@@ -36,5 +49,8 @@ class Course:
 
     def table(self) -> pl.DataFrame:
         """The catalog as a content team would keep it."""
-        rows = [(item.item_id, LIST_SEPARATOR.join(item.skills), item.difficulty) for item in self.items]
+        rows = [
+            (item.item_id, LIST_SEPARATOR.join(item.skills), item.difficulty, item.generated)
+            for item in self.items
+        ]
         return pl.DataFrame(rows, CATALOG_COLUMNS, orient="row")

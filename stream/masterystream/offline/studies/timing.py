@@ -39,7 +39,7 @@ STUDIES = {
 class Method(NamedTuple):
     label: str
     model: str | None = None  # {} stands for the study's population model
-    figure: str = "p_skill"
+    figure: str = "p_correct"  # the model's own formula, as in the texts
     error_decay: float | None = None
     true_means: bool = False  # as in the texts: given the cohort's mean parameters, and not fitted
 
@@ -59,8 +59,8 @@ METHODS = {
     "means": Method("true mean parameters", "{}", true_means=True),
     "means-error-0.5": Method("true means + error, d = 0.5", "{}-error", error_decay=0.5, true_means=True),
     "means-error-0.95": Method("true means + error, d = 0.95", "{}-error", error_decay=0.95, true_means=True),
-    "adaptive": Method("adaptive", "adaptive"),
-    "adaptive-p-correct": Method("adaptive, by p_correct", "adaptive", "p_correct"),
+    "adaptive": Method("adaptive", "adaptive", "p_skill"),
+    "adaptive-p-correct": Method("adaptive, by p_correct", "adaptive"),
     "exact": Method("exact Bayes filter"),
 }
 
@@ -110,13 +110,14 @@ def run_study(
 ) -> Timing:
     """Fit each method on one cohort, and follow another of the same size."""
     study = STUDIES[name]
-    training = Simulation(name, students, seed=2 * seed).entries()
+    simulation = Simulation(name, students, seed=2 * seed)
+    training, catalog = simulation.entries(), simulation.course.catalog()
     followed = Simulation(name, students, seed=2 * seed + 1).entries()
     right = followed["score"].to_numpy().reshape(students, -1) > 0
 
     @cache
     def fitted(model: str) -> Model:
-        return fit_frame(training, model)
+        return fit_frame(training, model, catalog)
 
     @cache
     def traced(model: str, error_decay: float | None, true_means: bool) -> dict[str, Array]:

@@ -8,8 +8,8 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from masterystream.events.outputs.standings import SkillStanding, State
 from masterystream.service.demo.stage import Stage
-from masterystream.service.web.replies import Standing, State
 
 _LOOKS: dict[State, tuple[str, str]] = {
     "mastered": ("*", "bold green"),
@@ -17,8 +17,15 @@ _LOOKS: dict[State, tuple[str, str]] = {
     "too_little_evidence": ("?", "dim"),
     "struggling": ("-", "yellow"),
     "stuck": ("!", "bold red"),
+    "plateaued": ("=", "yellow"),
+    "unlocked": (">", "cyan"),
 }
-_VERBS = {"mastery.reached": "mastered", "mastery.lost": "lost", "student.stuck": "is stuck on"}
+_VERBS = {
+    "mastery.reached": "mastered",
+    "mastery.lost": "lost",
+    "student.stuck": "is stuck on",
+    "student.plateaued": "has plateaued on",
+}
 _NAME_WIDTH, _CELL_WIDTH = 14, 6
 LINES_AROUND = 13  # those that are not a student's
 
@@ -28,7 +35,7 @@ def _plain(name: str, style: str = "") -> Text:
     return Text("".join(letter if letter.isprintable() else "?" for letter in name), style)
 
 
-def _cell(standing: Standing | None) -> Text:
+def _cell(standing: SkillStanding | None) -> Text:
     if standing is None:
         return Text()
     sign, style = _LOOKS[standing["state"]]
@@ -74,7 +81,7 @@ async def picture(stage: Stage, width: int, most_students: int) -> RenderableTyp
         _plain(f"{e['student_id']} {_VERBS[e['type']]} {e['skill']} after {e['attempts']} answers", "dim")
         for e in stage.news
     ]
-    reached, lost, stuck = (stage.counts[kind] for kind in _VERBS)
+    reached, lost, stuck, _ = (stage.counts[kind] for kind in _VERBS)
     total = f"{stage.answers:,} answers: {reached:,} skills mastered, {lost:,} lost, {stuck:,} times stuck."
     left_out = "".join(f" {count:,} left out as {cause}." for cause, count in stage.left_out.items())
     return Group(grid, *lines, Text(total + left_out, "bold"))

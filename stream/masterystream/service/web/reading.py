@@ -10,8 +10,8 @@ from masterystream.core.state.students import Students
 from masterystream.events.outputs import history, views
 from masterystream.events.outputs.schemas import Task
 from masterystream.service.store import Store
-from masterystream.service.web.replies import CoursePage, Row, Student, StudentBelief
-from masterystream.service.web.standings import Standings, with_states
+from masterystream.service.web.replies import CoursePage, Row, Student
+from masterystream.service.web.standings import Standings
 
 
 class Reader:
@@ -37,9 +37,8 @@ class Reader:
     async def _load(self, student_id: str) -> Students:
         return await self.store.load(self.engine.new_students(), [student_id])
 
-    def belief(self, students: Students, student_id: str, now: int = NO_TIME) -> StudentBelief | None:
-        belief = views.belief(self.engine, students, student_id, now)
-        return {**belief, "skills": with_states(belief["skills"])} if belief else None
+    def belief(self, students: Students, student_id: str, now: int = NO_TIME) -> views.Belief | None:
+        return views.belief(self.engine, students, student_id, now)
 
     async def student(self, student_id: str, now: int) -> Student | None:
         students = await self._load(student_id)

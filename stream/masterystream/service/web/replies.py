@@ -6,21 +6,13 @@ from typing_extensions import TypedDict
 
 from masterystream.events.outputs.history import Summary
 from masterystream.events.outputs.schemas import MasteryChanged, Task
-from masterystream.events.outputs.views import Belief, SkillStanding
+from masterystream.events.outputs.standings import SkillStanding
+from masterystream.events.outputs.views import Belief
 
-State: TypeAlias = Literal["mastered", "learning", "too_little_evidence", "struggling", "stuck"]
 Status: TypeAlias = Literal["counted", "duplicate", "retry", "void", "applied", "rejected", "erased"]
 
 
-class Standing(SkillStanding):
-    state: State
-
-
-class StudentBelief(Belief):
-    skills: list[Standing]  # type: ignore[misc]
-
-
-class Student(StudentBelief, Summary):
+class Student(Belief, Summary):
     """All that is known of a student."""
 
 
@@ -43,7 +35,7 @@ class Courses(TypedDict):
 
 class Row(TypedDict):
     student_id: str
-    skills: list[Standing]
+    skills: list[SkillStanding]
 
 
 class CoursePage(TypedDict):
@@ -70,7 +62,7 @@ class Result(TypedDict):
     rejection: Rejection | None
     mastery: list[MasteryChanged]
     """The events that this answer caused, however often it is sent."""
-    belief: StudentBelief | None
+    belief: Belief | None
     """With `next_task`, given on each student's last result only."""
     next_task: Task | None
 

@@ -2,42 +2,20 @@
 
 import asyncio
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from masterystream.core.engine import Engine
-from masterystream.core.policy.mastery import FEWEST_ANSWERS
-from masterystream.events.outputs import views
+from masterystream.events.outputs.standings import SkillStanding
+from masterystream.events.outputs.standings import standings as standings_of
 from masterystream.service.store import Store
-from masterystream.service.web.replies import Standing, State
-
-STRUGGLING_BELOW = 0.5
 
 _VIEWS_KEPT = 32
 _SECONDS_KEPT = 60  # so that an erased student does not linger here
 
 
-def state_of(skill: views.SkillStanding) -> State:
-    """A low belief is called struggling only once its interval rules mastery out."""
-    if skill["mastered"]:
-        return "mastered"
-    if skill["stuck"]:
-        return "stuck"
-    if skill["attempts"] < FEWEST_ANSWERS:
-        return "too_little_evidence"
-    if skill["p_skill"] >= STRUGGLING_BELOW:
-        return "learning"
-    return "struggling" if (skill["high"] or 0) < skill["criterion"] else "too_little_evidence"
-
-
-def with_states(skills: list[Any]) -> list[Standing]:
-    for skill in skills:
-        skill["state"] = state_of(skill)
-    return skills
-
-
 class _View(NamedTuple):
     heads: dict[str, bytes]
-    standings: dict[str, list[Standing]]
+    standings: dict[str, list[SkillStanding]]
     expiry: asyncio.TimerHandle
 
 
@@ -48,7 +26,7 @@ class Standings:
         self._engine, self._store = engine, store
         self._views: dict[Hashable, _View] = {}
 
-    async def of(self, student_ids: list[str], now: int, view: Hashable) -> dict[str, list[Standing]]:
+    async def of(self, student_ids: list[str], now: int, view: Hashable) -> dict[str, list[SkillStanding]]:
         """Callers who ask about much the same students give the same `view`."""
         heads, key = await self._store.heads(student_ids), (view, now)
         standings = {}
@@ -58,12 +36,14 @@ class Standings:
             }
         changed = heads.keys() - standings.keys()
         students = await self._store.load(self._engine.new_students(), changed, self._engine.config_key)
-        loaded = views.standings(self._engine, students, list(students), now)
-        standings.update(zip(students, map(with_states, loaded), strict=True))
+        loaded = standings_of(self._engine, students, list(students), now)
+        standings.update(zip(students, loaded, strict=True))
         self._keep(key, heads, standings)
         return {each: standings[each] for each in student_ids if each in standings}
 
-    def _keep(self, key: Hashable, heads: dict[str, bytes], standings: dict[str, list[Standing]]) -> None:
+    def _keep(
+        self, key: Hashable, heads: dict[str, bytes], standings: dict[str, list[SkillStanding]]
+    ) -> None:
         self._drop(key)
         expiry = asyncio.get_running_loop().call_later(_SECONDS_KEPT, self._drop, key)
         self._views[key] = _View(heads, standings, expiry)

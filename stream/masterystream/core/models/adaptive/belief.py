@@ -17,8 +17,6 @@ from masterystream.core.models.maths import seconds_between
 from masterystream.core.models.parameters import Settings, SkillParameters
 from masterystream.core.models.state import SkillRow
 
-WELL_OBSERVED = 6.0  # answers at which a refit moves an estimate half as far as it moved the prior
-
 
 class Standing(NamedTuple):
     """One skill's part of the logit as of now, given g."""
@@ -28,54 +26,49 @@ class Standing(NamedTuple):
     on_rate: float
     variance: float  # c'Sc
     practice: float  # ln(1 + n)
-    level: float
-    rate: float
     faded: float
     level_variance: float
 
 
 @kernel
 def begin_skill(settings: Settings, skill_params: SkillParameters, skill: SkillRow) -> None:
-    skill.level = skill.base_start = skill_params.start - settings.start
-    skill.rate = skill.base_slope = skill_params.slope - settings.slope
+    skill.level = skill_params.start - settings.start
+    skill.rate = skill_params.slope - settings.slope
     skill.level_variance = settings.level_variance
     skill.rate_variance = settings.skill_rate_variance
+
+
+@kernel
+def retention(settings: Settings, skill: SkillRow, seconds: float) -> float:
+    """(1 + t / memory)^-forgetting, where each review passed has lengthened the memory."""
+    return math.exp(
+        -settings.forgetting * math.log(1.0 + seconds / (settings.memory_seconds + skill.spacing))
+    )
 
 
 @kernel
 def standing(
     settings: Settings, skill_params: SkillParameters, g: Traits, skill: SkillRow, now: int
 ) -> Standing:
-    """Rebase the skill on these parameters, and let it fade.
+    """The skill as it has faded by now.
 
-    After t seconds, a share (1 + t / memory)^-forgetting is left of what the student has gained on the
-    skill's starting point, and of the certainty about the level.
+    What fades is the student's gain on the skill's starting point, and the certainty about the level.
     """
     practice = math.log(1.0 + skill.practice)
     on_ability = 1.0 + skill.level_by_ability + practice * skill.rate_by_ability
     on_rate = practice + skill.level_by_rate + practice * skill.rate_by_rate
-
-    # A refit moves the estimate less, the more answers the student has given on the skill.
-    share = WELL_OBSERVED**2 / (WELL_OBSERVED**2 + skill.practice**2)
-    moved = on_ability * (g.ability_moved - skill.ability_moved) + on_rate * (g.rate_moved - skill.rate_moved)
-    level = (
-        skill.level + share * (skill_params.start - settings.start - skill.base_start) - (1.0 - share) * moved
-    )
-    rate = skill.rate + share * (skill_params.slope - settings.slope - skill.base_slope)
-    offset = level + rate * practice
+    offset = skill.level + skill.rate * practice
 
     faded, level_variance = float(skill.faded), float(skill.level_variance)
     elapsed = seconds_between(skill.time, now) if skill.attempts else 0.0
     if elapsed > 0.0:
-        lost = 1.0 - math.exp(-settings.forgetting * math.log(1.0 + elapsed / settings.memory_seconds))
+        lost = 1.0 - retention(settings, skill, elapsed)
         gained = offset + on_ability * g.ability + on_rate * g.rate - skill_params.start
         faded += lost * max(0.0, gained - faded)
         level_variance += lost * max(0.0, settings.level_variance - level_variance)
 
     variance = max(0.0, level_variance + practice * (2.0 * skill.covariance + practice * skill.rate_variance))
-    return Standing(
-        offset - faded, on_ability, on_rate, variance, practice, level, rate, faded, level_variance
-    )
+    return Standing(offset - faded, on_ability, on_rate, variance, practice, faded, level_variance)
 
 
 @kernel
@@ -100,12 +93,10 @@ def update_skill(
     # The level also drifts, back towards the skill's own, so its variance never passes the prior's.
     drift = evidence.step * min(1.0, settings.level_drift / settings.level_variance)
     kept = math.sqrt(1.0 - drift)
-    skill.base_start = skill_params.start - settings.start
-    skill.base_slope = skill_params.slope - settings.slope
-    skill.ability_moved, skill.rate_moved = g.ability_moved, g.rate_moved
-
-    skill.level = kept * (before.level + pull * with_level) + (1.0 - kept) * skill.base_start
-    skill.rate = before.rate + pull * with_rate
+    skill.level = kept * (skill.level + pull * with_level) + (1.0 - kept) * (
+        skill_params.start - settings.start
+    )
+    skill.rate += pull * with_rate
     skill.level_by_ability = kept * (skill.level_by_ability - gain * with_level * evidence.on_ability)
     skill.level_by_rate = kept * (skill.level_by_rate - gain * with_level * evidence.on_rate)
     skill.rate_by_ability -= gain * with_rate * evidence.on_ability

@@ -4,14 +4,12 @@ import math
 
 from masterystream.core.jit import Array, kernel
 from masterystream.core.models.maths import BREAK_SECONDS, forgetting_time, seconds_between
-from masterystream.core.models.parameters import PAUSE_CLASSES, Features, ItemParameters, Settings
+from masterystream.core.models.parameters import Features, ItemParameters, Settings
 from masterystream.core.models.question import Question
 from masterystream.core.models.state import Head, SkillRow, SubjectRow
 from masterystream.core.state.layout import RECENT_ANSWERS
 
 REPEATS_READ = 6
-NO_PAUSE, BREAK = 0, PAUSE_CLASSES - 1
-PAUSE_WIDTH = 1 / 6  # of the classes between those two, in the logarithm of the time
 
 
 @kernel
@@ -28,11 +26,12 @@ def describe(
     features.student_fast, features.student_medium = subject.error_fast, subject.error_medium
     features.student_slow = subject.error_slow
     features.streak = subject.streak / (3.0 + abs(subject.streak))
-    features.answers = math.log(1.0 + answers)
-    features.last_score = 2.0 * recent[(answers - 1) % RECENT_ANSWERS].score - 1.0 if answers else 0.0
-    features.previous_row = question.previous_row
-    features.pause = _pause_class(settings, seconds_between(head.clock, question.now))
-    features.pause += PAUSE_CLASSES * (features.last_score > 0)
+    features.answers = math.log(1.0 + subject.answers)
+    features.last_score = subject.last_score
+    features.previous_row = question.previous_row if subject.answers else -1
+    # A shorter gap is mostly the time that this answer took, which no tutor knows when setting the task.
+    after_break = subject.answers > 0 and seconds_between(head.clock, question.now) >= BREAK_SECONDS
+    features.pause = after_break + 2 * (features.last_score > 0)
     now = forgetting_time(head.clock, question.now)
     nearest = _describe_skills(settings, answers, question, now, features)
     _describe_item(settings, answers, recent, question, now, nearest, features)
@@ -41,18 +40,8 @@ def describe(
         item.variance,
         item.sharpness,
     )
+    features.item_guess = item.guess
     features.item_error = item.first_error if features.item_is_new else item.repeat_error
-
-
-@kernel
-def _pause_class(settings: Settings, seconds: float) -> int:
-    """The time since the last answer, against the log's usual pace. A task being recommended has none yet."""
-    if not (seconds and settings.pace_seconds):
-        return NO_PAUSE
-    if seconds >= BREAK_SECONDS:
-        return BREAK
-    middle = PAUSE_CLASSES / 2
-    return int(min(max(middle + math.log(seconds / settings.pace_seconds) / PAUSE_WIDTH, 1.0), BREAK - 1.0))
 
 
 @kernel

@@ -9,9 +9,11 @@ from masterystream.core.models.state import SkillRow, SubjectRow
 
 
 @kernel
-def chance(
-    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
-) -> float:
-    return sigmoid(
-        skill_params.start + skill_params.slope * math.log(1.0 + skill.successes + skill.failures + ahead)
-    )
+def chance(settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow) -> float:
+    return sigmoid(skill_params.start + skill_params.slope * math.log(1.0 + skill.successes + skill.failures))
+
+
+@kernel
+def towards(before: float, estimate: float, score: float) -> float:
+    """`p_skill` follows the curve, whatever the score."""
+    return estimate

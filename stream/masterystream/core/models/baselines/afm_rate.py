@@ -25,11 +25,9 @@ def begin_subject(settings: Settings, subject: SubjectRow) -> None:
 
 
 @kernel
-def chance(
-    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
-) -> float:
+def chance(settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow) -> float:
     slope = skill_params.slope + SLOPE_STEP * subject.slope_steps
-    return sigmoid(skill_params.start + slope * math.log(1.0 + skill.successes + skill.failures + ahead))
+    return sigmoid(skill_params.start + slope * math.log(1.0 + skill.successes + skill.failures))
 
 
 @kernel
@@ -38,15 +36,18 @@ def update_student(
 ) -> None:
     """Add this answer's squared error at every slope on the grid, and step towards the better neighbour."""
     subject, squares, count = student.subjects[question.subject], student.grid, len(question.skills)
+    if subject.answers == 0:  # the grid is the student's, so a new subject clears it
+        for point in range(SLOPE_GRID):
+            squares[point] = 0.0
     for k in range(count):
         skill_params, skill = params.skills[question.rows[k]], question.skills[k]
-        practice = math.log(1.0 + skill.successes + skill.failures)
+        practice = math.log(skill.successes + skill.failures)  # 1 + n, since this answer is counted already
         odds = math.exp(-skill_params.start - (skill_params.slope - SLOPE_STEP * SLOPE_REACH) * practice)
         factor = math.exp(-SLOPE_STEP * practice)
         for point in range(SLOPE_GRID):
             squares[point] += (score - 1.0 / (1.0 + odds)) ** 2 / count
             odds *= factor
-    at, answers = SLOPE_REACH + int(subject.slope_steps), student.head.sequence + 1.0
+    at, answers = SLOPE_REACH + int(subject.slope_steps), subject.answers + 1.0
     advantage = math.sqrt(squares[at - 1] / answers) - math.sqrt(squares[at + 1] / answers)
     if abs(advantage) > SLOPE_MARGIN:
         steps = subject.slope_steps + math.copysign(1.0, advantage)

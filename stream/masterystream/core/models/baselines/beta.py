@@ -22,9 +22,7 @@ def mean(skill: SkillRow) -> float:
 
 
 @kernel
-def chance(
-    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
-) -> float:
+def chance(settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow) -> float:
     return mean(skill)
 
 
@@ -34,7 +32,7 @@ def chance_without_skills(settings: Settings) -> float:
 
 
 @kernel
-def skill_estimate(skill_params: SkillParameters, skill: SkillRow, p: float, ahead: float) -> SkillEstimate:
+def skill_estimate(skill_params: SkillParameters, skill: SkillRow, p: float) -> SkillEstimate:
     return SkillEstimate(p, p, STEEPNESS * (p - 0.5), 1.0, float(skill.error_slow), 0.0, 0.0)
 
 

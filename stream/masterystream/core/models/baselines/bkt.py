@@ -1,5 +1,7 @@
 """Bayesian knowledge tracing (Corbett and Anderson, 1995): a skill is known or not, and is learnt at once."""
 
+import numpy as np
+
 from masterystream.core.jit import kernel
 from masterystream.core.models.maths import logit
 from masterystream.core.models.parameters import Settings, SkillParameters
@@ -13,12 +15,6 @@ def p_right(skill_params: SkillParameters, known: float) -> float:
 
 
 @kernel
-def known_after(skill_params: SkillParameters, known: float, answers: float) -> float:
-    """P(known) after that many answers whose results are not seen."""
-    return 1.0 - (1.0 - known) * (1.0 - skill_params.learn) ** answers if answers else known
-
-
-@kernel
 def after(skill_params: SkillParameters, known: float, score: float) -> float:
     """P(known) after an answer and the chance to learn from it. Partial credit mixes right and wrong."""
     p = p_right(skill_params, known)
@@ -28,19 +24,17 @@ def after(skill_params: SkillParameters, known: float, score: float) -> float:
 
 
 @kernel
-def chance(
-    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
-) -> float:
-    return p_right(skill_params, known_after(skill_params, float(skill.known), ahead))
+def chance(settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow) -> float:
+    return p_right(skill_params, float(skill.known))
 
 
 @kernel
-def update_skill(skill_params: SkillParameters, skill: SkillRow, score: float) -> None:
+def update_skill(settings: Settings, skill_params: SkillParameters, skill: SkillRow, score: float) -> None:
     skill.known = after(skill_params, float(skill.known), score)
 
 
 @kernel
-def skill_estimate(skill_params: SkillParameters, skill: SkillRow, p: float, ahead: float) -> SkillEstimate:
+def skill_estimate(skill_params: SkillParameters, skill: SkillRow, p: float) -> SkillEstimate:
     """Mastery is judged on P(known), as is the custom for this model."""
-    known = known_after(skill_params, float(skill.known), ahead)
+    known = np.float64(skill.known)
     return SkillEstimate(p, known, logit(p), 0.0, float(skill.error_slow), 0.0, 0.0)

@@ -5,8 +5,6 @@ from masterystream.core.models.baselines import beta
 from masterystream.core.models.parameters import Settings, SkillParameters
 from masterystream.core.models.state import SkillRow, SubjectRow
 
-STEP = 0.1
-
 # The average is a share of right answers, like the mean of `beta`, and is read in the same way.
 chance_without_skills = beta.chance_without_skills
 on_item = beta.on_item
@@ -19,12 +17,10 @@ def begin_skill(settings: Settings, skill_params: SkillParameters, skill: SkillR
 
 
 @kernel
-def chance(
-    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
-) -> float:
+def chance(settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow) -> float:
     return float(skill.average)
 
 
 @kernel
-def update_skill(skill_params: SkillParameters, skill: SkillRow, score: float) -> None:
-    skill.average += STEP * (score - skill.average)
+def update_skill(settings: Settings, skill_params: SkillParameters, skill: SkillRow, score: float) -> None:
+    skill.average += settings.ema_rate * (score - skill.average)

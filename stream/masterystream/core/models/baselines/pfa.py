@@ -3,20 +3,15 @@
 import math
 
 from masterystream.core.jit import kernel
-from masterystream.core.models.baselines import beta
 from masterystream.core.models.maths import sigmoid
 from masterystream.core.models.parameters import Settings, SkillParameters
 from masterystream.core.models.state import SkillRow, SubjectRow
 
 
 @kernel
-def chance(
-    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
-) -> float:
-    """Answers `ahead` are expected to be right as often as those so far."""
-    share = beta.mean(skill)
-    succeeded = math.log(1.0 + skill.successes + ahead * share)
-    failed = math.log(1.0 + skill.failures + ahead * (1.0 - share))
+def chance(settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow) -> float:
+    succeeded = math.log(1.0 + skill.successes)
+    failed = math.log(1.0 + skill.failures)
     return sigmoid(
         skill_params.start + skill_params.success_slope * succeeded + skill_params.failure_slope * failed
     )

@@ -3,7 +3,6 @@
 import math
 
 from masterystream.core.jit import kernel
-from masterystream.core.models.baselines import beta
 from masterystream.core.models.maths import add_to_decayed_mean, sigmoid
 from masterystream.core.models.parameters import Parameters, Settings, SkillParameters
 from masterystream.core.models.question import Question
@@ -24,10 +23,8 @@ def begin_skill(settings: Settings, skill_params: SkillParameters, skill: SkillR
 
 
 @kernel
-def chance(
-    settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow, ahead: float
-) -> float:
-    failed = math.log(1.0 + skill.failures + ahead * (1.0 - beta.mean(skill)))
+def chance(settings: Settings, skill_params: SkillParameters, subject: SubjectRow, skill: SkillRow) -> float:
+    failed = math.log(1.0 + skill.failures)
     value = (
         skill_params.start
         + skill_params.rpfa_slope * failed
@@ -46,7 +43,7 @@ def update_student(
 
 
 @kernel
-def update_skill(skill_params: SkillParameters, skill: SkillRow, score: float) -> None:
+def update_skill(settings: Settings, skill_params: SkillParameters, skill: SkillRow, score: float) -> None:
     # The decayed weight need not be stored: after n answers it is the sum of decay^0 to decay^(n+1).
     weight = (1.0 - SKILL_DECAY ** (skill.attempts + 3.0)) / (1.0 - SKILL_DECAY)
     skill.average += (score - skill.average) / weight

@@ -3,11 +3,14 @@
 import numpy as np
 
 from masterystream.core.inputs.entry import NO_TIME
-from masterystream.core.jit import Record, kernel
+from masterystream.core.jit import Record, kernel, wide
+from masterystream.core.models.interface import outlook
 from masterystream.core.models.maths import logit
 from masterystream.core.models.parameters import Parameters
 from masterystream.core.models.question import Question
 from masterystream.core.models.state import SkillRow, SubjectRow
+from masterystream.core.policy.mastery import PLATEAU_AFTER
+from masterystream.core.results import Rule
 from masterystream.core.state.layout import GRID, MASTERED, SET_ASIDE, START, STUCK, HistoryRow, Student
 from masterystream.core.state.migrations import format_1
 
@@ -34,16 +37,6 @@ def _is_same_model(params: Parameters, student: Student) -> bool:
 def _copy_subject(old: Record, subject: SubjectRow) -> None:
     subject.ability, subject.rate, subject.covariance = old.ability, old.rate, old.covariance
     subject.ability_variance, subject.rate_variance = old.ability_variance, old.rate_variance
-    subject.base_start, subject.base_slope = old.base_start, old.base_slope
-    subject.base_ability_variance, subject.base_rate_variance = (
-        old.base_ability_variance,
-        old.base_rate_variance,
-    )
-    subject.ability_moved, subject.rate_moved, subject.settling = (
-        old.ability_moved,
-        old.rate_moved,
-        old.settling,
-    )
     subject.error_fast, subject.error_medium, subject.error_slow = (
         old.error_fast,
         old.error_medium,
@@ -51,6 +44,7 @@ def _copy_subject(old: Record, subject: SubjectRow) -> None:
     )
     subject.decayed_sum, subject.decayed_weight = old.decayed_sum, old.decayed_weight
     subject.slope_steps, subject.streak = old.slope_steps, old.streak
+    subject.answers = old.sequence
 
 
 @kernel
@@ -63,8 +57,6 @@ def _copy_belief(old: Record, skill: SkillRow) -> None:
         old.covariance,
         old.rate_variance,
     )
-    skill.base_start, skill.base_slope = old.base_start, old.base_slope
-    skill.ability_moved, skill.rate_moved = old.ability_moved, old.rate_moved
     skill.practice, skill.known, skill.average = old.practice, old.known, old.average
     skill.error_fast, skill.error_slow = old.error_fast, old.error_slow
 
@@ -72,8 +64,22 @@ def _copy_belief(old: Record, skill: SkillRow) -> None:
 @kernel
 def _estimate_belief(params: Parameters, old: Record, skill: SkillRow) -> None:
     """Another kind of model kept other numbers, so the last figure that it gave stands in for them."""
-    skill.known = skill.average = min(max(skill.p_skill, 0.01), 0.99)
+    last = old.trail[(old.attempts - 1) % len(old.trail)] / 255
+    skill.p_skill = skill.known = skill.average = min(max(last, 0.01), 0.99)
+    skill.p_skill_variance = skill.level_variance
     skill.level = logit(float(skill.average)) - params.settings[0].start
+
+
+@kernel
+def _fill_record(old: Record, skill: SkillRow) -> None:
+    """Format 1 did not tell repeats apart, so all its answers count as fresh."""
+    skill.fresh, skill.wrong, skill.results = old.attempts, wide(old.failures + 0.5), old.history
+    skill.credit, skill.was_fresh, skill.run = 1.0, True, 0
+    while skill.run < min(old.attempts, 16) and old.history >> skill.run & 1 == old.history & 1:
+        skill.run += 1
+    skill.run *= 1 if old.history & 1 else -1
+    skill.undecided = 0 if old.status & format_1.MASTERED else min(old.attempts, PLATEAU_AFTER - 1)
+    skill.rule = Rule.EARLIER_CONFIGURATION.value if old.status & (format_1.MASTERED | format_1.STUCK) else 0
 
 
 @kernel
@@ -86,6 +92,7 @@ def carry_student(params: Parameters, student: Student, question: Question, row:
         old.clock,
         row.score,
     )
+    head.dated = old.clock != NO_TIME
     if _is_same_model(params, student):
         _copy_subject(old, student.subjects[question.subject])
         grid = student.start[format_1.GRID_AT : format_1.SKILLS_AT].view(np.float32)
@@ -108,7 +115,7 @@ def carry_skill(params: Parameters, student: Student, question: Question, row: H
     )
     for point in range(len(old.trail)):
         skill.trail[point] = old.trail[point]
-    skill.p_skill = old.trail[(old.attempts - 1) % len(old.trail)] / 255
+    _fill_record(old, skill)
     skill.status = (
         (MASTERED if old.status & format_1.MASTERED else 0)
         | (STUCK if old.status & format_1.STUCK else 0)
@@ -117,6 +124,9 @@ def carry_skill(params: Parameters, student: Student, question: Question, row: H
     if _is_same_model(params, student):
         _copy_subject(_old_head(student), student.subjects[question.subject])
         _copy_belief(old, skill)
+        skill.p_skill = 0.0  # so that it is worked out from the belief, as format 1 did on every read
+        estimate = outlook(params, student, skill, question.rows[0], skill.time)
+        skill.p_skill, skill.p_skill_variance = estimate.p_skill, estimate.variance
     else:
         _estimate_belief(params, old, skill)
 

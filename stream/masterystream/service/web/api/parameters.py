@@ -1,6 +1,6 @@
 """What operations take in their path and query. Anything else in a query is refused."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Self, TypeAlias, get_origin
 
 from aiohttp import web
@@ -65,6 +65,13 @@ class AsOf(Named):
     @property
     def time(self) -> int:
         return NO_TIME if self.now is None else microseconds(self.now)
+
+
+class AsOfNow(AsOf):
+    now: Annotated[datetime, BeforeValidator(_iso_time)] | None = Field(
+        default_factory=lambda: datetime.now(UTC),
+        description="Allow for forgetting up to this time. Unset: now.",
+    )
 
 
 class PageQuery(AsOf):

@@ -7,7 +7,7 @@ from masterystream.events.inputs.contract import ERASURE_TYPE
 from masterystream.events.inputs.records import parse_fields
 from masterystream.service.web import replies
 from masterystream.service.web.api.operation import Call, Reply
-from masterystream.service.web.api.parameters import AsOf, IdOrEmpty, Named, Seconds, Skill
+from masterystream.service.web.api.parameters import AsOf, AsOfNow, IdOrEmpty, Named, Seconds, Skill
 from masterystream.service.web.problems import Refused
 
 
@@ -15,7 +15,7 @@ class Erasing(Named):
     timeout: Seconds = 5
 
 
-class TaskQuery(AsOf):
+class TaskQuery(AsOfNow):
     k: int = Field(1, ge=1, le=MAX_TASKS_PER_REQUEST, description="How many different items to give.")
     skills: list[Skill] = Field([], description="Choose among these skills only. Repeat it, or use commas.")
     course_id: IdOrEmpty = Field("", description="Unset: the course of the student's last answer.")

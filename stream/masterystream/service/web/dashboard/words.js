@@ -7,6 +7,8 @@ export const STATES = {
   too_little_evidence: { sign: "?", name: "Too little evidence" },
   struggling: { sign: "▼", name: "Struggling" },
   stuck: { sign: "!", name: "Stuck" },
+  plateaued: { sign: "=", name: "Plateaued" },
+  unlocked: { sign: "→", name: "Unlocked" },
 };
 
 export const REASONS = {
