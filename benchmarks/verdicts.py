@@ -46,7 +46,8 @@ def show_yardstick(label, paired):
     figures = Accuracy(*(paired[name].to_numpy() for name in ("student", "next_score", "p_skill"))).figures()
     skills = yardstick.by_skill(paired).drop_nulls("off")
     print(
-        f"{label}: p_skill has AUC {figures['auc']:.4f} and calibration error {figures['calibration_error']:.4f};"
+        f"{label}: p_skill has AUC {figures['auc']:.4f}"
+        f" and calibration error {figures['calibration_error']:.4f};"
         f" {skills['off'].sum()} of {skills.height} skills are off"
         f" (the worst gap is {skills['gap'].abs().max() or 0:.2f})"
     )
@@ -67,7 +68,7 @@ def show_rule(label, rows, rule):
 
 
 def statuses(model, skills, scores):
-    """Each row of `scores` is a student on each skill, with distinct items. Gives (skill, student, answer)."""
+    """Each row of `scores` is a student on each skill's distinct items. Gives (skill, student, answer)."""
     skill, student, turn = (each.ravel() for each in np.indices((len(skills), *scores.shape)))
     numbers = {"student_id": skill * len(scores) + student, "event_id": turn, "item_id": -1 - turn}
     answers = pl.DataFrame(numbers).cast(pl.String)

@@ -83,7 +83,8 @@ class Student:
         """Answer what is recommended. Gives each task's skill, and the verdicts."""
         skills, verdicts = [], []
         for number, score in enumerate(scores, 1):
-            task = self.task()
+            if (task := self.task())["item_id"] is None:
+                break
             skills.append(task["skill"])
             verdicts += [(kind, number) for kind, _ in self.answer(task["skill"], [score], task["item_id"])]
         return skills, verdicts

@@ -13,7 +13,7 @@ runs_of_scores = st.lists(st.tuples(st.sampled_from([0, 0.3, 1]), st.integers(1,
 
 
 def play(run, scores, **fields):
-    return run.events([answer(n, score, **fields) for n, score in enumerate(scores)])
+    return run.events([answer(n, score, item=f"q{n}", **fields) for n, score in enumerate(scores)])
 
 
 @given(st.sampled_from(MODEL_NAMES), runs_of_scores, st.sampled_from([0.5, 0.85]))
@@ -22,11 +22,11 @@ def test_mastery_alternates_and_follows_the_answer(model, runs, criterion):
     changes = of_type(play(Run(model, criterion=criterion), scores), *CHANGES)
     assert [event["type"] for event in changes] == [CHANGES[n % 2] for n in range(len(changes))]
     for event in changes:
-        last_three = scores[: event["sequence"]][-3:]
+        last_five = scores[: event["sequence"]][-5:]
         if event["type"] == "mastery.reached":
-            assert len(last_three) == 3 and last_three[-1] == 1 and 1 in last_three[:2]
+            assert last_five[-1] == 1 and last_five.count(1) >= 3
         else:
-            assert last_three[-1] < 1
+            assert last_five[-1] < 1 and last_five.count(1) <= 3
 
 
 @pytest.mark.parametrize("model", MODEL_NAMES)
@@ -37,7 +37,7 @@ def test_no_run_of_wrong_answers_reaches_mastery(model):
 def test_beta_masters_and_loses_exactly_where_the_rule_says():
     reached, lost = of_type(play(Run("beta"), [1] * 6 + [0] * 5), *CHANGES)
     assert (reached["attempts"], reached["p_skill"], reached["criterion"]) == (5, 0.857143, 0.85)
-    assert (lost["attempts"], lost["p_skill"]) == (8, 0.7)
+    assert (lost["attempts"], lost["p_skill"]) == (9, 0.636364)
 
 
 def test_stuck_is_announced_once_and_again_only_after_mastery():

@@ -13,7 +13,8 @@ from masterystream.core.models.parameters import SETTINGS, SKILL_SETTINGS
 from tests.core.support import DAY, SECOND, START, answer
 
 MIXED = [1, 1, 0, 1, 0, 1, 1, 0, 1]
-BELIEF_ALONE = {key: float(key == "belief_weight") for key in SETTINGS if key.endswith("_weight")}
+BELIEF_ALONE = {key: float("belief" in key or "repeat" in key) for key in SETTINGS if key.endswith("_weight")}
+SIMPLE = Model("afm").settings
 
 
 def run(model, entries, catalog=None):
@@ -49,9 +50,9 @@ def test_betas_interval_is_its_true_quantiles(choices):
 
 def population_chance(name, successes, failures):
     if name.startswith("afm"):
-        return expit(SETTINGS["start"] + SETTINGS["slope"] * np.log1p(successes + failures))
+        return expit(SIMPLE["start"] + SIMPLE["slope"] * np.log1p(successes + failures))
     counts = SKILL_SETTINGS["success_slope"] * np.log1p(successes)
-    return expit(SETTINGS["start"] + counts + SKILL_SETTINGS["failure_slope"] * np.log1p(failures))
+    return expit(SIMPLE["start"] + counts + SKILL_SETTINGS["failure_slope"] * np.log1p(failures))
 
 
 def decayed_mean(values, decay, start=0.0):
@@ -71,25 +72,25 @@ def test_count_models_follow_their_formulas(name):
 
 
 def test_rpfa_follows_its_formula():
-    logit = SETTINGS["start"] + SKILL_SETTINGS["rpfa_slope"] * np.log1p(MIXED.count(0))
-    logit += SETTINGS["skill_share_weight"] * (decayed_mean(MIXED, 0.7, start=1) - 0.5)
-    logit += SETTINGS["student_share_weight"] * (decayed_mean(MIXED, 0.95, start=1) - 0.5)
+    logit = SIMPLE["start"] + SKILL_SETTINGS["rpfa_slope"] * np.log1p(MIXED.count(0))
+    logit += SIMPLE["skill_share_weight"] * (decayed_mean(MIXED, 0.7, start=1) - 0.5)
+    logit += SIMPLE["student_share_weight"] * (decayed_mean(MIXED, 0.95, start=1) - 0.5)
     assert on_one_skill("rpfa", MIXED).skills["p_skill"][-1] == pytest.approx(expit(logit), abs=2e-6)
 
 
 def test_afm_rates_running_sums_equal_going_over_every_past_answer():
     scores = (np.random.default_rng(1).random(60) < np.linspace(0.1, 0.6, 60)).astype(float)
-    practice, slope, errors, expected = np.log1p(np.arange(60)), SETTINGS["slope"], [], []
+    practice, slope, errors, expected = np.log1p(np.arange(60)), SIMPLE["slope"], [], []
     for n, score in enumerate(scores):
-        p = expit(SETTINGS["start"] + slope * practice[n])
+        p = expit(SIMPLE["start"] + slope * practice[n])
         expected.append(np.clip(p - decayed_mean(errors, 1), 0.005, 0.995))
         errors.append(p - score)
         lower, higher = (
-            np.sqrt(np.mean((scores - expit(SETTINGS["start"] + (slope + step) * practice))[: n + 1] ** 2))
+            np.sqrt(np.mean((scores - expit(SIMPLE["start"] + (slope + step) * practice))[: n + 1] ** 2))
             for step in (-0.1, 0.1)
         )
         slope += 0.1 * np.sign(lower - higher) * (abs(lower - higher) > 0.005)
-    assert slope < SETTINGS["slope"] - 0.25
+    assert slope < SIMPLE["slope"] - 0.25
     assert on_one_skill("afm-rate", scores).answers["p_correct"] == pytest.approx(expected, abs=2e-6)
 
 
@@ -144,7 +145,7 @@ def test_the_interval_holds_the_true_chance_nine_times_in_ten():
     )
     chance = expit(start[:, None] + slope[:, None] * np.log1p(np.arange(answers + 1)))
     scores = random.random((students, answers)) < chance[:, :-1]
-    entries = [answer(n, score, student=str(s)) for (s, n), score in np.ndenumerate(scores)]
+    entries = [answer(n, score, student=str(s), item=f"q{n}") for (s, n), score in np.ndenumerate(scores)]
     last = run(model, entries).skills[answers - 1 :: answers]
     assert np.mean((last["low"] <= chance[:, -1]) & (chance[:, -1] <= last["high"])) == pytest.approx(
         0.9, abs=0.025
@@ -168,4 +169,4 @@ def test_a_slow_answer_is_not_taken_for_forgetting():
 
 
 def test_a_student_who_recovers_from_a_bad_patch_regains_the_criterion():
-    assert on_one_skill("adaptive", [1] * 40 + [0] * 30 + [1] * 30).skills["p_skill"][-1] >= 0.85
+    assert on_one_skill("adaptive", [1] * 40 + [0] * 30 + [1] * 35).skills["p_skill"][-1] >= 0.85

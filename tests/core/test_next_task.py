@@ -16,8 +16,9 @@ from tests.core.support import DAY, START, Run, answer, bank, of_type
 ids = count()
 
 
-def task_after(run, scores, item="unlisted", **fields):
-    return run.events([answer(next(ids), score, item=item, **fields) for score in scores])[-1]
+def task_after(run, scores, item=None, **fields):
+    entries = [answer(n := next(ids), score, item=item or f"unlisted {n}", **fields) for score in scores]
+    return run.events(entries)[-1]
 
 
 def tasks(run, student="s", k=1, **options):
@@ -86,7 +87,7 @@ def test_equal_items_are_spread_over_a_class():
 
 
 def test_a_course_is_followed_in_order_to_its_end():
-    run = Run(catalog=Catalog(bank("cba"), [("c", "b"), ("b", "a")]))
+    run = Run(catalog=Catalog(bank("cba", [0] * 9), [("c", "b"), ("b", "a")]))
     path = [key for key, _ in groupby((t["skill"], t["reason"]) for t, _ in follow(run, 200, lambda task: 1))]
     assert [step for step in path if step[1] != "continue"] == [
         *((skill, "new_skill") for skill in "abc"),
@@ -136,7 +137,7 @@ def test_a_review_goes_on_until_a_right_answer_or_the_loss_of_the_skill():
 
 
 def test_mastery_reached_in_backfill_is_brought_up_so_that_it_gets_announced():
-    run = Run(catalog=Catalog(bank("ab")))
+    run = Run(catalog=Catalog(bank("ab", [0] * 9)))
     task_after(run, [1] * 15, flags=BACKFILL)
     steps = list(follow(run, 100, lambda task: 1))
     assert steps[0][0]["reason"] == "confirm"
@@ -145,7 +146,8 @@ def test_mastery_reached_in_backfill_is_brought_up_so_that_it_gets_announced():
 
 def test_an_item_names_the_course_of_a_student_who_has_none():
     run = Run(catalog=Catalog([*bank("a", courses=("french",)), *bank("b", courses=("maths",))]))
-    assert task_after(run, [1] * 15, item="b0", skills=())["reason"] == "all_mastered"
+    assert task_after(run, [1], item="b0", skills=())["skill"] == "b"
+    assert task_after(run, [1] * 8, skills="b")["reason"] == "all_mastered"
     assert tasks(run, course_id="unlisted")[0]["reason"] == "no_eligible_item"
 
 
@@ -170,7 +172,7 @@ def random_course(rng):
     pairs = [
         (later, earlier) for n, later in enumerate(skills) for earlier in skills[:n] if rng.random() < 0.2
     ]
-    return Catalog(rng.sample(items, len(items)), pairs)
+    return Catalog([item._replace(generated=True) for item in rng.sample(items, len(items))], pairs)
 
 
 @settings(max_examples=60)
@@ -180,10 +182,10 @@ def test_recommendations_are_always_eligible_and_reach_every_open_skill(model, p
     catalog = random_course(rng)
     items = {item.item_id: item for item in catalog.items if "other" not in item.courses}
     chance = {skill: rng.choice([0.1, 0.7, 0.97]) for skill in catalog.skills}
-    mastered, waiting = set(), Counter()
+    mastered, plateaued, waiting = set(), set(), Counter()
 
     def is_unlocked(skill):
-        return mastered.issuperset(catalog.prerequisites.get(skill, ()))
+        return (mastered | plateaued).issuperset(catalog.prerequisites.get(skill, ()))
 
     run = Run(model, catalog, policy=policy)
     for task, events in follow(run, 700, lambda task: rng.random() < chance[task["skill"]], "mine"):
@@ -197,3 +199,4 @@ def test_recommendations_are_always_eligible_and_reach_every_open_skill(model, p
         assert max(waiting.values(), default=0) < 400
         for event in of_type(events, "mastery.reached", "mastery.lost"):
             mastered ^= {event["skill"]}
+        plateaued = (plateaued | {event["skill"] for event in of_type(events, "student.plateaued")}) - mastered

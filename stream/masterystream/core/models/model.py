@@ -113,7 +113,7 @@ class Model:
                 )
         checked = type(self)(self.name, **{**self.settings, **settings}).settings
         tables = Tables(Layout.current(), checked, self.skills, self.items, self.network)
-        return self.from_dict(_plain(self.name, self.skill_names, self.item_skills, tables))
+        return self.from_dict(_plain(self.name, self.skill_names, self.item_skills, tables, self.fitted_on))
 
     def for_assessment(self) -> Self:
         """The built-in priors less their learning. What was fitted or set by hand is kept."""

@@ -28,7 +28,7 @@ def _first_unseen(here: Situation, start: int, stop: int, step: int) -> int:
 
 @kernel
 def _longest_unseen(here: Situation, start: int, end: int) -> int:
-    """Fresh items first. Retries are not among the recent answers, so each one passes the turn to the next offer."""
+    """Fresh items first. Retries are not among the recent answers, so each passes the turn to the next."""
     best, longest = ABSENT, -1
     for offer in range(start, end):
         since = answers_since(here, offer) + UNSEEN * is_fresh(here, offer)

@@ -61,6 +61,12 @@ def mastery_rule(settings: Settings, skill: SkillRow, mastery: float, criterion:
 
 
 @kernel
+def _is_stuck(skill: SkillRow, p_skill: float) -> bool:
+    """Failing items far harder than usual is being stuck only if `p_skill` says so too."""
+    return is_struggle(skill) and (rounded(p_skill) < STUCK_BELOW or skill.easiness > FAR_HARDER)
+
+
+@kernel
 def _loss_rule(skill: SkillRow, mastery: float, criterion: float) -> int:
     if (
         skill.run < 0
@@ -68,13 +74,9 @@ def _loss_rule(skill: SkillRow, mastery: float, criterion: float) -> int:
         and wrong_of_last(skill, wide(LOSS_WINDOW)) >= LOSS_WRONG
     ):
         return Rule.FELL_BELOW_CRITERION.value
-    return Rule.LONG_WRONG_RUN.value if skill.run <= -LOSS_WINDOW else Rule.NONE.value
-
-
-@kernel
-def _is_stuck(skill: SkillRow, p_skill: float) -> bool:
-    """Failing items far harder than usual is being stuck only if `p_skill` says so too."""
-    return is_struggle(skill) and (rounded(p_skill) < STUCK_BELOW or skill.easiness > FAR_HARDER)
+    if skill.run <= -LOSS_WINDOW:
+        return Rule.LONG_WRONG_RUN.value
+    return Rule.MOSTLY_WRONG.value if _is_stuck(skill, mastery) else Rule.NONE.value
 
 
 @kernel
@@ -121,7 +123,7 @@ def judge(settings: Settings, skill: SkillRow, estimate: SkillEstimate, criterio
 
 @kernel
 def is_rested(skill: SkillRow, now: int) -> bool:
-    """Whether a review may be asked for: after a day, or as long as the reviews passed so far have spanned."""
+    """Whether a review may be asked for: after a day, or as long as the passed reviews have spanned."""
     return seconds_between(skill.time, now) > max(REVIEW_AFTER_SECONDS, skill.spacing)
 
 

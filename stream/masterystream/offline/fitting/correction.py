@@ -25,7 +25,7 @@ def _fit_weights(
 ) -> tuple[Array, Array]:
     """Newton's method, with every weight but the first kept from going negative.
 
-    Each group has an intercept too, drawn towards 0. They are eliminated from each step, so any number is cheap.
+    Each group has an intercept too, drawn towards 0. They are eliminated from each step, so they cost little.
     """
     lowest, weights, intercepts = np.array([-np.inf, *np.zeros(len(prior) - 1)]), prior, np.zeros(groups)
     for _ in range(STEPS):
