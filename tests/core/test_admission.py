@@ -13,7 +13,7 @@ from tests.core.support import DAY, SECOND, SENT, START, Run, answer, correction
 
 
 def dated(count, first=0, **fields):
-    return [answer(n, time=START + n * SECOND, **fields) for n in range(first, first + count)]
+    return [answer(n, item=f"q{n}", time=START + n * SECOND, **fields) for n in range(first, first + count)]
 
 
 def test_an_id_counts_once_for_each_student():
@@ -58,7 +58,7 @@ def test_an_id_used_again_for_something_else_is_a_conflict_and_changes_nothing()
 @pytest.mark.parametrize("wild", [0, START - 300 * DAY, START + 40_000 * DAY])
 def test_one_wild_timestamp_does_no_lasting_harm(wild):
     entries = dated(1_000)
-    spoiled = [answer(20, time=wild) if entry.event_id == "20" else entry for entry in entries]
+    spoiled = [answer(20, item="q20", time=wild) if entry.event_id == "20" else entry for entry in entries]
     clean, beliefs = (of_type(Run().events(stream), "belief.updated") for stream in (entries, spoiled))
     assert len(beliefs) == len(clean)
     assert beliefs[-1]["skills"][0] == pytest.approx(clean[-1]["skills"][0], abs=1e-3)

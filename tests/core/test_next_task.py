@@ -199,4 +199,6 @@ def test_recommendations_are_always_eligible_and_reach_every_open_skill(model, p
         assert max(waiting.values(), default=0) < 400
         for event in of_type(events, "mastery.reached", "mastery.lost"):
             mastered ^= {event["skill"]}
-        plateaued = (plateaued | {event["skill"] for event in of_type(events, "student.plateaued")}) - mastered
+        plateaued = (
+            plateaued | {event["skill"] for event in of_type(events, "student.plateaued")}
+        ) - mastered

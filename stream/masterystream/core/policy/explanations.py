@@ -44,6 +44,8 @@ def _right_answers_needed(
         real.notices,
         real.courses,
         real.start,
+        real.groups,
+        real.goals,
         real.skills,
         work.subjects,
         work.grid,

@@ -27,9 +27,7 @@ def fit(log: Source, model: str = DEFAULT_MODEL, catalog: CatalogChoice = None, 
     Model(model)  # rejects a wrong name before the log is read
     items = catalog_for(catalog)
     reading.setdefault("merge_dumps", True)
-    training = Training(
-        counted_answers(read_log(log, ReadOptions(**reading)).frame, items)
-    )
+    training = Training(counted_answers(read_log(log, ReadOptions(**reading)).frame, items))
     fitted = fit_training(training, model)
     logged(warnings_of(training, fitted, items))
     return fitted
