@@ -28,12 +28,18 @@ def answers(catalog):
     for lesson in range(LESSONS):
         now = FIRST_LESSON + timedelta(weeks=lesson // 3, days=2 * (lesson % 3))
         for _ in range(TURNS_A_LESSON):
-            for student_id, event_id, item_id, course_id, _, score, *_ in classroom.turn(STUDENTS):
+            for entry in classroom.turn(STUDENTS):
+                student_id, event_id, item_id, score = (
+                    entry.student_id,
+                    entry.event_id,
+                    entry.item_id,
+                    entry.score,
+                )
                 now += timedelta(seconds=clock.randint(1, 12))
                 answer = {"event_id": event_id, "student_id": student_id, "item_id": item_id, "score": score}
                 classroom.give(student_id, tracer.observe(**answer, timestamp=now)[-1])
                 timestamp = f"{now:%Y-%m-%dT%H:%M:%SZ}"
-                yield event_id, student_id, course_id, item_id, skills[item_id], int(score), timestamp
+                yield event_id, student_id, entry.course_id, item_id, skills[item_id], int(score), timestamp
 
 
 def main(folder):

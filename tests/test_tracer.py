@@ -11,12 +11,12 @@ from masterystream.events.outputs.schemas import Event
 CATALOG = Catalog([Item(f"q{n}", ("fractions",), n / 2 - 2) for n in range(9)])
 
 
-def observe(tracer, scores, first=0, student="s1", **fields):
+def observe(tracer, scores, first=0, student="s1", item_id="q7", **fields):
     return [
         event
         for n, score in enumerate(scores, first)
         for event in tracer.observe(
-            event_id=n, student_id=student, item_id="q7", skills=["fractions"], score=score, **fields
+            event_id=n, student_id=student, item_id=item_id, skills=["fractions"], score=score, **fields
         )
     ]
 
@@ -40,9 +40,10 @@ def test_the_published_values(model, scores, p_skill):
 @pytest.mark.parametrize("catalog", [None, CATALOG])
 def test_every_kind_of_event_fits_the_contract_exactly(model, catalog):
     tracer = Tracer(model, catalog)
-    events = observe(tracer, [1] * 30 + [0] * 40, timestamp="2020-01-02T10:00:00+01:00") + tracer.erase("s1")
+    scores, when = [1] * 30 + [0] * 40 + [1, 1, 0] * 12, "2020-01-02T10:00:00+01:00"
+    events = observe(tracer, scores, item_id="fractions", timestamp=when) + tracer.erase("s1")
     assert TypeAdapter(list[Event]).validate_python(events, strict=True) == events
-    assert len({event["type"] for event in events}) == 6
+    assert len({event["type"] for event in events}) == 7
     assert events[0]["timestamp"] == "2020-01-02T09:00:00Z"
 
 

@@ -395,6 +395,22 @@ def test_a_standing_says_what_decided_it():
         assert found == [state, "teacher", "the form tutor"]
 
 
+@pytest.mark.parametrize(
+    ("name", "scores", "state"),
+    [
+        ("beta", [0, 0], "too_little_evidence"),
+        ("beta", [0, 0, 0], "struggling"),
+        ("ema", [0, 0, 1], "struggling"),
+        ("beta", [0, 1, 0, 1], "learning"),
+    ],
+)
+def test_a_low_figure_is_struggling_only_with_evidence(name, scores, state):
+    student, lenient = Student(Tracer(name)), Student(Tracer("beta", criterion=0.7))
+    student.answer("a", scores)
+    lenient.answer("a", [0, 0, 1])  # its interval still reaches that criterion
+    assert (student.on("a")["state"], lenient.on("a")["state"]) == (state, "too_little_evidence")
+
+
 def test_beta_and_bkt_give_their_own_figures_and_a_replay_gives_the_same_standing():
     scores = [1, 1, 0, 1, 0, 1, 1, 0, 1]
     log = pl.DataFrame({"student_id": "s", "item_id": range(9), "skills": "a", "score": scores})

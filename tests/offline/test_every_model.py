@@ -171,12 +171,7 @@ def test_a_skill_fitted_on_right_answers_only_is_not_mastered_by_wrong_ones(name
 
 
 def test_forty_right_then_twenty_wrong_loses_mastery_once(name):
-    # afm does not read the answers, and afm-rate weighs the first as much as the last, so it needs longer.
-    lost = [] if name == "afm" else ["mastery.lost"]
-    assert news(Model(name), [1] * 40 + [0] * (30 if name == "afm-rate" else 20)) == [
-        "mastery.reached",
-        *lost,
-    ]
+    assert news(Model(name), [1] * 40 + [0] * 20) == ["mastery.reached", "mastery.lost"]
 
 
 @pytest.mark.parametrize("earlier", [[], [1] * 6, [0] * 6, [1, 0, 1, 1, 0, 0], [0, 0, 1, 1, 1]])

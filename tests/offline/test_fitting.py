@@ -71,13 +71,14 @@ def test_a_network_that_only_got_lucky_is_not_kept(cohort, students, seed):
 
 
 def test_forgetting_and_jumps_are_fitted_where_the_log_shows_them():
-    jumps, fading = (fit(Simulation(cohort, 100).frame()).settings for cohort in ("jumps", "forgetting"))
+    cohorts = "jumps", "forgetting", "classroom"  # the last forgets slowly
+    jumps, fading, lasting = (fit(Simulation(cohort, 100).frame()).settings for cohort in cohorts)
 
     def left_after_a_week(settings):
         return (1 + 7 * 86_400 / settings["memory_seconds"]) ** -settings["forgetting"]
 
     assert jumps["jump_weight"] > 0.5 > fading["jump_weight"]
-    assert left_after_a_week(fading) < left_after_a_week(SETTINGS) - 0.15
+    assert left_after_a_week(fading) < left_after_a_week(SETTINGS) < left_after_a_week(lasting) - 0.1
 
 
 def test_bkt_recovers_the_numbers_that_made_the_log():
@@ -130,7 +131,7 @@ def test_retries_duplicates_and_erased_students_are_not_fitted_on():
 def test_frames_and_catalogs_give_the_same_model_and_are_left_unchanged():
     log = classroom(20)
     frame = pd.DataFrame(log.to_dict(as_series=False))
-    copy, catalog = frame.copy(), Simulation("classroom", 1).course.catalog()
+    copy, catalog = frame.copy(), Catalog(item[:2] for item in Simulation("classroom", 1).course.items)
     assert fit(frame).digest == fit(log).digest == fit(log.drop("skills"), catalog=catalog).digest
     assert frame.equals(copy)
 

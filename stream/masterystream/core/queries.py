@@ -5,6 +5,7 @@ import numpy as np
 from masterystream.core.buffers import Names, put_name
 from masterystream.core.inputs.entry import NO_TIME, Kind
 from masterystream.core.jit import Array, entry_point, kernel, wide
+from masterystream.core.jit.references import by_reference
 from masterystream.core.policy.eligibility import course_named, course_of, situation_of
 from masterystream.core.policy.explanations import explain
 from masterystream.core.policy.recommendation import recommend
@@ -62,7 +63,7 @@ def measure(setup: Setup, arena: Arena, slots: Array, stale: Array) -> tuple[int
 
 @entry_point
 def describe_skills(setup: Setup, arena: Arena, slots: Array, now: int, skills: Array, names: Names) -> int:
-    count = 0
+    setup, count = by_reference(setup), 0
     for number in range(len(slots)):
         student = student_at(arena.buffer, arena.blocks[slots[number]])
         when = student.head.clock if now == NO_TIME else now
@@ -110,6 +111,7 @@ def list_tasks(
 
     `request` names the student, the course and any skills.
     """
+    setup = by_reference(setup)
     tables, scratch = setup.tables, setup.work.scratch[0]
     if not _is_up_to_date(setup, arena, slot) or not head_at(arena.buffer, arena.blocks[slot].offset).is_open:
         return 0

@@ -22,6 +22,7 @@ from masterystream.core.inputs.erasure import erase
 from masterystream.core.inputs.kinds import CAUSES, apply_kind
 from masterystream.core.inputs.recording import record
 from masterystream.core.jit import Array, Record, entry_point, inlined, kernel, routine, wide
+from masterystream.core.jit.references import by_reference
 from masterystream.core.models.interface import learn, outlook, predict
 from masterystream.core.models.parameters import Parameters
 from masterystream.core.models.question import Question
@@ -322,6 +323,7 @@ def run(
     want: int,
 ) -> int:
     """Take the entries from the output's cursor on. Gives DONE, or what needs more room first."""
+    setup, arena, output = by_reference(setup), by_reference(arena), by_reference(output)
     cursor = output.names.cursor[0]
     arena.ledger[0].tick += 1
     while cursor.entry < len(slots):

@@ -80,7 +80,8 @@ class _Csv(Writer):
         self.frame().write_csv(file)
 
     def write_frame(self, frame: pl.DataFrame) -> None:
-        text = pl.col(pl.String)
+        numbers = pl.col(pl.List(pl.Int64)).cast(pl.List(pl.String)).list.join(",")
+        frame, text = frame.with_columns(("[" + numbers + "]").name.keep()), pl.col(pl.String)
         risky = text.str.contains(FORMULA)
         if any(frame.select(risky.any()).row(0)):
             guarded = pl.when(risky & ~text.str.contains(_PLAIN_NUMBER)).then("'" + text).otherwise(text)

@@ -151,7 +151,9 @@ def test_students_who_do_not_differ_make_no_item_look_bad():
 
 def test_a_catalog_gives_the_skills_and_titles_and_a_frame_gives_plain_json():
     simulation = Simulation(students=40)
-    items = [item._replace(title=f"Title of {item.item_id}") for item in simulation.course.items]
+    items = [
+        item._replace(title=f"Title of {item.item_id}", generated=False) for item in simulation.course.items
+    ]
     found = review_frame(read_log(simulation.frame().drop("skills")).frame, catalog=Catalog(items)).to_dict()
     assert json.loads(json.dumps(found, allow_nan=False)) == found
     assert found["curves"] == masterystream.review(simulation.frame()).to_dict()["curves"]

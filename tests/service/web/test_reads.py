@@ -11,7 +11,6 @@ from masterystream.core.limits import MAX_ID_LENGTH
 from masterystream.core.models.model import Model
 from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.service.backends.log import home_of
-from masterystream.service.web.standings import state_of
 from tests.service.live import CATALOG, answers, engine, until
 from tests.service.web.serving import answer, assert_problem, path_of, serving
 
@@ -152,23 +151,6 @@ async def test_a_course_shows_its_own_skills_in_teaching_order(memory):
         page = (await api.get("/v1/courses/maths/students")).body
     assert page["skills"] == ["b", "a", "shared", "unlisted"]
     assert [skill["skill"] for skill in page["students"][0]["skills"]] == ["unlisted"]
-
-
-@pytest.mark.parametrize(
-    ("changes", "state"),
-    [
-        ({}, "struggling"),
-        ({"high": None}, "struggling"),
-        ({"attempts": 2}, "too_little_evidence"),
-        ({"high": 0.9}, "too_little_evidence"),
-        ({"p_skill": 0.5}, "learning"),
-        ({"stuck": True}, "stuck"),
-        ({"mastered": True}, "mastered"),
-    ],
-)
-def test_a_low_belief_is_struggling_only_with_evidence(changes, state):
-    low = {"p_skill": 0.3, "high": 0.6, "attempts": 3, "criterion": 0.85, "mastered": False, "stuck": False}
-    assert state_of(low | changes) == state
 
 
 async def test_any_worker_answers_for_any_student(real):

@@ -48,10 +48,15 @@ def _record_agrees(skill: SkillRow) -> bool:
 
 
 @kernel
+def _has_credit(skill: SkillRow, criterion: float) -> bool:
+    """A student whose right answers score under the criterion has not met it, however steady they are."""
+    return rounded(skill.credit) >= min(criterion, HIGHEST_RUN_CRITERION)
+
+
+@kernel
 def mastery_rule(settings: Settings, skill: SkillRow, mastery: float, criterion: float) -> int:
     """The rule by which a fresh answer has just brought mastery, or NONE."""
-    # A student whose best answers fall short of the criterion has not met it, however steady they are.
-    if skill.run <= 0 or rounded(skill.credit) < min(criterion, HIGHEST_RUN_CRITERION):
+    if skill.run <= 0 or not _has_credit(skill, criterion):
         return Rule.NONE.value
     if rounded(mastery) >= criterion and _record_agrees(skill):
         return Rule.CRITERION_MET.value
@@ -109,7 +114,8 @@ def judge(settings: Settings, skill: SkillRow, estimate: SkillEstimate, criterio
     if skill.status & MASTERED:
         return
     # A student on a run of right answers gets a few more, in which to finish it.
-    patience = PLATEAU_AT_LATEST - PLATEAU_AFTER if skill.was_fresh and skill.run >= FEWEST_RIGHT else 0
+    on_a_run = skill.was_fresh and skill.run >= FEWEST_RIGHT and _has_credit(skill, criterion)
+    patience = PLATEAU_AT_LATEST - PLATEAU_AFTER if on_a_run else 0
     stint = STUCK_STINT if skill.status & STUCK else PLATEAUED_STINT if skill.status & PLATEAUED else STINT
     skill.stint += 1
     skill.status &= ~SET_ASIDE
