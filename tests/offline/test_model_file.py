@@ -101,7 +101,7 @@ def changed_row(row, without):
 
 def become_a_later_release(patch):
     """Each table gains a number at its front, and loses another."""
-    settings = {key: value for key, value in parameters.SETTINGS.items() if key != "forgetting"}
+    settings = {key: value for key, value in parameters.SETTINGS.items() if key != "level_drift"}
     patch.setattr(parameters, "SETTINGS", {"patience": 7.0, **settings})
     patch.setattr(parameters, "SKILL_SETTINGS", {"novel": 0.25, **parameters.SKILL_SETTINGS})
     patch.setattr(parameters, "SKILL_PARAMETERS", changed_row(parameters.SKILL_PARAMETERS, "slip"))
@@ -118,7 +118,7 @@ def test_a_release_with_other_settings_and_columns_opens_a_file_and_keeps_its_di
     become_a_later_release(monkeypatch)
     model = Model.load(sample)
     assert model.settings["patience"] == 7.0
-    assert "forgetting" not in model.settings
+    assert "level_drift" not in model.settings
     assert model.settings["slope"] == before.settings["slope"]
     assert set(model.skills["novel"]) == {0.25}
     assert set(model.items["novel"]) == {0.0}

@@ -67,7 +67,11 @@ def test_replay_gives_the_events_of_the_tracer():
         tuple(event[name] for name in ("answer_id", *predicted.columns[1:5])) for event in beliefs
     ]
     table = pl.read_csv("s.csv", schema_overrides={"student_id": pl.String}).filter(student_id="003")
-    assert table.drop("student_id").to_dicts() == tracer.belief("003")["skills"]
+    table = table.with_columns(pl.col("recent_results").str.json_decode(pl.List(pl.Int64)))
+    assert (
+        table.drop("student_id", "alpha", "beta", "sd", "p_known").to_dicts()
+        == tracer.belief("003")["skills"]
+    )
 
 
 def test_every_format_holds_the_same_events():

@@ -77,8 +77,8 @@ def test_a_log_gives_what_replay_gives():
 
 def test_a_logs_text_cannot_steer_the_terminal(tmp_path):
     log = tmp_path / "log.jsonl"
-    fields = {"student_id": "[red]\x1b[2J", "item_id": "q", "skills": ["[/b]\x1b]0;x\x07"], "score": 1}
-    log.write_text("\n".join(json.dumps(fields | {"event_id": n}) for n in range(30)))
+    fields = {"student_id": "[red]\x1b[2J", "skills": ["[/b]\x1b]0;x\x07"], "score": 1}
+    log.write_text("\n".join(json.dumps(fields | {"event_id": n, "item_id": n}) for n in range(30)))
     output = demo(log)
     assert "[red]?[2J mastered [/b]?]0;x?" in output
     assert "\x1b" not in output

@@ -1,6 +1,7 @@
 """Reading and erasing students, and listing courses."""
 
 import asyncio
+import time
 
 import pytest
 
@@ -37,10 +38,9 @@ async def test_reads_agree_with_the_library(api):
 
     for query in {}, {"now": later}:
         student = (await api.get("/v1/students/s1", **query)).body
-        assert all(skill.pop("state") for skill in student["skills"])
         assert student.items() >= tracer.belief("s1", **query).items()
         tasks = (await api.get("/v1/students/s1/next", k=3, **query)).body["tasks"]
-        assert tasks == tracer.next_tasks("s1", k=3, **query)
+        assert tasks == tracer.next_tasks("s1", k=3, now=query.get("now", time.time()))
     assert [each["item_id"] for each in student["recent"]] == [each["item_id"] for each in sent[-256:]]
 
 
@@ -138,7 +138,6 @@ async def test_the_pages_that_reads_leave_out_change_nothing(memory, monkeypatch
         monkeypatch.setattr(memory.table, "read", spying)
         (row,) = (await api.get("/v1/courses/maths/students")).body["students"]
         assert not tags & {b"I", b"R", b"N"}
-        assert all(skill.pop("state") for skill in row["skills"])
         assert row["skills"] == tracer.belief("s1")["skills"]
         assert (await api.get("/v1/students/s1/next", k=3)).body["tasks"] == tracer.next_tasks("s1", k=3)
 

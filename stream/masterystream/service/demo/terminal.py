@@ -27,7 +27,7 @@ _VERBS = {
     "student.plateaued": "has plateaued on",
 }
 _NAME_WIDTH, _CELL_WIDTH = 14, 6
-LINES_AROUND = 13  # those that are not a student's
+LINES_AROUND = 14  # those that are not a student's
 
 
 def _plain(name: str, style: str = "") -> Text:
