@@ -53,7 +53,7 @@ def test_the_result_equals_a_replay_after_faults(servers, kind):
 
 
 def test_a_dump_replays_to_the_live_events_after_faults(servers):
-    faults = ["worker killed before the commit"]
+    faults = ["worker killed before the commit", "students erased and published again"]
     with Rig(servers) as rig:
         rig.run([FAULTS[name] for name in faults]).check()
         verdict = oracle.judge_dump(rig, rig.load.mixed)

@@ -131,3 +131,14 @@ def test_an_answer_dated_2099_and_then_an_erasure_lock_nobody_out():
     tracer.erase("s1")
     assert tracer.history("s1") == []
     assert observed(tracer, [answer(1, timestamp=datetime.now(UTC))])[0]["sequence"] == 1
+
+
+def test_an_erased_name_stays_erased_when_its_student_comes_back():
+    tracer, joined = Tracer(), record("group.joined", 0, group_id="7B", name="Ada")
+    observed(tracer, [joined])
+    for _ in range(2):
+        tracer.erase("s1")
+        observed(tracer, [answer(1, timestamp=datetime.now(UTC))])
+        with pytest.raises(MasteryError, match="was erased"):
+            tracer.observe(**joined)
+    assert observed(tracer, [answer(2, timestamp=datetime.now(UTC)) | {"event_id": joined["event_id"]}])

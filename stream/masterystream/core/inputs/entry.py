@@ -10,6 +10,7 @@ FIELD_END = "\x00"
 SKILL_SEPARATOR = "\x1f"
 
 NO_TIME = -(2**63)  # numpy's NaT
+ANY_TIME = 2**63 - 1  # the date of an erased record whose own was not kept
 
 RETRY = 1
 BACKFILL = 2

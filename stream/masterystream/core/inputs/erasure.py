@@ -1,6 +1,6 @@
 """Erasing a student: all that is left is a marker, which keeps the erased records from coming back."""
 
-from masterystream.core.inputs.entry import NO_TIME, Kind
+from masterystream.core.inputs.entry import ANY_TIME, NO_TIME, Kind
 from masterystream.core.jit import Array, Record, routine, wide
 from masterystream.core.results import Outcome
 from masterystream.core.state.arena import HEAD_BYTES, Block, student_at
@@ -17,7 +17,8 @@ def erase(buffer: Array, block: Block, given: Record) -> int:
     """Gives the Outcome. A `choice` above 0 is how many records the student must have for it to go ahead.
 
     Records dated up to the erasure are barred by their dates. Any that a fast clock dated later are barred by
-    their ids, so that a record with a right date always counts.
+    their ids and dates, so that a record with a right date always counts. So are undated records other than
+    answers, as a student who has come back may send those.
     """
     student = student_at(buffer, block)
     head, count = student.head, wide(student.head.counts[HISTORY])
@@ -34,9 +35,10 @@ def erase(buffer: Array, block: Block, given: Record) -> int:
     for number in range(count):
         row = student.history[number]
         key, time, kind = row.id, row.time, wide(row.kind)
-        if has_id(kind) and (time > bar or (kind == Kind.ERASED_ID.value and time == NO_TIME)):
+        is_answer = kind == Kind.ANSWER.value or kind == Kind.CARRIED_ID.value
+        if has_id(kind) and (time > bar or (time == NO_TIME and not is_answer)):
             row = blank_row(student, Kind.ERASED_ID.value)
-            row.id, row.time = key, NO_TIME if kind == Kind.CARRIED_ID.value else time
+            row.id, row.time = key, ANY_TIME if kind == Kind.CARRIED_ID.value else time
             head.counts[HISTORY] += 1
 
     kept, grid_rows, config = head.counts[HISTORY], head.counts[GRID], head.config

@@ -3,7 +3,7 @@
 import numpy as np
 
 from masterystream.core.batch import Fields
-from masterystream.core.inputs.entry import EXPECTS_ANSWER, NO_TIME, RETRY, Kind
+from masterystream.core.inputs.entry import ANY_TIME, EXPECTS_ANSWER, NO_TIME, RETRY, Kind
 from masterystream.core.jit import Record, kernel, wide
 from masterystream.core.limits import (
     MAX_COURSES_PER_STUDENT,
@@ -74,7 +74,7 @@ def admit(student: Student, fields: Fields, given: Record) -> int:
         if row.kind != Kind.ERASED_ID.value:
             same = row.kind == Kind.CARRIED_ID.value or _is_the_same(student, row, fields, given)
             return Outcome.DUPLICATE.value if same else Outcome.CONFLICT.value
-        if row.time == given.time or row.time == NO_TIME:
+        if row.time == given.time or row.time == ANY_TIME:
             return Outcome.STUDENT_ERASED.value
     if is_amendment(wide(given.kind)):
         return _amendment_outcome(student, fields, given)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from msgspec.structs import replace
 
-from masterystream.core.inputs.entry import NO_TIME, Entry, Kind
+from masterystream.core.inputs.entry import ANY_TIME, NO_TIME, Entry, Kind
 from masterystream.core.state import layout, pages
 from masterystream.core.state.keys import HEAD_TAG, generation_of, page_keys
 from masterystream.core.state.layout import Student
@@ -32,7 +32,7 @@ class Marker(NamedTuple):
     barred_until: int
     barred_date: int
     life: str  # what the ids of their events have begun with since
-    erased: dict[int, int]  # by id, the dates of the erased records that were dated after the erasure
+    erased: dict[int, int]  # by id, the dates of the erased records that `barred_until` does not cover
     undated: set[int]  # the ids of the undated records taken since
 
     @classmethod
@@ -53,7 +53,7 @@ class Marker(NamedTuple):
         if entry.time == NO_TIME:
             return key not in self.undated
         is_barred = entry.time <= self.barred_until or entry.time == self.barred_date
-        return is_barred or self.erased.get(key) in (entry.time, NO_TIME)
+        return is_barred or self.erased.get(key) in (entry.time, ANY_TIME)
 
 
 class Erased:
