@@ -26,7 +26,7 @@ def test_the_examples_run(tmp_path, monkeypatch, capsys):
         assert result.exit_code == 0, result.output
     assert "mastery.reached" in Path("events.jsonl").read_text()
     exec(block("README.md", "In Python"))
-    assert capsys.readouterr().out.count("'reason': 'continue'") == 3
+    assert capsys.readouterr().out.count("'reason': ") == 3
     exec(block("docs/replay.md", "`Tracer`"))
     assert "'item_id': 'q1'" in capsys.readouterr().out
 

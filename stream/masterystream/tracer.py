@@ -20,7 +20,7 @@ from masterystream.events.inputs.contract import ERASURE_TYPE, expected
 from masterystream.events.inputs.outcomes import rejections
 from masterystream.events.inputs.records import parse_fields
 from masterystream.events.inputs.values import microseconds
-from masterystream.events.outputs import views
+from masterystream.events.outputs import assignments, views
 from masterystream.events.outputs.builders import Source, as_dicts
 from masterystream.events.outputs.history import PastRecord, page
 from masterystream.events.outputs.schemas import Event, Task
@@ -40,6 +40,10 @@ def _microseconds(now: When) -> int:
         return NO_TIME if now is None else microseconds(_MOMENT.validate_python(now))
     except ValidationError:
         raise MasteryError(f"now: expected {expected('timestamp')}, got {now!r}") from None
+
+
+def _ids(given: Sequence[str] | None) -> list[str]:
+    return [] if given is None else [given] if isinstance(given, str) else list(map(checked_id, given))
 
 
 class Tracer:
@@ -94,16 +98,39 @@ class Tracer:
         *,
         course_id: str | None = None,
         now: When = None,
+        goal_id: str | int | None = None,
+        policy: str | None = None,
+        exclude: Sequence[str] | None = None,
     ) -> list[Task]:
-        """Up to `k` different items, best first. With none to give, one task with a null item says why."""
-        asked = (
-            () if skills is None else [skills] if isinstance(skills, str) else list(map(checked_id, skills))
-        )
+        """Up to `k` different items, best first. With none to give, one task with a null item says why.
+
+        They come from `skills`, or else `goal_id`, or else the open goal due first, or else the course.
+        `exclude` lists items not to give.
+        """
+        goal = "" if goal_id is None else checked_id(goal_id)
         course, when = "" if course_id is None else checked_id(course_id), _microseconds(now)
         with self._lock:
             return views.next_tasks(
-                self._engine, self._students, checked_id(student_id), k, asked, course, when
+                self._engine,
+                self._students,
+                checked_id(student_id),
+                k,
+                _ids(skills),
+                course,
+                when,
+                goal_id=goal,
+                policy=policy or "",
+                exclude=_ids(exclude),
             )
+
+    def goals(self, student_id: str | int) -> list[assignments.Goal]:
+        """The student's goals and how far each has come, in the order set."""
+        with self._lock:
+            return assignments.goals_of(self._engine, self._students, checked_id(student_id))
+
+    def groups(self, student_id: str | int) -> list[str]:
+        with self._lock:
+            return assignments.groups_of(self._students, checked_id(student_id))
 
     def refit(self) -> "Refit":
         """Fit a model on the students held here. It takes over only if it is better on some it did not see.

@@ -40,6 +40,16 @@ def test_the_course_is_what_its_script_writes(tmp_path, catalog):
     assert summary.mastered > 20
 
 
+def test_the_term(capsys):
+    found = runpy.run_path(EXAMPLES / "term.py")
+    for student, knows in {"s2": {"Parts of a whole", "Add"}, "s3": {"Number line"}}.items():
+        placement, homework = found["tracer"].goals(student)
+        assert {*placement["placed"], *placement["mastered"]} == knows
+        assert (homework["state"], homework["mastered"]) == ("completed", ["Subtract"])
+    assert found["after"] > found["before"]
+    assert "Cleo: open (Subtract remains)" in capsys.readouterr().out
+
+
 def test_the_analysis(monkeypatch):
     monkeypatch.chdir(ROOT)
     found = runpy.run_path(EXAMPLES / "analysis.py")

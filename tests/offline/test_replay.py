@@ -79,8 +79,10 @@ def test_every_format_holds_the_same_events():
         run(f"log.csv -o events.{extension}")
     expected, parquet = lines("events.jsonl"), pl.read_parquet("events.parquet")
     assert parquet.to_dicts() == [dict.fromkeys(parquet.columns) | event for event in expected]
-    table = pl.read_csv("events.csv", schema={**parquet.schema, "skills": pl.String})
-    assert table.with_columns(pl.col("skills").str.json_decode(parquet.schema["skills"])).equals(parquet)
+    lists = {name: kind for name, kind in parquet.schema.items() if kind.is_nested()}
+    table = pl.read_csv("events.csv", schema={**parquet.schema, **dict.fromkeys(lists, pl.String)})
+    decoded = (pl.col(name).str.json_decode(kind) for name, kind in lists.items())
+    assert table.with_columns(decoded).equals(parquet)
     assert [json.loads(line) for line in run("log.csv -o -").stdout.splitlines()] == expected
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from masterystream.core.inputs.entry import FIELD_END
 from masterystream.core.jit import Array, kernel
-from masterystream.core.text import copy_name
+from masterystream.core.text import copy_bytes, copy_name
 
 DONE, ARENA_FULL, SKILLS_FULL, NAMES_FULL, ITEMS_FULL, NO_HISTORY = range(6)
 
@@ -70,4 +70,14 @@ def put_name(names: Names, source: Array) -> int:
     cursor = names.cursor[0]
     cursor.name_bytes = copy_name(source, names.text, cursor.name_bytes)
     cursor.names += 1
+    return cursor.names - 1
+
+
+@kernel
+def put_text(names: Names, text: Array) -> int:
+    """Add a name that has no closing zero, and give its number."""
+    cursor = names.cursor[0]
+    copy_bytes(text, names.text[cursor.name_bytes :])
+    names.text[cursor.name_bytes + len(text)] = 0
+    cursor.name_bytes, cursor.names = cursor.name_bytes + len(text) + 1, cursor.names + 1
     return cursor.names - 1

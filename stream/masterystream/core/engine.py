@@ -13,10 +13,10 @@ from masterystream.core.buffers import ARENA_FULL, ITEMS_FULL, NAMES_FULL, SKILL
 from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.catalog.tables import lay_out
 from masterystream.core.errors import MasteryError
-from masterystream.core.inputs.entry import FIELD_END, NO_TIME, Entry, Kind
+from masterystream.core.inputs.entry import FIELD_END, NO_TIME, Entry, Kind, Policy
 from masterystream.core.inputs.ids import skill_name, skill_of
 from masterystream.core.jit import Array, with_fixed_types
-from masterystream.core.limits import MAX_TASKS_PER_REQUEST
+from masterystream.core.limits import MAX_EXCLUDED_ITEMS, MAX_TASKS_PER_REQUEST
 from masterystream.core.models.model import Model
 from masterystream.core.models.parameters import FEATURE_COUNT
 from masterystream.core.policy.rules import Rules
@@ -27,6 +27,7 @@ from masterystream.core.text import name_at, pack_names
 
 _BYTE = np.dtype(np.uint8)
 _NO_FEATURES = np.empty((0, FEATURE_COUNT), np.float32)
+_POLICIES = {policy.word or "": int(policy) for policy in Policy if policy != Policy.PLACE}
 _ALL, _FEATURES = int(Want.ALL), int(Want.FEATURES)
 _run, _list_tasks = with_fixed_types(step.run), with_fixed_types(queries.list_tasks)
 _measure, _describe_skills = with_fixed_types(queries.measure), with_fixed_types(queries.describe_skills)
@@ -130,20 +131,36 @@ class Engine:
         skills: Sequence[str] = (),
         course_id: str = "",
         now: int = NO_TIME,
+        *,
+        goal_id: str = "",
+        policy: str = "",
+        exclude: Sequence[str] = (),
     ) -> tuple[Array, list[str | None]]:
         """Up to `k` TASK rows, best first. With no item to give, one row says why."""
         if not 1 <= k <= MAX_TASKS_PER_REQUEST:
             raise MasteryError(f"k is {k}; ask for 1 to {MAX_TASKS_PER_REQUEST} tasks.")
-        request = FIELD_END.join([student_id, course_id, *map(skill_name, skills), ""]).encode()
-        if request.count(0) != len(skills) + 2:
+        if policy not in _POLICIES:
+            raise MasteryError(
+                f"policy is {policy!r:.60}; ask for practice or assess. A placement test is set as a goal."
+            )
+        if goal_id and skills:
+            raise MasteryError("Both skills and goal_id were given. Ask for one of them.")
+        if len(exclude) > MAX_EXCLUDED_ITEMS:
+            raise MasteryError(f"exclude has {len(exclude):,} items; give at most {MAX_EXCLUDED_ITEMS:,}.")
+        request = FIELD_END.join(
+            [student_id, course_id, goal_id, *map(skill_name, skills), *exclude, ""]
+        ).encode()
+        if request.count(0) != len(skills) + len(exclude) + 3:
             raise MasteryError("An id holds a NUL character. Remove it and ask again.")
         if student_id not in students:
             students = self.new_students()
         slot, asked = students.slot(student_id), np.empty(len(skills), np.uint64)
         tasks, text = np.empty(k, TASK), np.frombuffer(request, _BYTE)
         while True:
-            names = self._names.clear(2 * k * NAME_BYTES)
-            if count := _list_tasks(self._setup, students.arena, slot, text, asked, now, tasks, names):
+            names = self._names.clear(3 * k * NAME_BYTES)
+            if count := _list_tasks(
+                self._setup, students.arena, slot, text, asked, _POLICIES[policy], now, tasks, names
+            ):
                 break
             self.open(students, [student_id])
         return tasks[:count], self._names.read()[0]
@@ -158,6 +175,15 @@ class Engine:
     def listed_items(self) -> frozenset[int]:
         """The keys of the catalog's items."""
         return frozenset(self.tables.items["key"][self.tables.items["listed"]].tolist())
+
+    @cached_property
+    def offered_skills(self) -> frozenset[str]:
+        """The skills that have an item to give, by their present and former names."""
+        text, units = self.tables.names.tobytes(), self.tables.units
+        starts = self.tables.skills["name_at"][np.unique(units["skill"][units["end"] > units["start"]])]
+        offered = {name_at(text, start) for start in starts.tolist()}
+        former = self.catalog.former_names if self.catalog else {}
+        return frozenset(offered.union(*(former.get(skill, ()) for skill in offered)))
 
     def criterion_of(self, skill: str) -> float:
         skills = self.tables.skills

@@ -13,3 +13,5 @@ MAX_NAMES_PER_STUDENT = 44_000  # of skills, sets of skills, courses, goals, gro
 MAX_CONTEXT_BYTES = 1_024
 MAX_NESTING = 200  # where pydantic's JSON parser stops
 MAX_TASKS_PER_REQUEST = 100
+MAX_EXCLUDED_ITEMS = 1_000
+MAX_PLACEMENT_ANSWERS = 30

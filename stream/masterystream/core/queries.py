@@ -6,13 +6,20 @@ from masterystream.core.buffers import Names, put_name
 from masterystream.core.inputs.entry import NO_TIME, Kind
 from masterystream.core.jit import Array, entry_point, kernel, wide
 from masterystream.core.jit.references import by_reference
-from masterystream.core.policy.eligibility import course_named, course_of, situation_of
+from masterystream.core.policy.eligibility import (
+    begin_request,
+    begin_round,
+    course_named,
+    course_of,
+    situation_of,
+)
 from masterystream.core.policy.explanations import explain
 from masterystream.core.policy.recommendation import recommend
 from masterystream.core.policy.settings import is_blank
 from masterystream.core.reporting import describe_skill
 from masterystream.core.results import NO_NAME
 from masterystream.core.state.arena import Arena, head_at, student_at
+from masterystream.core.state.assignments import goal_named
 from masterystream.core.state.history.labels import label_span
 from masterystream.core.state.layout import NO_LABEL, SKILLS, TEXT, Student
 from masterystream.core.state.opening import is_evidence
@@ -105,35 +112,49 @@ def list_evidence(setup: Setup, arena: Arena, slots: Array, evidence: Array) -> 
 
 @entry_point
 def list_tasks(
-    setup: Setup, arena: Arena, slot: int, request: Array, asked: Array, now: int, tasks: Array, names: Names
+    setup: Setup,
+    arena: Arena,
+    slot: int,
+    text: Array,
+    asked: Array,
+    policy: int,
+    now: int,
+    tasks: Array,
+    names: Names,
 ) -> int:
     """Fill in `tasks`, and give how many: none until the student is open and up to date.
 
-    `request` names the student, the course and any skills.
+    `text` names the student, the course, the goal, a skill for each of `asked`, and any items to exclude.
     """
     setup = by_reference(setup)
-    tables, scratch = setup.tables, setup.work.scratch[0]
+    tables, request = setup.tables, setup.work.request[0]
     if not _is_up_to_date(setup, arena, slot) or not head_at(arena.buffer, arena.blocks[slot].offset).is_open:
         return 0
     student = student_at(arena.buffer, arena.blocks[slot])
-    course_at = end_of(request, wide(0)) + 1
-    life_key = mix(key_of(request, wide(0), course_at - 1), student.head.generation)
-    end = end_of(request, course_at)
+    course_at = end_of(text, wide(0)) + 1
+    life_key = mix(key_of(text, wide(0), course_at - 1), student.head.generation)
+    end = end_of(text, course_at)
     course = (
-        course_of(tables, student)
-        if end == course_at
-        else course_named(tables, key_of(request, course_at, end))
+        course_of(tables, student) if end == course_at else course_named(tables, key_of(text, course_at, end))
     )
+    start, end = end + 1, end_of(text, end + 1)
+    goal = goal_named(student, text[start:end])
+    begin_request(request, goal, policy)
     for number in range(len(asked)):
-        start, end = end + 1, end_of(request, end + 1)
-        asked[number] = key_of(request, start, end)
+        start, end = end + 1, end_of(text, end + 1)
+        asked[number] = tables.skills[skill_row(tables, key_of(text, start, end))].key
+    while end + 1 < len(text):
+        start, end = end + 1, end_of(text, end + 1)
+        request.taken[request.taken_count] = item_row_of(tables, key_of(text, start, end))
+        request.taken_count += 1
 
     when = student.head.clock if now == NO_TIME else now
-    here = situation_of(tables, setup.work, student, course, when)
-    for count in range(len(tasks)):
-        scratch.taken_count = count
-        item_row = recommend(setup.params, here, life_key, when, setup.assess, asked, names, tasks[count])
-        if item_row == ABSENT:
-            return max(count, 1)  # with no item at all, the one task says why
-        scratch.taken[count] = item_row
-    return len(tasks)
+    here, count = situation_of(tables, setup.work, student, course, when), 0
+    while count < len(tasks):
+        if recommend(setup.params, here, life_key, when, setup.assess, asked, names, tasks[count]) != ABSENT:
+            count += 1
+        elif request.round_count:
+            begin_round(request, goal)
+        else:
+            break
+    return max(count, 1)  # with no item at all, the one task says why

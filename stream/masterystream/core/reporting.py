@@ -102,8 +102,8 @@ def report(
     announcing, notices, name_bytes = (
         not result.flags & BACKFILL,
         0,
-        3 * NAME_BYTES,
-    )  # a course, and a task's two
+        4 * NAME_BYTES,
+    )  # a course, and a task's three
     for number in range(count):
         skill = student.skills[scratch.reported[number]]
         start, end = label_span(student, wide(skill.name))

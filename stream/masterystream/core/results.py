@@ -58,9 +58,10 @@ class State(IntEnum):
     UNLOCKED = 1
     STUCK = 2
     PLATEAUED = 3
-    TOO_LITTLE_EVIDENCE = 4
-    STRUGGLING = 5
-    LEARNING = 6
+    PLACED = 4
+    TOO_LITTLE_EVIDENCE = 5
+    STRUGGLING = 6
+    LEARNING = 7
 
 
 class Rule(IntEnum):
@@ -81,6 +82,19 @@ class Rule(IntEnum):
 STATES = tuple(state.name.lower() for state in State)
 RULES = (None, *(rule.name.lower() for rule in Rule if rule))
 
+
+class Obstacle(IntEnum):
+    """Why a skill has no item to give."""
+
+    NONE = 0
+    NO_ITEMS = 1
+    OTHER_COURSE = 2
+    LOCKED = 3
+    EXCLUDED = 4
+
+
+OBSTACLES = (None, *(obstacle.name.lower() for obstacle in Obstacle if obstacle))
+
 REASONS = (
     "continue",
     "new_skill",
@@ -91,9 +105,11 @@ REASONS = (
     "requested",
     "all_mastered",
     "no_eligible_item",
+    "placement",
+    "goal_completed",
 )
 CONTINUE, NEW_SKILL, RESUME, PREREQUISITE, REVIEW, CONFIRM = range(6)
-REQUESTED, ALL_MASTERED, NO_ELIGIBLE_ITEM = range(6, len(REASONS))
+REQUESTED, ALL_MASTERED, NO_ELIGIBLE_ITEM, PLACEMENT, GOAL_COMPLETED = range(6, len(REASONS))
 NO_TASK = -1
 NO_NAME = -1
 
@@ -101,8 +117,11 @@ TASK = np.dtype(
     [
         ("p_correct", "<f8"),
         ("information_gain", "<f8"),
-        ("item", "<i4"),  # these two index Results.names
+        ("item", "<i4"),  # these four index Results.names
         ("skill", "<i4"),
+        ("goal", "<i4"),
+        ("blocker", "<i4"),
+        ("obstacle", "<i4"),
         ("reason", "<i4"),  # indexes REASONS, or is NO_TASK
     ],
     align=True,
@@ -119,6 +138,8 @@ ANSWER_RESULT = np.dtype(
         ("skills_end", "<i4"),
         ("course", "<i4"),  # the student's, if the entry names none; indexes Results.names
         ("row", "<i4"),  # its number in the student's history, or -1
+        ("goals_start", "<i4"),  # in Results.names: the id, skills and results of each goal that it completed
+        ("goal_count", "<u2"),
         ("cause", "u1"),
         ("outcome", "u1"),
         ("flags", "u1"),

@@ -3,6 +3,7 @@
     admit      is it new, and allowed?
     record     add it to the student's history, at its place in time
     catch up   for each row from that place on: predict, learn, judge
+    complete   end any goal that is now finished
     report     describe the skills, and announce how they differ from what the platform was told
     recommend  choose the next task
 
@@ -17,7 +18,7 @@ import numpy as np
 from masterystream.core.batch import Fields, read_fields
 from masterystream.core.buffers import ARENA_FULL, DONE, ITEMS_FULL, NO_HISTORY, Output, put_name
 from masterystream.core.catalog.tables import CatalogTables
-from masterystream.core.inputs.entry import BACKFILL, NO_TIME, Kind
+from masterystream.core.inputs.entry import BACKFILL, NO_TIME, Kind, Policy
 from masterystream.core.inputs.erasure import erase
 from masterystream.core.inputs.kinds import CAUSES, apply_kind
 from masterystream.core.inputs.recording import record
@@ -27,7 +28,8 @@ from masterystream.core.models.interface import learn, outlook, predict
 from masterystream.core.models.parameters import Parameters
 from masterystream.core.models.question import Question
 from masterystream.core.policy.admission import admit, is_within_limits
-from masterystream.core.policy.eligibility import course_of, course_to_join, situation_of
+from masterystream.core.policy.eligibility import begin_request, course_of, course_to_join, situation_of
+from masterystream.core.policy.goals.completion import complete_goals
 from masterystream.core.policy.mastery import RIGHT_ABOVE, judge, rest_together, rounded
 from masterystream.core.policy.recommendation import recommend
 from masterystream.core.policy.settings import impose_settings, lift_settings
@@ -43,6 +45,7 @@ from masterystream.core.state.arena import (
     reserve,
     student_at,
 )
+from masterystream.core.state.assignments import goal_named
 from masterystream.core.state.beliefs import keep_recent, keep_skills, question_for, reserve_skills
 from masterystream.core.state.history.item_names import ItemSet, note_item
 from masterystream.core.state.history.labels import enrol, label_for
@@ -52,7 +55,7 @@ from masterystream.core.state.history.recomputing import (
     restore_announcements,
 )
 from masterystream.core.state.history.rewinding import rewind, take_snapshot
-from masterystream.core.state.layout import COURSES, GRID, NO_LABEL, RECENT, TRAIL_POINTS, Student
+from masterystream.core.state.layout import COURSES, GOALS, GRID, NO_LABEL, RECENT, TRAIL_POINTS, Student
 from masterystream.core.state.opening import is_evidence, open_student, recall_recent
 from masterystream.core.state.workspace import (
     Workspace,
@@ -261,11 +264,19 @@ def _take_entry(
     if not cursor.recorded or result.outcome == Outcome.UNKNOWN_ANSWER.value:
         return DONE
 
+    has_goals = head_at(arena.buffer, block.offset).counts[GOALS] > 0
+    if has_goals and not given.flags & BACKFILL:
+        status = complete_goals(tables, work, arena, block, output.names, result)
+        if status != DONE:
+            return status
+        if not _catch_up(setup, arena, block, wide(ABSENT), result):
+            return ARENA_FULL
+
     student, item_row = student_at(arena.buffer, block), item_row_of(tables, fields.target_key)
     if result.outcome == Outcome.COUNTED.value and np.isnan(result.p_correct):
         result.outcome = Outcome.VOID.value
     if result.outcome == Outcome.COUNTED.value:
-        if cursor.recomputed:  # later rows have been in hand since
+        if cursor.recomputed or has_goals:  # other skills have been in hand since
             take_row_skills(work, tables, student, student.history[result.row], item_row)
             locate_skills(work, student)
         _note_unknowns(tables, work, item_row, result)
@@ -282,7 +293,7 @@ def _take_entry(
         result.course = put_name(output.names, student.text[student.labels[head.course].text_at :])
     if want & _TASKS and given.kind == Kind.ANSWER.value and not given.flags & BACKFILL:
         here = situation_of(tables, work, student, course_of(tables, student), head.clock)
-        work.scratch[0].taken_count = 0
+        begin_request(work.request[0], goal_named(student, fields.note), wide(Policy.USUAL.value))
         life_key = mix(fields.student_key, head.generation)
         recommend(
             params, here, life_key, head.clock, setup.assess, items.slots[:0], output.names, result.task
@@ -300,7 +311,9 @@ def _begin_result(result: Record, fields: Fields, given: Record, cursor: Record)
     )
     result.p_correct, result.task.reason, result.row, result.course = np.nan, NO_TASK, ABSENT, NO_NAME
     result.skills_start = result.skills_end = cursor.skills
-    result.skill_count = result.unknown_item = result.unknown_skills = cursor.recomputed = 0
+    result.skill_count = result.unknown_item = result.unknown_skills = result.goal_count = (
+        cursor.recomputed
+    ) = 0
 
 
 @kernel

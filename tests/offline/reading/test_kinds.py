@@ -17,7 +17,7 @@ def record(type, event_id, **fields):
 
 EVENTS = [
     answer(event_id="a", skills=["area"], score=0, context={"page": 3}),
-    answer(event_id="b", skills=["area"], score=1),
+    answer(event_id="b", skills=["area"], score=1, goal_id="week 1"),
     record("answer.corrected", "c", answer_id="a", score=0.25),
     record("answer.corrected", "d", answer_id="a", score=0.5),
     record("answer.voided", "e", answer_id="b"),

@@ -47,7 +47,7 @@ async def test_reads_agree_with_the_library(api):
 async def test_a_new_student_has_a_next_task_and_no_belief(api):
     assert_problem(await api.get("/v1/students/new"), 404, "id")
     tasks = (await api.get("/v1/students/new/next", k=2)).body["tasks"]
-    assert [(task["skill"], task["reason"]) for task in tasks] == [("k0", "new_skill")] * 2
+    assert [(task["skill"], task["reason"]) for task in tasks] == [("k0", "new_skill"), ("k1", "new_skill")]
 
 
 async def test_skills_are_repeated_or_parted_by_commas(memory):

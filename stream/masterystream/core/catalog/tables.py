@@ -20,8 +20,18 @@ WHOLE_CATALOG, SHARED_ITEMS = 0, 1  # the courses of students with no course, an
 
 _NAMED = [("key", "u8"), ("name_at", "i8")]
 _SPAN = [("start", "i4"), ("end", "i4")]
-SKILL_ENTRY = np.dtype([*_NAMED, ("criterion", "f8"), ("subject", "u8"), ("known", "?")], align=True)
-"""`subject` is a key, or 0 where the student's course stands for the subject."""
+SKILL_ENTRY = np.dtype(
+    [
+        *_NAMED,
+        ("criterion", "f8"),
+        ("subject", "u8"),
+        ("needs_start", "i4"),
+        ("needs_end", "i4"),
+        ("known", "?"),
+    ],
+    align=True,
+)
+"""`subject` is a key, or 0 where the student's course stands for the subject. What it needs is in links."""
 ITEM_ENTRY = np.dtype(
     [
         *_NAMED,
@@ -36,8 +46,12 @@ ITEM_ENTRY = np.dtype(
 )
 """Its skills are in links. `known` is to the model or the catalog, and `listed` is in a user's catalog."""
 COURSE_ENTRY = np.dtype([*_NAMED, *_SPAN])  # its units
-UNIT = np.dtype([("skill", "i4"), *_SPAN, ("needs_start", "i4"), ("needs_end", "i4")])
-"""A skill within a course: its offers, and in links the units that lock it."""
+UNIT = np.dtype([("skill", "i4"), *_SPAN, ("shared", "i4"), ("locks", "?")], align=True)
+"""A skill within a course, and its offers.
+
+Items of no course are laid out once, in SHARED_ITEMS. A named course has units only for its own items, and
+`shared` is the unit with the rest of the skill's. A skill `locks` others only where it can be practised.
+"""
 OFFER = np.dtype([("item", "i4"), ("easiness", "f4")])  # hardest first within a unit
 
 
@@ -50,7 +64,7 @@ class CatalogTables(NamedTuple):
     items: Array
     courses: Array
     units: Array
-    offers: Array
+    offers: Array  # with spare rows at the end, in which a unit's own and shared offers are merged
     links: Array
 
 
@@ -100,11 +114,16 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
         *(courses[i.courses[0]] if len(i.courses) == 1 else ABSENT for i in items),
         ABSENT,
     ]
+    needs = [
+        tables.link(map(tables.skill_rows.__getitem__, catalog.prerequisites.get(s, ()))) for s in skills
+    ]
+    skill_table["needs_start"], skill_table["needs_end"] = zip(*needs, (0, 0), strict=True)
     course_table["start"], course_table["end"] = zip(*tables.course_spans, strict=True)
     units = np.array(tables.units, UNIT)
     former = {old: tables.skill_rows[skill] for skill, olds in catalog.former_names.items() for old in olds}
     index = _index(skill_table, item_table, course_table, units, former)
-    offers, links = np.array(tables.offers, OFFER), np.array(tables.links, np.int32)
+    offers = np.array([*tables.offers, *[(0, 0.0)] * tables.most_to_merge], OFFER)
+    links = np.array(tables.links, np.int32)
     return params, CatalogTables(names, index, skill_table, item_table, course_table, units, offers, links)
 
 
@@ -147,9 +166,11 @@ class _Tables:
         self.catalog, self.easiness = catalog, easiness
         self.skill_rows = {skill: row for row, skill in enumerate(skills)}
         self.course_spans: list[tuple[int, int]] = []
-        self.units: list[tuple[int, ...]] = []
+        self.units: list[tuple[int, int, int, int, bool]] = []
         self.offers: list[tuple[int, float]] = []
         self.links: list[int] = []
+        self.shared_units: dict[str, int] = {}
+        self.most_to_merge = 0
         self.ancestors: dict[str, int] = {}  # a bit for each skill row that comes before it
         for skill in catalog.skills:
             self.ancestors[skill] = 0
@@ -169,11 +190,13 @@ class _Tables:
                 members.setdefault(course, []).append(row)
         self._add_course(range(len(self.catalog.items)), self.catalog.skills)
         shared = [row for row, item in enumerate(self.catalog.items) if not item.courses and members]
-        for rows in [[], *members.values()]:
-            self._add_course([*rows, *shared], ())
+        self.shared_units = self._add_course(shared, ())
+        for rows in members.values():
+            self._add_course(rows, ())
         return {course: row for row, course in enumerate(members, SHARED_ITEMS + 1)}
 
-    def _add_course(self, item_rows: Iterable[int], listed_skills: Iterable[str]) -> None:
+    def _add_course(self, item_rows: Iterable[int], listed_skills: Iterable[str]) -> dict[str, int]:
+        """Gives each skill's unit."""
         pools: dict[str, list[int]] = {skill: [] for skill in listed_skills}
         for row in sorted(item_rows, key=self.easiness.__getitem__):
             item = self.catalog.items[row]
@@ -181,14 +204,17 @@ class _Tables:
                 pools.setdefault(skill, []).append(row)
         first = len(self.units)
         order = sorted(pools, key=self.skill_rows.__getitem__)
-        # A prerequisite that cannot be practised here would lock its dependants for ever.
-        locking = {s: unit for unit, s in enumerate(order, first) if self._can_practise(s, pools[s])}
         for skill in order:
-            start = len(self.offers)
+            start, shared = len(self.offers), self.shared_units.get(skill, ABSENT)
             self.offers.extend((row, self.easiness[row]) for row in pools[skill])
-            needs = self.link(locking[s] for s in self.catalog.prerequisites.get(skill, ()) if s in locking)
-            self.units.append((self.skill_rows[skill], start, len(self.offers), *needs))
+            locks = self._can_practise(skill, pools[skill])
+            if shared != ABSENT:
+                _, shared_start, shared_end, _, shared_locks = self.units[shared]
+                locks |= shared_locks
+                self.most_to_merge = max(self.most_to_merge, len(pools[skill]) + shared_end - shared_start)
+            self.units.append((self.skill_rows[skill], start, len(self.offers), shared, locks))
         self.course_spans.append((first, len(self.units)))
+        return {skill: unit for unit, skill in enumerate(order, first)}
 
     def _can_practise(self, skill: str, item_rows: Iterable[int]) -> bool:
         """Whether one of its items needs no skill that it locks."""

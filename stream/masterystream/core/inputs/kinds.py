@@ -7,7 +7,7 @@ import numpy as np
 
 from masterystream.core.inputs.entry import Kind
 from masterystream.core.jit import dispatch
-from masterystream.core.policy.settings import keep_mastery, set_skill
+from masterystream.core.policy.settings import keep_mastery, place_skill, set_skill
 from masterystream.core.results import Cause
 from masterystream.core.state.migrations.carrying import carry_answer, carry_skill, carry_student
 
@@ -31,6 +31,7 @@ KINDS: dict[int, Handling] = {
     Kind.GOAL_SET: Handling(Cause.TEACHER),
     Kind.GOAL_CLEARED: Handling(Cause.TEACHER),
     Kind.KEPT_MASTERY: Handling(Cause.CONFIGURATION, keep_mastery),
+    Kind.PLACED: Handling(Cause.ANSWER, place_skill),
     Kind.CARRIED_STUDENT: Handling(Cause.CONFIGURATION, carry_student),
     Kind.CARRIED_SKILL: Handling(Cause.CONFIGURATION, carry_skill),
     Kind.CARRIED_ANSWER: Handling(Cause.CONFIGURATION, carry_answer),

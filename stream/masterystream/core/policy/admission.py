@@ -15,7 +15,7 @@ from masterystream.core.limits import (
 )
 from masterystream.core.models.state import Head
 from masterystream.core.results import Outcome
-from masterystream.core.state.assignments import find_goal, find_group, is_about_a_goal, is_about_a_group
+from masterystream.core.state.assignments import find_group, goal_named, is_about_a_goal, is_about_a_group
 from masterystream.core.state.history.labels import find_label
 from masterystream.core.state.history.rows import find_id, is_amendment
 from masterystream.core.state.layout import (
@@ -97,6 +97,5 @@ def is_within_limits(work: Workspace, student: Student, fields: Fields, kind: in
     if counts[GROUPS] >= MAX_GROUPS_PER_STUDENT and is_about_a_group(kind):
         fits &= find_group(student, fields.target_key) != ABSENT
     if counts[GOALS] >= MAX_GOALS_PER_STUDENT and is_about_a_goal(kind):
-        label = find_label(student, key_of(fields.note, wide(0), len(fields.note)))
-        fits &= kind == Kind.GOAL_CLEARED.value and find_goal(student, label) != ABSENT
+        fits &= kind == Kind.GOAL_CLEARED.value and goal_named(student, fields.note) != ABSENT
     return fits

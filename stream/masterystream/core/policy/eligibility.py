@@ -6,7 +6,7 @@ import numpy as np
 
 from masterystream.core.catalog.tables import COURSE_NAMES, SHARED_ITEMS, UNITS, WHOLE_CATALOG, CatalogTables
 from masterystream.core.inputs.entry import NO_TIME, Kind
-from masterystream.core.jit import Array, inlined, kernel, wide
+from masterystream.core.jit import Array, Record, inlined, kernel, wide
 from masterystream.core.models.record import is_long_ago
 from masterystream.core.models.state import SkillRow
 from masterystream.core.state.layout import (
@@ -24,6 +24,7 @@ from masterystream.core.state.workspace import SEEN_SLOTS, Workspace, skill_row
 from masterystream.core.text import ABSENT, end_of, look_up
 
 UNSEEN = RECENT_ANSWERS
+EVERY_SKILL = NO_GOAL = -2
 
 
 class Situation(NamedTuple):
@@ -113,12 +114,16 @@ def _is_spent(here: Situation, skill: SkillRow) -> bool:
     unit = unit_of(here, skill.key)
     if unit == ABSENT:
         return False
-    offer, end = wide(here.tables.units[unit].start), here.tables.units[unit].end
-    if end - offer > skill.attempts:
-        return False
-    while offer < end and not is_fresh(here, offer):
-        offer += 1
-    return offer == end
+    while unit != ABSENT:
+        offer, end = wide(here.tables.units[unit].start), here.tables.units[unit].end
+        if end - offer > skill.attempts:
+            return False
+        while offer < end and not is_fresh(here, offer):
+            offer += 1
+        if offer < end:
+            return False
+        unit = wide(here.tables.units[unit].shared)
+    return True
 
 
 @inlined
@@ -135,9 +140,26 @@ def situation_of(
 
 
 @kernel
-def position_of(here: Situation, unit: int) -> int:
-    """Where a unit's skill is among the student's, or ABSENT. The key unmasks an earlier student's entry."""
-    row = here.tables.units[unit].skill
+def begin_request(request: Record, goal: int, policy: int) -> None:
+    request.policy, request.waived, request.taken_count = policy, ABSENT, 0
+    begin_round(request, goal)
+
+
+@kernel
+def begin_round(request: Record, goal: int) -> None:
+    request.goal, request.round_count, request.fell_back = goal, 0, False
+
+
+@kernel
+def may_fall_back(request: Record) -> bool:
+    """Whether to give a skill that is a last resort. Those are not mixed in with better ones."""
+    request.fell_back |= request.round_count == 0
+    return request.fell_back != 0
+
+
+@kernel
+def _position_at(here: Situation, row: int) -> int:
+    """Where a skill is among the student's, or ABSENT. The key unmasks an earlier student's entry."""
     position, student = here.work.positions[row], here.student
     if position < student.head.counts[SKILLS] and student.skills[position].key == here.tables.skills[row].key:
         return position
@@ -145,8 +167,41 @@ def position_of(here: Situation, unit: int) -> int:
 
 
 @kernel
+def position_of(here: Situation, unit: int) -> int:
+    return _position_at(here, wide(here.tables.units[unit].skill))
+
+
+@kernel
+def _unit_in(tables: CatalogTables, course: int, skill_key: np.uint64) -> int:
+    unit = look_up(tables.keys, UNITS + course, skill_key)
+    if unit == ABSENT and course > SHARED_ITEMS:
+        return look_up(tables.keys, wide(UNITS + SHARED_ITEMS), skill_key)
+    return unit
+
+
+@kernel
 def unit_of(here: Situation, skill_key: np.uint64) -> int:
-    return look_up(here.tables.keys, UNITS + here.course, skill_key)
+    return _unit_in(here.tables, here.course, skill_key)
+
+
+@kernel
+def unit_anywhere(tables: CatalogTables, course: int, skill_key: np.uint64) -> int:
+    """In the course, or else in the whole catalog."""
+    unit = _unit_in(tables, course, skill_key)
+    return look_up(tables.keys, wide(UNITS + WHOLE_CATALOG), skill_key) if unit == ABSENT else unit
+
+
+@kernel
+def has_items(tables: CatalogTables, unit: int) -> bool:
+    return unit != ABSENT and tables.units[unit].end > tables.units[unit].start
+
+
+@kernel
+def unit_spans(here: Situation) -> tuple[tuple[int, int], tuple[int, int]]:
+    """Where the course's own units are, and then the shared ones. Each span is in the order of teaching."""
+    own, shared = here.tables.courses[here.course], here.tables.courses[SHARED_ITEMS]
+    shared_end = shared.end if here.course > SHARED_ITEMS else shared.start
+    return (wide(own.start), wide(own.end)), (wide(shared.start), wide(shared_end))
 
 
 @kernel
@@ -173,46 +228,68 @@ def is_spent(here: Situation, unit: int) -> bool:
 
 
 @kernel
-def _locks(here: Situation, unit: int) -> bool:
+def _locks(here: Situation, row: int) -> bool:
     """A prerequisite holds the student only while more practice on it can settle something."""
-    position = position_of(here, unit)
-    if position == ABSENT:
-        return True
-    status = here.student.skills[position].status
-    return not status & (MASTERED | PASSED | PLATEAUED) and (status & STUCK != 0 or not is_spent(here, unit))
+    position = _position_at(here, row)
+    if position != ABSENT:
+        status = here.student.skills[position].status
+        if status & (MASTERED | PASSED | PLATEAUED) or (here.work.spent[row] and not status & STUCK):
+            return False
+    unit = unit_of(here, here.tables.skills[row].key)
+    return unit != ABSENT and here.tables.units[unit].locks
+
+
+@kernel
+def first_lock(here: Situation, row: int) -> int:
+    """The row of a prerequisite that locks the skill in this row, or ABSENT."""
+    tables = here.tables
+    for link in range(tables.skills[row].needs_start, tables.skills[row].needs_end):
+        if _locks(here, wide(tables.links[link])):
+            return wide(tables.links[link])
+    return ABSENT
+
+
+@kernel
+def _is_free(here: Situation, row: int) -> bool:
+    waived = here.work.request[0].waived
+    is_waived = (waived == row) | (waived == EVERY_SKILL)
+    return is_waived or first_lock(here, row) == ABSENT
 
 
 @kernel
 def is_unlocked(here: Situation, unit: int) -> bool:
-    tables = here.tables
-    link, end = tables.units[unit].needs_start, tables.units[unit].needs_end
-    while link < end and not _locks(here, wide(tables.links[link])):
-        link += 1
-    return link == end
+    """Whether no prerequisite locks it, or the request waives that for a goal."""
+    return _is_free(here, wide(here.tables.units[unit].skill))
 
 
 @kernel
 def may_offer(here: Situation, offer: int) -> bool:
     """Whether an item of an unlocked unit is still to be had, with none of its other skills locked."""
-    tables, scratch = here.tables, here.work.scratch[0]
+    tables, request = here.tables, here.work.request[0]
     item_row = tables.offers[offer].item
-    for taken in range(scratch.taken_count):
-        if scratch.taken[taken] == item_row:
+    for taken in range(request.taken_count):
+        if request.taken[taken] == item_row:
             return False
     item = tables.items[item_row]
     if item.end - item.start > 1:
         for link in range(item.start, item.end):
-            if not is_unlocked(here, unit_of(here, tables.skills[tables.links[link]].key)):
+            if not _is_free(here, wide(tables.links[link])):
                 return False
     return True
 
 
 @kernel
 def is_open(here: Situation, unit: int) -> bool:
-    """Whether the unit has an item that the student may be given."""
+    """Whether the unit has an item that the student may be given, and has not had its turn in this round."""
     if unit == ABSENT or not is_unlocked(here, unit):
         return False
-    offer, end = wide(here.tables.units[unit].start), here.tables.units[unit].end
-    while offer < end and not may_offer(here, offer):
-        offer += 1
-    return offer < end
+    units, request = here.tables.units, here.work.request[0]
+    for turn in range(request.round_count):
+        if request.round[turn] == units[unit].skill:
+            return False
+    while unit != ABSENT:
+        for offer in range(wide(units[unit].start), wide(units[unit].end)):
+            if may_offer(here, offer):
+                return True
+        unit = wide(units[unit].shared)
+    return False

@@ -8,7 +8,7 @@ from masterystream.core.models.question import Question
 from masterystream.core.models.state import SkillRow
 from masterystream.core.policy.mastery import FEWEST_RIGHT, REVIEW_MARGIN, is_rested, mastery_rule
 from masterystream.core.results import Rule, State
-from masterystream.core.state.layout import GRID, KEPT, MASTERED, PLATEAUED, STUCK, Student
+from masterystream.core.state.layout import GRID, KEPT, MASTERED, PASSED, PLATEAUED, STUCK, Student
 from masterystream.core.state.workspace import Workspace
 from masterystream.core.text import ABSENT
 
@@ -24,6 +24,8 @@ def _state(skill: SkillRow, standing: Record) -> int:
         return State.UNLOCKED.value
     if skill.status & (STUCK | PLATEAUED):
         return State.STUCK.value if skill.status & STUCK else State.PLATEAUED.value
+    if skill.status & PASSED:
+        return State.PLACED.value
     is_low = standing.p_skill < STRUGGLING_BELOW
     # A low figure is called struggling only once its interval, if it has one, rules mastery out.
     if skill.fresh < FEWEST_RIGHT or (is_low and standing.high >= standing.criterion):

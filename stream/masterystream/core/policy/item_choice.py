@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from masterystream.core.jit import Array, Record, inlined, kernel, wide
+from masterystream.core.inputs.entry import Policy
+from masterystream.core.jit import Array, Record, inlined, kernel, routine, wide
 from masterystream.core.models.interface import information
 from masterystream.core.policy.eligibility import UNSEEN, Situation, answers_since, is_fresh, may_offer
 from masterystream.core.text import ABSENT
@@ -60,14 +61,34 @@ def _tells_more(params: Any, skill: Record, view: Any, first: Record, second: Re
     return abs(first.easiness - peak) < abs(second.easiness - peak)
 
 
+@routine
+def _merge(offers: Array, own: Record, shared: Record) -> tuple[int, int]:
+    """Put two units' offers in order in the spare rows, and give where they are."""
+    first, second = wide(own.start), wide(shared.start)
+    start = len(offers) - (own.end - first) - (shared.end - second)
+    for at in range(start, len(offers)):
+        if second == shared.end or (first < own.end and offers[first].easiness <= offers[second].easiness):
+            offers[at], first = offers[first], first + 1
+        else:
+            offers[at], second = offers[second], second + 1
+    return start, len(offers)
+
+
 @inlined
 def choose_item(
-    params: Any, here: Situation, unit: int, skill: Record, view: Any, assess: bool, lot: Any
+    params: Any, here: Situation, unit: int, skill: Record, view: Any, policy: int, lot: Any
 ) -> int:
     """The row of the item to give from an open unit. `lot` settles near-ties."""
     offers = here.tables.offers
     start, end = wide(here.tables.units[unit].start), wide(here.tables.units[unit].end)
+    if here.tables.units[unit].shared != ABSENT:
+        start, end = _merge(
+            offers, here.tables.units[unit], here.tables.units[here.tables.units[unit].shared]
+        )
+    assess = policy != Policy.PRACTICE.value
     aim = ((0.0 if assess else PRACTICE_LOGIT) - view.logit) / (view.slope if view.slope > 0 else 1.0)
+    if policy == Policy.PLACE.value:  # it asks whether the skill is known, which a typical item tells best
+        aim = float(offers[(start + end) // 2].easiness)
     split = _first_as_easy(offers, start, end, aim)
     easier = _first_unseen(here, split, end, wide(1))
     harder = _first_unseen(here, split - 1, start - 1, wide(-1)) if assess or easier == ABSENT else ABSENT

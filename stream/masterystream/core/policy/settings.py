@@ -1,4 +1,4 @@
-"""What overrides the mastery rules: a teacher's setting, and mastery kept from an earlier configuration."""
+"""What overrides the mastery rules: a teacher's setting, a placement, and an earlier configuration."""
 
 from masterystream.core.inputs.entry import Setting
 from masterystream.core.jit import Array, kernel
@@ -6,7 +6,7 @@ from masterystream.core.models.parameters import Parameters
 from masterystream.core.models.question import Question
 from masterystream.core.models.state import SkillRow
 from masterystream.core.state.beliefs import fresh_skill
-from masterystream.core.state.layout import KEPT, MASTERED, NO_LABEL, PASSED, HistoryRow, Student
+from masterystream.core.state.layout import KEPT, MASTERED, NO_LABEL, PASSED, STUCK, HistoryRow, Student
 
 
 @kernel
@@ -23,6 +23,8 @@ def impose_settings(skills: Array) -> None:
         skill = skills[place]
         if not skill.status & MASTERED:
             skill.status &= ~KEPT
+        if skill.status & STUCK:  # which overrules a placement test
+            skill.status &= ~PASSED
         skill.earned = skill.status
         if skill.setting == Setting.MASTERED.value:
             skill.status = MASTERED
@@ -56,3 +58,10 @@ def keep_mastery(params: Parameters, student: Student, question: Question, row: 
         skill = question.skills[place]
         if not skill.status & MASTERED and 2 * skill.successes >= row.score:
             skill.status = MASTERED | KEPT
+
+
+@kernel
+def place_skill(params: Parameters, student: Student, question: Question, row: HistoryRow) -> None:
+    for place in range(len(question.skills)):
+        if not question.skills[place].status & MASTERED:
+            question.skills[place].status |= PASSED

@@ -14,9 +14,11 @@ from masterystream.core.policy.eligibility import (
     is_open,
     is_spent,
     is_unlocked,
+    may_fall_back,
     position_of,
     status_of,
     unit_of,
+    unit_spans,
 )
 from masterystream.core.policy.mastery import REVIEW_MARGIN, is_rested
 from masterystream.core.policy.settings import is_blank
@@ -46,9 +48,12 @@ def _is_set(skill: SkillRow) -> bool:
 @kernel
 def _weakest_prerequisite(params: Any, here: Situation, unit: int, now: int) -> int:
     best, greatest = ABSENT, 0.0
-    for link in range(here.tables.units[unit].needs_start, here.tables.units[unit].needs_end):
-        earlier = wide(here.tables.links[link])
-        if is_begun(here, earlier) and not _is_set(here.student.skills[position_of(here, earlier)]):
+    skill = here.tables.skills[here.tables.units[unit].skill]
+    for link in range(skill.needs_start, skill.needs_end):
+        earlier = unit_of(here, here.tables.skills[here.tables.links[link]].key)
+        if earlier == ABSENT or not (is_begun(here, earlier) or status_of(here, earlier) & PASSED):
+            continue
+        if not _is_set(here.student.skills[position_of(here, earlier)]):
             shortfall = _shortfall(params, here, earlier, now)
             if shortfall > greatest and not is_spent(here, earlier) and is_open(here, earlier):
                 best, greatest = earlier, shortfall
@@ -123,11 +128,14 @@ def _unfinished(here: Situation) -> tuple[int, int]:
 
 @kernel
 def _first_new(here: Situation) -> int:
-    course = here.tables.courses[here.course]
-    for unit in range(wide(course.start), course.end):
-        if not (is_begun(here, unit) or status_of(here, unit)) and is_open(here, unit):
-            return unit
-    return ABSENT
+    units, first = here.tables.units, wide(ABSENT)
+    for start, end in unit_spans(here):
+        for unit in range(start, end):
+            if first != ABSENT and units[unit].skill >= units[first].skill:
+                break
+            if not (is_begun(here, unit) or status_of(here, unit)) and is_open(here, unit):
+                first = unit
+    return first
 
 
 @inlined
@@ -145,7 +153,9 @@ def choose_skill(params: Any, here: Situation, now: int) -> tuple[int, int]:
     new = _first_new(here)
     if new != ABSENT:
         return new, NEW_SKILL
-    return (unit, reason) if longest_left == ABSENT else (longest_left, RESUME)
+    if longest_left != ABSENT and may_fall_back(here.work.request[0]):
+        return longest_left, RESUME
+    return unit, reason
 
 
 @kernel
@@ -163,7 +173,7 @@ def choose_among(here: Situation, skill_keys: Array) -> int:
 
 @inlined
 def unmastered_name(here: Situation) -> Array:
-    """With no item to give, the name of a skill that still needs work, or nothing if all are mastered."""
+    """With no item to give, the name of a skill that still needs work: empty if all are mastered."""
     student, tables = here.student, here.tables
     chosen, best = ABSENT, -(2**40)
     for position in range(wide(student.head.counts[SKILLS])):
@@ -176,7 +186,9 @@ def unmastered_name(here: Situation) -> Array:
                 chosen, best = position, rank
     if chosen != ABSENT:
         return student.text[student.labels[student.skills[chosen].name].text_at :]
-    for unit in range(wide(tables.courses[here.course].start), tables.courses[here.course].end):
-        if not is_mastered(here, unit):
-            return tables.names[tables.skills[tables.units[unit].skill].name_at :]
-    return tables.names[:0]
+    row = len(tables.skills) - 1  # the unknown skill, whose name is empty
+    for start, end in unit_spans(here):
+        for unit in range(start, end):
+            if tables.units[unit].skill < row and not is_mastered(here, unit):
+                row = wide(tables.units[unit].skill)
+    return tables.names[tables.skills[row].name_at :]

@@ -8,7 +8,7 @@ import numpy as np
 
 from masterystream.core.inputs.entry import NO_TIME, Kind
 from masterystream.core.jit import Array, Record, kernel, routine, wide
-from masterystream.core.state.history.labels import label_for
+from masterystream.core.state.history.labels import find_label, label_for
 from masterystream.core.state.layout import (
     AHEAD,
     GOALS,
@@ -18,7 +18,7 @@ from masterystream.core.state.layout import (
     HistoryRow,
     Student,
 )
-from masterystream.core.text import ABSENT, zero_bytes
+from masterystream.core.text import ABSENT, key_of, zero_bytes
 
 
 @kernel
@@ -46,6 +46,13 @@ def find_goal(student: Student, label: int) -> int:
         if student.goals[position].name == label:
             return position
     return ABSENT
+
+
+@kernel
+def goal_named(student: Student, name: Array) -> int:
+    if len(name) == 0 or student.head.counts[GOALS] == 0:
+        return ABSENT
+    return find_goal(student, find_label(student, key_of(name, wide(0), len(name))))
 
 
 @kernel

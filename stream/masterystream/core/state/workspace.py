@@ -7,7 +7,14 @@ import numpy as np
 from masterystream.core.catalog.tables import ITEM_NAMES, SKILL_NAMES, CatalogTables
 from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.jit import Array, kernel, routine, wide
-from masterystream.core.limits import MAX_ID_LENGTH, MAX_SKILLS_PER_ITEM, MAX_TASKS_PER_REQUEST
+from masterystream.core.limits import (
+    MAX_EXCLUDED_ITEMS,
+    MAX_ID_LENGTH,
+    MAX_PLACEMENT_ANSWERS,
+    MAX_SKILLS_PER_GOAL,
+    MAX_SKILLS_PER_ITEM,
+    MAX_TASKS_PER_REQUEST,
+)
 from masterystream.core.models.parameters import FEATURE_COUNT, ITEM_PARAMETERS
 from masterystream.core.state.history.labels import label_text
 from masterystream.core.state.layout import (
@@ -41,9 +48,9 @@ SCRATCH = np.dtype(
         ("skill_count", "i8"),
         ("name_bytes", "i8"),
         ("mark_count", "i8"),
-        ("taken_count", "i8"),
         ("rows", "i8", (MAX_SKILLS_PER_ITEM,)),  # of the skills in hand, for the models
-        ("taken", "i8", (MAX_TASKS_PER_REQUEST,)),  # items already chosen for this request
+        ("tested", "u8", (MAX_PLACEMENT_ANSWERS,)),  # the items of a placement test so far
+        ("results", "u1", (MAX_SKILLS_PER_GOAL,)),  # of the goal whose skills are listed
         ("features", "f4", (FEATURE_COUNT,)),
         ("seen", "i2", (SEEN_SLOTS,)),  # a hash table over the recent answers
         ("reported", "u2", (NO_LABEL,)),  # positions of the skills that a record's events are about
@@ -52,6 +59,40 @@ SCRATCH = np.dtype(
     align=True,
 )
 
+REQUEST = np.dtype(
+    [
+        ("goal", "i8"),  # the position of the goal to follow, ABSENT for any, or NO_GOAL
+        ("policy", "i8"),
+        ("waived", "i8"),  # the row of a skill whose locks are ignored, ABSENT, or EVERY_SKILL
+        ("taken_count", "i8"),
+        ("round_count", "i8"),
+        ("fell_back", "i8"),  # whether the round began with a skill that is a last resort
+        ("round", "i8", (MAX_TASKS_PER_REQUEST,)),  # the rows of its skills
+        ("taken", "i8", (MAX_EXCLUDED_ITEMS + MAX_TASKS_PER_REQUEST,)),  # items excluded or already chosen
+    ]
+)
+"""A request for tasks. Several are chosen in rounds, and no skill comes twice in a round."""
+
+GOAL_SKILL = np.dtype(
+    [
+        *((name, "i8") for name in ("name_at", "name_end", "row", "position", "status")),
+        ("known", "f8"),  # in a placement test, the chance that the student knows it
+        ("gain", "f8"),  # and the information to be had by asking
+        ("in_tables", "?"),
+    ],
+    align=True,
+)
+
+NODE = np.dtype(
+    [
+        *((name, "f8") for name in ("evidence", "subtree", "prior", "chance", "known", "lowered")),
+        *((name, "i8") for name in ("parent", "depth", "asked")),
+        ("in_goal", "?"),
+    ],
+    align=True,
+)
+"""A skill in a placement test. `evidence` is its log likelihood ratio, and `subtree` adds its dependants'."""
+
 
 class Workspace(NamedTuple):
     scratch: Array  # one row
@@ -59,6 +100,9 @@ class Workspace(NamedTuple):
     skills: Array  # working copies of their state
     positions: Array  # by the tables' row, where the skill may be among the student's; see `position_of`
     marks: Array
+    request: Array  # one row
+    goal_skills: Array  # of one goal
+    nodes: Array  # by the tables' row
     spent: Array  # by the tables' row, whether a skill of the student's has no fresh item left
     # For trying out answers that were never given: one subject, one item, and a grid.
     subjects: Array
@@ -73,6 +117,9 @@ def workspace_for(tables: CatalogTables) -> Workspace:
         np.zeros(MAX_SKILLS_PER_ITEM, SKILL),
         np.zeros(len(tables.skills), np.int64),
         np.empty(NO_LABEL, MARK),
+        np.zeros(1, REQUEST),
+        np.zeros(MAX_SKILLS_PER_GOAL, GOAL_SKILL),
+        np.zeros(len(tables.skills), NODE),
         np.zeros(len(tables.skills), bool),
         np.zeros(1, SUBJECT),
         np.zeros(1, ITEM_PARAMETERS),

@@ -26,6 +26,8 @@ class Goal(GoalResults):
     """The skills that keep it open."""
     stuck: list[str]
     """Those of the remaining skills on which the student is stuck."""
+    without_items: list[str]
+    """And those that the catalog has no item for."""
     answers: int
     """Those that a placement test has counted."""
 
@@ -56,10 +58,12 @@ def goals_of(engine: Engine, students: Students, student_id: str) -> list[Goal]:
     statuses = {labels[name]: status for name, status in skills[["name", "status"]].tolist()}
     for skill, former_names in engine.catalog.former_names.items() if engine.catalog else ():
         statuses |= dict.fromkeys(former_names, statuses.get(skill, 0))
-    return [_goal(goal, labels, statuses) for goal in rows_of(student, layout.GOALS) if goal["is_set"]]
+    return [
+        _goal(engine, goal, labels, statuses) for goal in rows_of(student, layout.GOALS) if goal["is_set"]
+    ]
 
 
-def _goal(row: Any, labels: dict[int, str], statuses: dict[str, int]) -> Goal:
+def _goal(engine: Engine, row: Any, labels: dict[int, str], statuses: dict[str, int]) -> Goal:
     skills, is_completed = labels[row["skills"]].split(SKILL_SEPARATOR), bool(row["is_completed"])
     if is_completed:
         results = labels[row["results"]].encode()
@@ -77,5 +81,6 @@ def _goal(row: Any, labels: dict[int, str], statuses: dict[str, int]) -> Goal:
         **goal_results(skills, results),
         "remaining": remaining,
         "stuck": [skill for skill in remaining if statuses.get(skill, 0) & layout.STUCK],
+        "without_items": [skill for skill in remaining if skill not in engine.offered_skills],
         "answers": int(row["answers"]),
     }

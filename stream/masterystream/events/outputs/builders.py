@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from hashlib import blake2b
 from operator import attrgetter
 from typing import Any, get_args, get_type_hints
 
@@ -12,13 +13,16 @@ from msgspec import UNSET
 
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
+from masterystream.core.inputs.entry import SKILL_SEPARATOR
 from masterystream.core.jit import Array
 from masterystream.core.results import (
     ANSWER_RESULT,
     CAUSE_NAMES,
     NO_TASK,
+    OBSTACLES,
     REASONS,
     SKILL_RESULT,
+    TASK,
     Outcome,
     Results,
 )
@@ -34,6 +38,7 @@ from masterystream.core.state.layout import (
 from masterystream.events.outputs.schemas import (
     BeliefRevised,
     BeliefUpdated,
+    GoalCompleted,
     GoalResults,
     Header,
     MasteryChanged,
@@ -76,7 +81,7 @@ _belief_rows = _row_reader(
     ANSWER_RESULT, "id", "score", "p_correct", "sequence", "skills_start", "skills_end", "outcome"
 )
 _skill_rows = _row_reader(SKILL_RESULT, "p_skill", "low", "high", "signed_error", "attempts", "name")
-_TASK_PATHS = ("task.p_correct", "task.information_gain", "task.item", "task.skill", "task.reason")
+_TASK_PATHS = [f"task.{name}" for name in TASK.names or ()]
 _task_rows = _row_reader(ANSWER_RESULT, "id", "sequence", *_TASK_PATHS)
 _course_rows = _row_reader(ANSWER_RESULT, "course")
 _news_rows = _row_reader(SKILL_RESULT, "criterion", "answer", "news", "cause")
@@ -92,6 +97,7 @@ def struct_for(shape: type, tag: str | None = None) -> Any:
 _Skill, _Belief, _Revised, _Task, _Erased = map(
     struct_for, (SkillBelief, BeliefUpdated, BeliefRevised, TaskRecommended, StudentErased)
 )
+_Completed = struct_for(GoalCompleted)
 _VERDICTS = {kind: struct_for(MasteryChanged, name) for kind, name in NOTICE_TYPES.items()}
 
 as_dicts = msgspec.to_builtins
@@ -232,6 +238,9 @@ def tasks(source: Source) -> list[Any]:
             p_correct if p_correct == p_correct else None,
             gain if gain == gain else None,
             REASONS[reason],
+            names[goal],
+            OBSTACLES[obstacle] or UNSET,
+            names[blocker] or UNSET,
         )
         for (
             stem,
@@ -240,6 +249,9 @@ def tasks(source: Source) -> list[Any]:
             gain,
             item,
             skill,
+            goal,
+            blocker,
+            obstacle,
             reason,
         ), student, answer, when, course, context in rows
         if reason != NO_TASK
@@ -288,6 +300,29 @@ def goal_results(skills: list[str], results: bytes) -> GoalResults:
         "plateaued": ended(ENDED_PLATEAUED),
         "placed": ended(ENDED_PLACED),
     }
+
+
+def completing(results: Results) -> Array:
+    return np.repeat(np.arange(len(results.answers)), results.answers["goal_count"])
+
+
+def completions(source: Source) -> list[Any]:
+    results, events = source.results, []
+    for entry in np.flatnonzero(results.answers["goal_count"]).tolist() if results.news else ():
+        start, count = results.answers[["goals_start", "goal_count"]][entry].tolist()
+        names: Any = results.names
+        events += [
+            completion(source.header(entry, ""), *names[at : at + 3])
+            for at in range(start, start + 3 * count, 3)
+        ]
+    return events
+
+
+def completion(header: Header, goal_id: str, skills: str, results: str) -> Any:
+    """`header` is as for `verdict`. `skills` are joined, and `results` has a letter for each."""
+    event_id = f"{header['id']}-g{blake2b(goal_id.encode(), digest_size=8).hexdigest()}"
+    lists = goal_results(skills.split(SKILL_SEPARATOR), results.encode())
+    return _Completed(**header | {"id": event_id}, **lists, goal_id=goal_id)
 
 
 def erased(results: Results) -> Array:

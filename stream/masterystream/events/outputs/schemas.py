@@ -4,10 +4,11 @@ from typing import Any, Literal, NotRequired, TypeAlias
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from masterystream.core.results import CAUSE_NAMES, REASONS
+from masterystream.core.results import CAUSE_NAMES, OBSTACLES, REASONS
 
 Cause: TypeAlias = Literal[CAUSE_NAMES]  # type: ignore[valid-type]
 Reason: TypeAlias = Literal[REASONS]  # type: ignore[valid-type]
+Obstacle: TypeAlias = Literal[OBSTACLES[1:]]  # type: ignore[valid-type]
 
 
 class Header(TypedDict):
@@ -83,6 +84,13 @@ class GoalResults(TypedDict):
     """Those that a placement test found known, other than the mastered ones."""
 
 
+class GoalCompleted(Header, GoalResults):
+    """Each of a goal's skills is mastered or has plateaued, or a placement test is over."""
+
+    type: Literal["goal.completed"]
+    goal_id: str
+
+
 class StudentErased(Header):
     """All that was known of a student is gone."""
 
@@ -96,6 +104,12 @@ class Task(TypedDict):
     information_gain: float | None
     """Expected, in bits; null with no item, or if the model has no uncertainty."""
     reason: Reason
+    goal_id: str | None
+    """The goal that the task serves."""
+    obstacle: NotRequired[Obstacle]
+    """With `no_eligible_item`: what is in the way of `skill`."""
+    blocked_by: NotRequired[str]
+    """With the obstacle `locked`: the prerequisite to work on first."""
 
 
 class TaskRecommended(Header, Task):

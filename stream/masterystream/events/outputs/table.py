@@ -27,6 +27,7 @@ OUTPUTS = (
     Output(schemas.BeliefUpdated, "beliefs", builders.beliefs, builders.counted, Want.BELIEFS),
     Output(schemas.BeliefRevised, "beliefs", builders.revisions, builders.applied, Want.BELIEFS),
     Output(schemas.MasteryChanged, "mastery", builders.verdicts, builders.announcing, Want.BELIEFS),
+    Output(schemas.GoalCompleted, "mastery", builders.completions, builders.completing, Want.PREDICTIONS),
     Output(schemas.StudentErased, "mastery", builders.erasures, builders.erased, Want.PREDICTIONS),
     Output(schemas.TaskRecommended, "recommendations", builders.tasks, builders.given_a_task, Want.TASKS),
 )

@@ -7,16 +7,17 @@ import msgspec
 from typing_extensions import TypedDict
 
 from masterystream.core.engine import Engine
+from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import FIELD_END, NO_TIME, Entry, Kind
 from masterystream.core.jit import Array
-from masterystream.core.results import NO_ELIGIBLE_ITEM, REASONS
+from masterystream.core.results import GOAL_COMPLETED, OBSTACLES, REASONS
 from masterystream.core.state import layout
 from masterystream.core.state.layout import Student
 from masterystream.core.state.students import Students
 from masterystream.core.text import id_stem, key_for
 from masterystream.events.inputs.values import iso_time
-from masterystream.events.outputs.builders import as_dicts, verdict
-from masterystream.events.outputs.schemas import MasteryChanged, Task
+from masterystream.events.outputs.builders import as_dicts, completion, verdict
+from masterystream.events.outputs.schemas import GoalCompleted, MasteryChanged, Task
 from masterystream.events.outputs.standings import SkillStanding, standings
 
 
@@ -77,37 +78,71 @@ def next_tasks(
     skills: Sequence[str] = (),
     course_id: str = "",
     now: int = NO_TIME,
+    *,
+    goal_id: str = "",
+    policy: str = "",
+    exclude: Sequence[str] = (),
 ) -> list[Task]:
     """Up to `k` different items, best first. With none to give, one task with a null item says why."""
-    tasks, names = engine.tasks_for(students, student_id, k, skills, course_id, now)
-    listed: list[Task] = [
-        {
+    tasks, names = engine.tasks_for(
+        students, student_id, k, skills, course_id, now, goal_id=goal_id, policy=policy, exclude=exclude
+    )
+    if goal_id and _is_completed(students, student_id, goal_id):
+        nothing: Any = dict.fromkeys(("item_id", "skill", "p_correct", "information_gain"))
+        return [nothing | {"reason": REASONS[GOAL_COMPLETED], "goal_id": goal_id}]
+    return _listed(tasks, names, skills)
+
+
+def task_after(engine: Engine, students: Students, entry: Entry) -> Task:
+    """The next task of a record's student. An answer's goal is followed while it is open, as on the topic."""
+    goal_id = entry.note if entry.kind == Kind.ANSWER else ""
+    return _listed(*engine.tasks_for(students, entry.student_id, goal_id=goal_id), ())[0]
+
+
+def _listed(tasks: Array, names: list[str | None], skills: Sequence[str]) -> list[Task]:
+    listed: list[Any] = []
+    for p_correct, gain, item, skill, goal, blocker, obstacle, reason in tasks.tolist():
+        task = {
             "item_id": names[item],
-            "skill": names[skill],
+            "skill": names[skill] or (skills[0] if skills else None),
             "p_correct": _number(p_correct),
             "information_gain": _number(gain),
             "reason": REASONS[reason],
+            "goal_id": names[goal],
         }
-        for p_correct, gain, item, skill, reason in tasks.tolist()
-    ]
-    if skills and listed[0]["item_id"] is None:
-        listed[0].update({"skill": skills[0], "reason": REASONS[NO_ELIGIBLE_ITEM]})
+        if obstacle:
+            task["obstacle"] = OBSTACLES[obstacle]
+        if names[blocker]:
+            task["blocked_by"] = names[blocker]
+        listed.append(task)
     return listed
 
 
-def recall(engine: Engine, students: Students, entry: Entry) -> list[MasteryChanged] | None:
-    """The mastery events that a record caused, or None if it is not in its student's history."""
+def _is_completed(students: Students, student_id: str, goal_id: str) -> bool:
+    if (student := students.view(student_id)) is not None:
+        goals, labels = rows_of(student, layout.GOALS), labels_of(student)
+        for name, is_completed in goals[goals["is_set"]][["name", "is_completed"]].tolist():
+            if labels[name] == goal_id:
+                return bool(is_completed)
+    raise MasteryError(f"Student {student_id!r} has no goal {goal_id!r}. Set it first, with goal.set.")
+
+
+def recall(engine: Engine, students: Students, entry: Entry) -> list[MasteryChanged | GoalCompleted] | None:
+    """The mastery topic's events that a record caused, or None if it is not in its student's history."""
     student, key = students.view(entry.student_id), key_for(entry.event_id)
     if student is None:
         return None
     history = rows_of(student, layout.HISTORY)
-    if not ((history["id"] == key) & (history["kind"] != Kind.ERASED_ID)).any():
+    numbers = ((history["id"] == key) & (history["kind"] != Kind.ERASED_ID)).nonzero()[0]
+    if not len(numbers):
         return None
-    notices, events = rows_of(student, layout.NOTICES), []
+    notices, goals, events = rows_of(student, layout.NOTICES), rows_of(student, layout.GOALS), []
     notices = notices[(notices["record"] == key) & (notices["kind"] != layout.WITHDRAWN)]
-    labels = labels_of(student) if len(notices) else {}
-    for _, sequence, attempts, p_skill, low, high, criterion, skill, kind, cause in notices.tolist():
-        header: Any = {
+    goals = goals[goals["is_completed"] & (goals["completed_by"] == numbers[-1])]
+    labels = labels_of(student) if len(notices) or len(goals) else {}
+
+    def header(sequence: int) -> Any:
+        return {
             "id": id_stem(entry.student_id, int(student.head["generation"]), entry.event_id),
             "student_id": entry.student_id,
             "answer_id": entry.event_id,
@@ -118,10 +153,14 @@ def recall(engine: Engine, students: Students, entry: Entry) -> list[MasteryChan
             "course_id": entry.course_id or labels[student.head["course"]] or None,
             "context": msgspec.json.decode(entry.context) if entry.context else msgspec.UNSET,
         }
+
+    for _, sequence, attempts, p_skill, low, high, criterion, skill, kind, cause in notices.tolist():
         figures: Any = dict(zip(("p_skill", "low", "high"), map(_number, (p_skill, low, high)), strict=True))
         figures |= {"skill": labels[skill], "attempts": attempts}
         criterion = _number(criterion) or engine.criterion_of(labels[skill])  # format 1 did not keep it
-        events.append(verdict(header, kind, figures, criterion, cause))
+        events.append(verdict(header(sequence), kind, figures, criterion, cause))
+    for sequence, *texts in goals[["sequence", "name", "skills", "results"]].tolist():
+        events.append(completion(header(sequence), *map(labels.__getitem__, texts)))
     return as_dicts(events)
 
 

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from typing_extensions import TypedDict
 
 from masterystream.events.outputs.history import Summary
-from masterystream.events.outputs.schemas import MasteryChanged, Task
+from masterystream.events.outputs.schemas import GoalCompleted, MasteryChanged, Task
 from masterystream.events.outputs.standings import SkillStanding
 from masterystream.events.outputs.views import Belief
 
@@ -60,7 +60,7 @@ class Result(TypedDict):
     """Null for an erasure."""
     status: Status
     rejection: Rejection | None
-    mastery: list[MasteryChanged]
+    mastery: list[MasteryChanged | GoalCompleted]
     """The events that this answer caused, however often it is sent."""
     belief: Belief | None
     """With `next_task`, given on each student's last result only."""

@@ -84,9 +84,10 @@ def _results(
     ):
         return None
     _recall(engine, after, standing)
-    for student_id, last in {result["student_id"]: result for result in results}.items():
-        last["belief"] = reader.belief(after, student_id)
-        last["next_task"] = views.next_tasks(engine, after, student_id)[0]
+    lasts = {entry.student_id: (entry, result) for entry, result in zip(entries, results, strict=True)}
+    for entry, last in lasts.values():
+        last["belief"] = reader.belief(after, entry.student_id)
+        last["next_task"] = views.task_after(engine, after, entry)
     return results
 
 

@@ -50,6 +50,7 @@ _USUAL_NAMES = {
     "order": "order_id",
     "type": "type",
     "context": "context",
+    "goal_id": "goal_id",
 }
 USUAL_NAMES: Names = {name: choices.split() for name, choices in _USUAL_NAMES.items()}
 RECORD_FIELDS = tuple(dict.fromkeys(name for shape in SHAPES for name in shape.model_fields))

@@ -49,7 +49,7 @@ from masterystream.offline.reading.report import Report
 
 _STEP_SEPARATOR = " / "
 _SWITCHES = {"attempt": cells.is_retry, "hint_used": cells.is_true, "backfill": cells.is_true}
-_IDS = ("student_id", "event_id", "item_id", "course_id")
+_IDS = ("student_id", "event_id", "item_id", "course_id", "goal_id")
 
 
 def read_table(layout: Layout, options: ReadOptions, report: Report) -> pl.DataFrame:
@@ -237,6 +237,7 @@ class _TableReader:
             "flags": given("attempt", False).cast(pl.UInt8) * RETRY
             + given("backfill", False).cast(pl.UInt8) * BACKFILL,
         }
+        values = values.rename({"goal_id": "note"}, strict=False)  # as an entry holds it
         others = [name for name in (*FURTHER, PUBLISHED, ORDER, DAY_FIRST_TIME) if name in values.columns]
         return values.select(
             *(fields[name].cast(dtype).alias(name) for name, dtype in SCHEMA.items()), *others
