@@ -1,5 +1,7 @@
 """What an analyst takes away as frames."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -53,3 +55,13 @@ def test_predictions_name_their_file_and_can_be_read_as_a_log(tmp_path, extensio
     ]
     again = masterystream.replay(output, events=False).predictions
     assert again["p_correct"].equals(table["p_correct"])
+
+
+def test_fit_takes_a_dump_beside_other_logs(tmp_path):
+    dump, log = Path(__file__).parents[1] / "samples" / "dump-2.csv", tmp_path / "log.csv"
+    classroom(5).write_csv(log)
+    alone = [masterystream.fit(each, "bkt").fitted_on["answers"] for each in (dump, log)]
+    together = masterystream.fit([dump, log], "bkt")
+    assert together.fitted_on["answers"] == sum(alone) == masterystream.review([dump, log]).answers
+    assert run("fit", dump, log, "--model", "bkt", "-o", tmp_path / "model.json").exit_code == 0
+    assert masterystream.Model.load(tmp_path / "model.json").digest == together.digest
