@@ -114,7 +114,8 @@ function curvesCard(review, flags) {
   const grid = html("div", { class: "curves" });
   const note =
     "The mean score at a student's first, second and later answers. The dots are what happened. " +
-    "The line is the curve for the same students on the same items.";
+    "The line is the curve for the same students on the same items. " +
+    "The two part where quick students leave early, or where later items are harder or easier.";
   return html(
     "section",
     { class: "card" },
