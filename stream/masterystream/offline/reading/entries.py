@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, starmap
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import polars as pl
-from msgspec.structs import asdict, astuple
+from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from masterystream.core.inputs.entry import RETRY, Entry, Kind
@@ -56,11 +57,12 @@ def entries_of(frame: pl.DataFrame) -> Iterator[Entry]:
 
 def frame_of(entries: Sequence[Entry]) -> pl.DataFrame:
     """With those fields of FURTHER that any of them uses."""
-    columns = zip(*map(astuple, entries), strict=True) if entries else [()] * len(DEFAULTS)
+    types = {**SCHEMA, **FURTHER}
+    columns = {name: list(map(attrgetter(name), entries)) for name in types}
     return pl.DataFrame(
         [
-            pl.Series(name, values, dtype)
-            for (name, dtype), values in zip({**SCHEMA, **FURTHER}.items(), columns, strict=True)
+            pl.Series(name, values, types[name])
+            for name, values in columns.items()
             if name in SCHEMA or any(values)
         ]
     )

@@ -83,9 +83,10 @@ class _EventReader:
     def read(self, records: Records) -> pl.DataFrame:
         parts = [frame_of([])]
         carries = self._options.keep or self._options.source_rows or self._is_dump
-        while some := list(islice(records.numbered, RECORDS_AT_ONCE)):
-            entries: list[Entry] = []
-            origins = []
+        entries: list[Entry] = []
+        origins: list[tuple[int, Event]] = []
+        # Few nested records are held at once, or Python's collector would take a third of the time.
+        while (some := list(islice(records.numbered, _SAMPLE))) or entries:
             for number, record in some:
                 try:
                     entries += (found := self._intact(self._entries(record)))
@@ -93,7 +94,9 @@ class _EventReader:
                         origins += [(number, record)] * len(found)
                 except Rejected as error:
                     self._reject(error, record, f"{records.unit} {number}", number, some)
-            parts.append(frame_of(entries).with_columns(self._carried(origins) if origins else []))
+            if not some or len(entries) >= RECORDS_AT_ONCE:
+                parts.append(frame_of(entries).with_columns(self._carried(origins) if origins else []))
+                entries, origins = [], []
         frame = pl.concat(parts, how="diagonal")
         self._report.rows += frame.height
         format = DUMP.name if self._is_dump else ", ".join(self._formats) or _OWN_FORMAT
@@ -121,7 +124,7 @@ class _EventReader:
                     raise scores.no_maximum_error(bad_row, given[0], remedy)
         if self._report.skip_bad_rows:
             return self._report.reject(bad_row)
-        many, rows = sum(self._is_bad(record) for _, record in around[:_SAMPLE]), len(around[:_SAMPLE])
+        many, rows = sum(self._is_bad(record) for _, record in around), len(around)
         remedy = f"Correct it and its like: {many:,} of {rows:,} records there are at fault"
         return self._report.reject(bad_row, remedy if are_common(many, rows) else None)
 
