@@ -23,9 +23,10 @@ from masterystream.core.state.students import Students
 from masterystream.events.outputs import standings
 from masterystream.events.outputs.builders import Source
 from masterystream.events.outputs.standings import SkillStanding
-from masterystream.events.outputs.table import OUTPUTS, events_of
+from masterystream.events.outputs.table import events_of
 from masterystream.offline.batching import BATCH_ROWS, batch_of
 from masterystream.offline.choices import CatalogChoice, FilePath, ModelChoice, catalog_for, model_for
+from masterystream.offline.event_frames import EVENT_COLUMNS, event_frame
 from masterystream.offline.learning.plan import Given, Plan, plan_for
 from masterystream.offline.predictions import PREDICTION_COLUMNS, predictions, with_sources
 from masterystream.offline.reading import ReadOptions, read_log
@@ -33,7 +34,6 @@ from masterystream.offline.reading.entries import by_code
 from masterystream.offline.state_file import StateFile, state_file
 from masterystream.offline.writing import Columns, Writer, columns_of
 
-EVENT_COLUMNS = columns_of(*(output.shape for output in OUTPUTS))
 STUDENT_COLUMNS = {"student_id": pl.String, **columns_of(SkillStanding)}
 COLUMNS = (EVENT_COLUMNS, PREDICTION_COLUMNS, STUDENT_COLUMNS)  # in the order of Sinks
 
@@ -138,7 +138,9 @@ def _steps(
 
 
 def _write(sinks: Sinks, chunk: pl.DataFrame, batch: Batch, results: Results, engine: Engine) -> None:
-    if sinks.events:
+    if sinks.events and sinks.events.is_tabular:
+        sinks.events.write_frame(event_frame(chunk, batch, results, engine))
+    elif sinks.events:
         sinks.events.write_rows(events_of(Source(batch, results, engine)))
     if sinks.predictions:
         sinks.predictions.write_frame(predictions(chunk, results, engine))

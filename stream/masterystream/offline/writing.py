@@ -42,8 +42,15 @@ def _column_type(hint: Any) -> Any:
     return _SCALARS.get(hint) or pl.Struct(columns_of(hint))
 
 
+def frame_of(rows: Iterable[Any], columns: Columns) -> pl.DataFrame:
+    lines = _json_lines(rows)
+    return pl.read_ndjson(lines, schema=columns) if lines else pl.DataFrame(schema=columns)
+
+
 class Writer:
     """Takes rows a chunk at a time. This one keeps them in memory."""
+
+    is_tabular = True  # whether a frame is the cheaper form to give it
 
     def __init__(self, columns: Columns) -> None:
         self.columns = columns
@@ -53,14 +60,15 @@ class Writer:
         self._chunks.append(frame)
 
     def write_rows(self, rows: Iterable[Any]) -> None:
-        if lines := _json_lines(rows):
-            self.write_frame(pl.read_ndjson(lines, schema=self.columns))
+        self.write_frame(frame_of(rows, self.columns))
 
     def frame(self) -> pl.DataFrame:
         return pl.concat(self._chunks)
 
 
 class _JsonLines(Writer):
+    is_tabular = False
+
     def __init__(self, columns: Columns, file: BinaryIO) -> None:
         super().__init__(columns)
         self._file = file
@@ -74,27 +82,24 @@ class _JsonLines(Writer):
 
 class _Csv(Writer):
     def __init__(self, columns: Columns, file: BinaryIO) -> None:
-        self._nested = [name for name, kind in columns.items() if kind.is_nested()]
-        super().__init__({**columns, **dict.fromkeys(self._nested, pl.String)})
+        super().__init__(columns)
         self._file = file
-        self.frame().write_csv(file)
+        pl.DataFrame(schema=dict.fromkeys(columns, pl.String)).write_csv(file)
 
     def write_frame(self, frame: pl.DataFrame) -> None:
-        numbers = pl.col(pl.List(pl.Int64)).cast(pl.List(pl.String)).list.join(",")
-        frame, text = frame.with_columns(("[" + numbers + "]").name.keep()), pl.col(pl.String)
+        frame = frame.with_columns(_as_json(name) for name, kind in frame.schema.items() if kind.is_nested())
+        text = pl.col(pl.String)
         risky = text.str.contains(FORMULA)
         if any(frame.select(risky.any()).row(0)):
             guarded = pl.when(risky & ~text.str.contains(_PLAIN_NUMBER)).then("'" + text).otherwise(text)
             frame = frame.with_columns(guarded.name.keep())
         frame.write_csv(self._file, include_header=False)
 
-    def write_rows(self, rows: Iterable[Any]) -> None:
-        plain = msgspec.to_builtins(list(rows))
-        for name in self._nested:
-            for row in plain:
-                if name in row:
-                    row[name] = msgspec.json.encode(row[name]).decode()
-        super().write_rows(plain)
+
+def _as_json(name: str) -> pl.Expr:
+    """polars encodes only structs, so the value goes in one and is cut out again."""
+    encoded = pl.struct(_=name).struct.json_encode().str.strip_prefix('{"_":').str.head(-1)
+    return pl.when(pl.col(name).is_not_null()).then(encoded).alias(name)
 
 
 class _Parquet(Writer):
