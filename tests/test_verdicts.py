@@ -272,6 +272,17 @@ def test_three_wrong_answers_are_not_stuck_and_five_lose_the_skill(model, right)
         assert kind == "lost" and number >= 3
 
 
+def test_a_verdict_and_its_figure_do_not_contradict_each_other(adaptive):
+    tracer, random = Tracer(adaptive), np.random.default_rng(2)
+    for skill in list(CHANCES) * 5:
+        student = Student(tracer)
+        for chance in random.permutation([0.2, 0.5, 0.8, 1]).repeat(12):
+            student.answer(skill, [random.random() < chance])
+            standing = student.on(skill)
+            assert standing["p_skill"] < 0.7 or not standing["stuck"]
+            assert standing["p_skill"] > 0.65 or sum(standing["recent_results"]) < 8
+
+
 def test_few_students_at_80_percent_are_stuck_and_nearly_all_at_25(model):
     luck = np.random.default_rng(1).random((600, 25))
     steady, failing = (

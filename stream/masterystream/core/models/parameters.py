@@ -92,6 +92,7 @@ SETTINGS = {
     "forgetting": 0.5,
     "memory_seconds": 7 * 86_400.0,
     "relearning": 0.5,
+    "spacing_gain": 1.0,  # the share of the rest before a passed review that is added to the memory
     "pace_seconds": 0.0,
     # The correction of `p_correct`.
     "belief_weight": 0.9,

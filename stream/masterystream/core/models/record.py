@@ -20,6 +20,7 @@ FAR_EASIER, FAR_HARDER = 1.0, -0.5  # mean easiness in logits, against the skill
 LONG_RUN = 8
 LONGER_RUN, MANY_WRONG = 12, 10  # many tries give many chances of a lucky run
 STRUGGLE_WINDOW, STRUGGLE_MOST_RIGHT = 10, 4
+SHORT_WINDOW, SHORT_WINDOW_WRONG = 5, 3
 
 
 @kernel
@@ -95,6 +96,23 @@ def is_struggle(skill: SkillRow) -> bool:
         and skill.fresh >= STRUGGLE_WINDOW
         and right_of_last(skill, wide(STRUGGLE_WINDOW)) <= STRUGGLE_MOST_RIGHT
     )
+
+
+@kernel
+def is_mostly_wrong_lately(skill: SkillRow) -> bool:
+    return wrong_of_last(skill, wide(SHORT_WINDOW)) >= SHORT_WINDOW_WRONG
+
+
+@kernel
+def is_plain_struggle(skill: SkillRow) -> bool:
+    """A struggle that neither hard items nor a recent improvement can excuse."""
+    return is_struggle(skill) and is_mostly_wrong_lately(skill) and skill.easiness > FAR_HARDER
+
+
+@kernel
+def is_mostly_right(skill: SkillRow) -> bool:
+    """Whether eight of the last ten were, on items of the usual kind."""
+    return right_of_last(skill, wide(STRUGGLE_WINDOW)) >= LONG_RUN and skill.easiness < FAR_EASIER
 
 
 @kernel

@@ -9,23 +9,25 @@ from masterystream.core.jit import Array, kernel, wide
 from masterystream.core.models.maths import seconds_between
 from masterystream.core.models.parameters import Settings
 from masterystream.core.models.question import SkillEstimate
+from masterystream.core.models.record import RIGHT_ABOVE as RIGHT_ABOVE
 from masterystream.core.models.record import (
-    FAR_HARDER,
+    SHORT_WINDOW,
     STRUGGLE_WINDOW,
     is_long_run,
+    is_mostly_wrong_lately,
+    is_plain_struggle,
     is_struggle,
     right_of_last,
     wrong_of_last,
 )
-from masterystream.core.models.record import RIGHT_ABOVE as RIGHT_ABOVE
 from masterystream.core.models.state import SkillRow
 from masterystream.core.results import Rule
 from masterystream.core.state.layout import MASTERED, PLATEAUED, SET_ASIDE, STUCK
 
 FEWEST_RIGHT, MOST_RIGHT = 3, 8  # the more, the likelier a lucky guess
 HIGHEST_RUN_CRITERION = 0.9  # a run is no proof of a stricter one
-LOSS_MARGIN, LOSS_WINDOW, LOSS_WRONG = 0.15, 5, 3
-STUCK_BELOW, RECOVERED_RIGHT = 0.6, 6
+LOSS_MARGIN = 0.15
+STUCK_BELOW, RECOVERED_AT, RECOVERED_RIGHT = 0.6, 0.7, 6
 PLATEAU_AFTER, PLATEAU_AT_LATEST = 25, 30
 STINT, STUCK_STINT, PLATEAUED_STINT = 25, 5, 10  # answers on a skill before it is set aside
 REVIEW_MARGIN = 0.05  # how far below the criterion a mastered skill falls before it is reviewed
@@ -67,8 +69,7 @@ def mastery_rule(settings: Settings, skill: SkillRow, mastery: float, criterion:
 
 @kernel
 def _is_stuck(skill: SkillRow, p_skill: float) -> bool:
-    """Failing items far harder than usual is being stuck only if `p_skill` says so too."""
-    return is_struggle(skill) and (rounded(p_skill) < STUCK_BELOW or skill.easiness > FAR_HARDER)
+    return is_plain_struggle(skill) or (is_struggle(skill) and rounded(p_skill) < STUCK_BELOW)
 
 
 @kernel
@@ -76,16 +77,18 @@ def _loss_rule(skill: SkillRow, mastery: float, criterion: float) -> int:
     if (
         skill.run < 0
         and rounded(mastery) <= rounded(criterion - LOSS_MARGIN)
-        and wrong_of_last(skill, wide(LOSS_WINDOW)) >= LOSS_WRONG
+        and is_mostly_wrong_lately(skill)
     ):
         return Rule.FELL_BELOW_CRITERION.value
-    if skill.run <= -LOSS_WINDOW:
+    if skill.run <= -SHORT_WINDOW:
         return Rule.LONG_WRONG_RUN.value
     return Rule.MOSTLY_WRONG.value if _is_stuck(skill, mastery) else Rule.NONE.value
 
 
 @kernel
-def _has_recovered(skill: SkillRow) -> bool:
+def _has_recovered(skill: SkillRow, p_skill: float) -> bool:
+    if skill.run > 0 and rounded(p_skill) >= RECOVERED_AT:
+        return True
     return skill.run >= FEWEST_RIGHT or right_of_last(skill, wide(STRUGGLE_WINDOW)) >= RECOVERED_RIGHT
 
 
@@ -101,7 +104,7 @@ def _judge_fresh(settings: Settings, skill: SkillRow, estimate: SkillEstimate, c
         skill.status, skill.rule, skill.undecided, skill.stint = MASTERED, rule, 0, 0
     elif _is_stuck(skill, estimate.p_skill):
         skill.status, skill.rule = skill.status | STUCK, Rule.MOSTLY_WRONG.value
-    elif skill.status & STUCK and _has_recovered(skill):
+    elif skill.status & STUCK and _has_recovered(skill, estimate.p_skill):
         skill.status &= ~STUCK
         skill.rule = Rule.LONG_PRACTICE.value if skill.status & PLATEAUED else Rule.RECOVERED.value
 
@@ -129,8 +132,8 @@ def judge(settings: Settings, skill: SkillRow, estimate: SkillEstimate, criterio
 
 @kernel
 def is_rested(skill: SkillRow, now: int) -> bool:
-    """Whether a review may be asked for: after a day, or as long as the passed reviews have spanned."""
-    return seconds_between(skill.time, now) > max(REVIEW_AFTER_SECONDS, skill.spacing)
+    """Whether a review may be asked for: after a day, or half of what passed reviews have added."""
+    return seconds_between(skill.time, now) > max(REVIEW_AFTER_SECONDS, skill.spacing / 2)
 
 
 @kernel

@@ -19,7 +19,7 @@ SPREADS = (
     "level_drift",
     "ability_drift",
 )
-FORGETTING = ("forgetting", "memory_seconds", "relearning")
+FORGETTING = ("forgetting", "memory_seconds", "relearning", "spacing_gain")
 REPEATS = ("repeat_weight",)
 SHARES = {"relearning", "repeat_weight"}  # at most 1
 PRIOR_SD = {"start": 0.7, "slope": 0.7, "memory_seconds": 3.0}  # of the logarithm, but for the curve

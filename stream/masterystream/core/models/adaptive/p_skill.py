@@ -22,7 +22,7 @@ from masterystream.core.models.state import SkillRow, SubjectRow
 SITTING_SECONDS = 6 * 3_600.0  # nothing fades sooner
 REPEAT_SHARE = 0.5  # a repeat moves `p_skill` only this share of the way
 # A plain record outweighs the fit, which has seen few such students on a very hard or very easy skill.
-LONG_RUN_FLOOR, STRUGGLE_CEILING = 0.8, 0.58
+LONG_RUN_FLOOR, MOSTLY_RIGHT_FLOOR, STRUGGLE_CEILING = 0.8, 0.68, 0.58
 
 
 class Inputs(NamedTuple):
@@ -84,7 +84,9 @@ def _estimate(settings: Settings, skill_params: SkillParameters, skill: SkillRow
     )
     if record.is_long_run(skill):
         p = max(p, LONG_RUN_FLOOR * skill.credit)
-    elif record.is_struggle(skill) and skill.easiness > record.FAR_HARDER:
+    elif record.is_mostly_right(skill):
+        p = max(p, MOSTLY_RIGHT_FLOOR * skill.credit)
+    elif record.is_plain_struggle(skill):
         p = min(p, STRUGGLE_CEILING)
     return clip(p)
 
@@ -133,7 +135,8 @@ def update(
         skill.p_skill_variance = variance
         rest = seconds_between(skill.time, now) if skill.attempts else 0.0
         if rest > SITTING_SECONDS:  # a review: passing it lengthens the memory, and failing it shortens it
-            skill.spacing = skill.spacing + rest if answer.score > record.RIGHT_ABOVE else skill.spacing / 2
+            passed = answer.score > record.RIGHT_ABOVE
+            skill.spacing = skill.spacing + settings.spacing_gain * rest if passed else skill.spacing / 2
 
 
 @kernel
