@@ -90,9 +90,9 @@ SETTINGS = {
     "ability_drift": 0.006,
     "repeat_weight": 0.25,  # what an answer that is not fresh counts for, beside one that is
     "forgetting": 0.5,
-    "memory_seconds": 7 * 86_400.0,
+    "memory_seconds": 4 * 86_400.0,
     "relearning": 0.5,
-    "spacing_gain": 1.0,  # the share of the rest before a passed review that is added to the memory
+    "spacing_gain": 0.7,  # the share of the rest before a passed review that is added to the memory
     "pace_seconds": 0.0,
     # The correction of `p_correct`.
     "belief_weight": 0.9,
@@ -104,7 +104,7 @@ SETTINGS = {
     "skill_fast_weight": 0.4,
     "skill_slow_weight": 0.5,
     # The weights of P_SKILL_INPUTS.
-    "p_skill_bias": 0.0,
+    "p_skill_bias": 0.07,
     "p_skill_belief_weight": 0.95,
     "p_skill_own_weight": 0.95,
     "p_skill_jump_weight": 0.04,
@@ -129,6 +129,7 @@ ASSESSMENT_SETTINGS = {
     "skill_rate_variance": 1e-6,
     "level_drift": 0.0,
     "ability_drift": 0.0,
+    "p_skill_bias": 0.0,
     "p_skill_belief_weight": 1.05,  # undoes the pull of the prior, which would bias high and low scores
     "p_skill_own_weight": 1.05,
     "p_skill_jump_weight": 0.0,

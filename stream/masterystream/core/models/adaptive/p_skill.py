@@ -20,6 +20,7 @@ from masterystream.core.models.question import Answer, Question, SkillEstimate
 from masterystream.core.models.state import SkillRow, SubjectRow
 
 SITTING_SECONDS = 6 * 3_600.0  # nothing fades sooner
+SURE = 0.95
 REPEAT_SHARE = 0.5  # a repeat moves `p_skill` only this share of the way
 # A plain record outweighs the fit, which has seen few such students on a very hard or very easy skill.
 LONG_RUN_FLOOR, MOSTLY_RIGHT_FLOOR, STRUGGLE_CEILING = 0.8, 0.68, 0.58
@@ -48,12 +49,12 @@ def as_of(
     p, variance = skill.p_skill, float(skill.p_skill_variance)
     elapsed = seconds_between(skill.time, now)
     if elapsed > SITTING_SECONDS:
-        lost = 1.0 - belief.retention(settings, skill, elapsed) / belief.retention(
-            settings, skill, SITTING_SECONDS
-        )
+        kept = belief.retention(settings, skill, elapsed) / belief.retention(settings, skill, SITTING_SECONDS)
         prior_variance = settings.ability_variance + settings.level_variance
-        p -= lost * max(0.0, p - sigmoid(damping(prior_variance + skill_params.spread) * skill_params.start))
-        variance += lost * max(0.0, prior_variance - variance)
+        start, base = damping(prior_variance + skill_params.spread) * skill_params.start, min(p, SURE)
+        # The logit fades, as the belief's does. Near 1 it has no bound, so what is above SURE fades apart.
+        p = min(p, sigmoid(start + kept * (logit(base) - start)) + kept * (p - base))
+        variance += (1.0 - kept) * max(0.0, prior_variance - variance)
     return p, variance
 
 
