@@ -1,6 +1,7 @@
 """Reads over HTTP, the grid's loading time, and what an open dashboard costs the agents.
 
     python -m benchmarks.http_reads
+    python -m benchmarks.http_reads --grid    # only the grid, with 100 skills
 
 One worker runs on real Kafka and Redis. Its students are in courses of 200. Those of one course, which is
 the one watched, have a term's history each.
@@ -30,6 +31,7 @@ from benchmarks.speed.workload import Course, Files
 CLASS_SIZE = 200
 TERM = 500  # answers by each student of the watched course
 COURSE = Course(items=1000, skills=20)
+WIDE_COURSE = Course(items=1000, skills=100)
 WATCHED = "watched"
 LESSON_RATE = 10  # answers a second in the watched course: one from each student every 20 seconds
 QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
@@ -38,16 +40,17 @@ QUIET_BROWSER = ["--disable-gpu", "--disable-quic", "--disable-background-networ
 class Platform:
     """Answers for the worker. Every call gives new ones, from the same students."""
 
-    def __init__(self, running: Running, students: int) -> None:
+    def __init__(self, running: Running, students: int, course: Course = COURSE) -> None:
+        self.course = course
         self.running, self.students, self._calls = running, students, count(10)
         self._beliefs = topics.partitions_of(running, "beliefs")
 
     def answers(self, everyone: int, watched: int) -> pl.DataFrame:
         number = pl.col("student_id").str.split("-").list.last()
-        others = COURSE.answers(everyone, self.students, next(self._calls)).with_columns(
+        others = self.course.answers(everyone, self.students, next(self._calls)).with_columns(
             student_id="s" + number, course_id="c" + (number.cast(int) // CLASS_SIZE).cast(str)
         )
-        ours = COURSE.answers(watched, CLASS_SIZE, next(self._calls))
+        ours = self.course.answers(watched, CLASS_SIZE, next(self._calls))
         ours = ours.with_columns(student_id="w" + number, course_id=pl.lit(WATCHED))
         return pl.concat([others, ours]).sample(fraction=1, shuffle=True, seed=0).drop("timestamp")
 
@@ -96,7 +99,7 @@ def time_reads(running: Running, name: str, paths: Sequence[str]) -> None:
     )
 
 
-def time_grid(platform: Platform, page: Page, url: str, repeats: int) -> None:
+def time_grid(platform: Platform, page: Page, url: str, repeats: int, aim: int = 300) -> None:
     """Every student of the course answers before each load, so nothing read earlier is of use."""
     running, seconds, cpu, drawing = platform.running, [], [], []
     tools = page.context.new_cdp_session(page)
@@ -118,7 +121,7 @@ def time_grid(platform: Platform, page: Page, url: str, repeats: int) -> None:
         page.goto("about:blank")
     print(
         f"  from navigation to the first paint with all rows: median {median(seconds):.0f} ms, slowest "
-        f"{max(seconds):.0f} ms, 300 ms {verdict(median(seconds) < 300)}\n"
+        f"{max(seconds):.0f} ms, {aim} ms {verdict(median(seconds) < aim)}\n"
         f"  CPU: {median(cpu):.0f} ms in worker and Redis, {median(drawing):.0f} ms on the page's thread"
     )
 
@@ -168,6 +171,16 @@ def measure(running: Running, options: argparse.Namespace) -> None:
         time_agents(platform, page, url, options)
 
 
+def measure_wide_grid(running: Running, options: argparse.Namespace) -> None:
+    platform = Platform(running, 1, WIDE_COURSE)
+    platform.drain(platform.answers(1, CLASS_SIZE * TERM))
+    url = f"http://127.0.0.1:{running.http_ports[0]}/#course={WATCHED}"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_BROWSER)
+        print(f"The grid of {CLASS_SIZE} students and {WIDE_COURSE.skills} skills, in headless Chromium")
+        time_grid(platform, browser.new_page(), url, 2 * options.repeats + 1, aim=500)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--students", type=int, default=100_000)
@@ -176,11 +189,13 @@ def main() -> None:
     parser.add_argument("--backlog", type=int, default=200_000, help="answers in each timed backlog")
     parser.add_argument("--lesson", type=int, default=20, help="seconds of each timed lesson")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--grid", action="store_true", help="time only the grid, with 100 skills")
     options = parser.parse_args()
+    course, run = (WIDE_COURSE, measure_wide_grid) if options.grid else (COURSE, measure)
     with tempfile.TemporaryDirectory() as folder, broker() as kafka:
-        worker = Contestant("masterystream", None, fitted(Files(Path(folder), COURSE, 20_000)))
+        worker = Contestant("masterystream", None, fitted(Files(Path(folder), course, 20_000)))
         with started(worker, kafka) as running:
-            measure(running, options)
+            run(running, options)
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ async def test_students_answer_what_was_recommended_until_the_lesson_is_over():
     source = SimulatedClass(Classroom(engine.catalog, 3, seed=1))
     async with staged(engine, [*source.outputs, "beliefs"], http_port=0) as stage:
         await play_until(stage, source, 10_000, 10)
-        beliefs = await stage.take("beliefs")
+        beliefs = [event for event in await stage.take("beliefs") if event["type"] == "belief.updated"]
     assert 0 < len(beliefs) == stage.answers < 10_000
 
     log = pl.DataFrame(beliefs).select("student_id", "item_id", "score", "timestamp", event_id="answer_id")

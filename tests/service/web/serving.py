@@ -21,10 +21,11 @@ class Reply(NamedTuple):
 class Client:
     def __init__(self, worker, session):
         self.worker, self.url, self._session = worker, worker.url, session
+        self.headers = {}  # for a request that gives none
 
     async def request(self, method, path, **options):
         url = URL(self.url + path, encoded=True)
-        async with self._session.request(method, url, **options) as reply:
+        async with self._session.request(method, url, **{"headers": self.headers, **options}) as reply:
             is_json = reply.content_type.endswith("json")
             return Reply(reply.status, await (reply.json() if is_json else reply.text()), reply.headers)
 
@@ -33,6 +34,14 @@ class Client:
 
     async def post(self, body, **query):
         return await self.request("POST", "/v1/answers", json=body, params=query)
+
+    async def put(self, path, body):
+        return await self.request("PUT", path, json=body, params={"timeout": 30})
+
+    async def roster(self, group, names):
+        students = [{"student_id": student_id, "name": name} for student_id, name in names.items()]
+        reply = await self.put(f"/v1/groups/{group}/members", {"students": students})
+        assert (reply.status, reply.body.get("rejected")) == (200, []), reply.body
 
     async def results(self, body):
         reply = await self.post(body, wait="true", timeout=30)

@@ -35,6 +35,17 @@ CASES = {
     "DELETE /v1/students/{id}": Case(""),
     "GET /v1/students/{id}/history": Case("reader teacher"),
     "GET /v1/students/{id}/next": Case("reader teacher"),
+    "PUT /v1/students/{id}/skills/{skill}": Case("teacher", {"state": "mastered"}),
+    "PUT /v1/students/{id}/goals/{goal}": Case("teacher", {"skills": ["k0"]}),
+    "DELETE /v1/students/{id}/goals/{goal}": Case("teacher"),
+    "GET /v1/courses/{id}/skills": Case("reader"),
+    "GET /v1/groups": Case("reader teacher"),
+    "GET /v1/groups/{id}/students": Case("reader teacher"),
+    "GET /v1/groups/{id}/skills": Case("reader teacher"),
+    "GET /v1/groups/{id}/goals": Case("reader teacher"),
+    "PUT /v1/groups/{id}/members": Case("", {"students": [{"student_id": "outsider"}]}),
+    "PUT /v1/groups/{id}/goals/{goal}": Case("teacher", {"skills": ["k0"]}),
+    "DELETE /v1/groups/{id}/goals/{goal}": Case("teacher"),
     "GET /v1/courses": Case("reader"),
     "GET /v1/courses/{id}/students": Case("reader"),
     "GET /v1/catalog": Case("reader teacher"),
@@ -51,7 +62,7 @@ def bearer(token):
 
 
 class School:
-    """`member` is in the teacher's group 7B, and `outsider` is in 8C."""
+    """`member` is in the teacher's group 7B, and with `outsider` in 8C."""
 
     def __init__(self, api):
         self.api, self.tokens = api, {"main": MAIN}
@@ -80,7 +91,9 @@ async def school(memory):
         for role in ROLES[1:]:
             reply = await school.mint(role=role, groups=["7B"] if role == "teacher" else [])
             school.tokens[role] = reply.body["token"]
-        assert (await school.send([answer("member"), answer("outsider")])).status == 200
+        groups = ("member", "7B"), ("member", "8C"), ("outsider", "8C")
+        rosters = [{"type": "group.joined", "event_id": g, "student_id": s, "group_id": g} for s, g in groups]
+        assert (await school.send([*rosters, answer("member"), answer("outsider")])).status == 200
         yield school
 
 
@@ -103,10 +116,9 @@ async def test_each_role_may_call_what_it_should_and_nothing_else(school, memory
     assert_problem(await school.call(route, "main", query="?polcy=assess"), 400, "polcy")
     assert await memory.read("answers") == written
     for role in allowed:
-        if role == "teacher" and "/students/{id}" in route:
-            continue
         reply = await school.call(route, role)
         assert reply.status == case.status if case.status else reply.status < 300, (role, reply.body)
+        assert role != "teacher" or not re.search("outsider|8C", str(reply.body))
 
 
 async def test_a_teacher_cannot_tell_what_exists_outside_their_groups(school, memory):
@@ -121,6 +133,22 @@ async def test_a_teacher_cannot_tell_what_exists_outside_their_groups(school, me
         assert replies[0].status in (403, 404), route
         assert all(reply[:2] == replies[0][:2] for reply in replies), route
     assert await memory.read("answers") == written
+
+
+async def test_a_student_who_leaves_the_group_is_out_of_the_teachers_reach(school):
+    assert (await school.call("GET /v1/students/{id}", "teacher")).status == 200
+    await school.send({"type": "group.left", "event_id": "l", "student_id": "member", "group_id": "7B"})
+    assert (await school.call("GET /v1/students/{id}", "teacher")).status == 404
+    assert (await school.call("GET /v1/groups", "teacher")).body == {
+        "groups": [{"group_id": "7B", "students": 0}]
+    }
+
+
+async def test_a_setting_is_recorded_under_the_name_in_the_token(school):
+    token = (await school.mint(role="teacher", groups=["7B"], name="Ms Ito")).body["token"]
+    setting = {"state": "mastered", "by": "The head"}
+    await school.api.request("PUT", "/v1/students/member/skills/k0", json=setting, headers=bearer(token))
+    assert (await school.call("GET /v1/students/{id}", token)).body["skills"][0]["set_by"] == "Ms Ito"
 
 
 async def test_a_producer_sends_answers_only_and_reads_nothing(school, memory):

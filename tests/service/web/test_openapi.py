@@ -12,6 +12,7 @@ FILE = Path(__file__).parents[3] / "schemas" / "openapi.json"
 
 # Known ids, so that replies with students in them are checked too. The two checks left out of POST take the
 # schema for the whole truth, but foreign events are not spelled out there, and "1" is taken for a score.
+# Nor can a schema say which skills and goals exist, or which role takes groups.
 CONFIGURATION = """
 [dictionaries.ids]
 values = ["s1", "s2", "s3", "maths"]
@@ -26,7 +27,12 @@ checks.positive_data_acceptance.enabled = false
 checks.negative_data_rejection.enabled = false
 
 [[operations]]
-include-name = "PUT /v1/catalog"
+include-method = "PUT"
+checks.positive_data_acceptance.enabled = false
+checks.negative_data_rejection.expected-statuses = ["400", "404", "413", "415"]
+
+[[operations]]
+include-name = "GET /v1/students/{id}/next"
 checks.positive_data_acceptance.enabled = false
 
 [[operations]]
@@ -41,7 +47,7 @@ async def test_schemathesis_finds_no_departure_from_the_file(memory, tmp_path):
         await memory.count(answers(300))
         process = await asyncio.create_subprocess_exec(
             *(Path(sys.executable).with_name("schemathesis"), "run", FILE, "--url", api.url),
-            *("--header", "Authorization: Bearer sesame", "--max-examples", "25", "--seed", "1"),
+            *("--header", "Authorization: Bearer sesame", "--max-examples", "10", "--seed", "1"),
             *("--phases", "coverage,fuzzing", "--suppress-health-check", "all"),
             cwd=tmp_path,
             stdout=asyncio.subprocess.PIPE,

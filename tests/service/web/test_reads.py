@@ -108,7 +108,8 @@ async def test_a_course_comes_in_pages(live):
             after = page["next_after"]
         assert pages == [ids[:4], ids[4:8], ids[8:]]
         (row,) = (await api.get("/v1/courses/-/students", exact_id="")).body["students"]
-        assert row == {"student_id": "loner", "skills": (await api.get("/v1/students/loner")).body["skills"]}
+        skills = (await api.get("/v1/students/loner")).body["skills"]
+        assert row == {"student_id": "loner", "name": None, "skills": skills}
 
 
 async def test_a_page_asked_for_again_follows_every_change(api):

@@ -10,6 +10,7 @@ from masterystream.service.demo.classroom import Classroom
 from masterystream.service.demo.stage import Stage
 from masterystream.service.settings import Output
 
+_GROUP = "Simulated class"
 _LOG_SECONDS = 30  # how long a watcher's log takes to play, where that is a sensible pace
 
 
@@ -32,6 +33,7 @@ class SimulatedClass:
 
     async def advance(self, stage: Stage, most: int) -> bool:
         if not stage.answers:
+            await stage.enrol(_GROUP, self._classroom.students)
             for student_id in self._classroom.students:
                 (task,) = await stage.reader.tasks(student_id, 1, [], self._classroom.course_id, NO_TIME)
                 self._classroom.give(student_id, task)

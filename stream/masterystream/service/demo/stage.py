@@ -1,7 +1,7 @@
 """A worker in memory, with a stand-in for the platform on its topics."""
 
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -9,12 +9,14 @@ import orjson
 
 from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
-from masterystream.core.inputs.entry import Entry
+from masterystream.core.inputs.entry import NO_TIME, Entry
+from masterystream.events.inputs.records import parse_fields
 from masterystream.offline.learning.limits import FIRST_FIT
 from masterystream.service.backends.log import TopicPartition
 from masterystream.service.backends.memory import MemoryLog, MemoryTable
 from masterystream.service.learning.study import Study
 from masterystream.service.settings import Output, Settings
+from masterystream.service.web.classes import Class
 from masterystream.service.web.reading import Reader
 from masterystream.service.web.replies import CoursePage
 from masterystream.service.web.routes import mount
@@ -59,6 +61,10 @@ class Stage:
         better = sum(fit.outcome == "better" for fit in fits)
         return f"Refits: {len(fits)}. Those that took over, being better on unseen students: {better}."
 
+    async def enrol(self, group_id: str, student_ids: Iterable[str]) -> None:
+        joining = {"type": "group.joined", "event_id": "roster", "group_id": group_id}
+        await self.reader.store.append(parse_fields({**joining, "student_id": each}) for each in student_ids)
+
     async def play(self, entries: Sequence[Entry]) -> None:
         store = self.reader.store
         ends = await store.append(entries)
@@ -87,7 +93,8 @@ class Stage:
         """Its first students, and how many it has."""
         courses = await self.reader.store.courses()
         course_id = max(courses, key=courses.__getitem__, default="")
-        return await self.reader.course_page(course_id, "", most_students), courses.get(course_id, 0)
+        page = await self.reader.classes.students(Class("course", course_id), "", most_students, NO_TIME)
+        return {"course_id": course_id, **page}, courses.get(course_id, 0)
 
 
 @asynccontextmanager

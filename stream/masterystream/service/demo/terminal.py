@@ -8,8 +8,9 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from masterystream.events.outputs.standings import SkillStanding, State
+from masterystream.events.outputs.standings import State
 from masterystream.service.demo.stage import Stage
+from masterystream.service.web.replies import BriefStanding
 
 _LOOKS: dict[State, tuple[str, str]] = {
     "mastered": ("*", "bold green"),
@@ -19,6 +20,7 @@ _LOOKS: dict[State, tuple[str, str]] = {
     "stuck": ("!", "bold red"),
     "plateaued": ("=", "yellow"),
     "unlocked": (">", "cyan"),
+    "placed": ("^", "cyan"),
 }
 _VERBS = {
     "mastery.reached": "mastered",
@@ -35,7 +37,7 @@ def _plain(name: str, style: str = "") -> Text:
     return Text("".join(letter if letter.isprintable() else "?" for letter in name), style)
 
 
-def _cell(standing: SkillStanding | None) -> Text:
+def _cell(standing: BriefStanding | None) -> Text:
     if standing is None:
         return Text()
     sign, style = _LOOKS[standing["state"]]

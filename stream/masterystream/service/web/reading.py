@@ -1,29 +1,28 @@
 """The API's reads. Students come from the table on every request, so any worker answers for any of them."""
 
-from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
+from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import NO_TIME, Entry
 from masterystream.core.state import layout
 from masterystream.core.state.students import Students
-from masterystream.events.outputs import history, views
+from masterystream.core.text import key_for
+from masterystream.events.outputs import assignments, history, views
 from masterystream.events.outputs.schemas import Task
 from masterystream.service.store import Store
-from masterystream.service.web.replies import CoursePage, Row, Student
-from masterystream.service.web.standings import Standings
+from masterystream.service.web.classes import Classes
+from masterystream.service.web.problems import Refused
+from masterystream.service.web.replies import Student
 
 
 class Reader:
     def __init__(self, engine: Engine, store: Store) -> None:
         self.engine, self.store = engine, store
-        self._standings = Standings(engine, store)
-        catalog = engine.catalog
-        self._teaching_order = {skill: place for place, skill in enumerate(catalog.skills if catalog else ())}
-        self._taught_in: defaultdict[str, set[str]] = defaultdict(set)
-        for item in catalog.items if catalog else ():
-            for course_id in item.courses or ("",):
-                self._taught_in[course_id].update(item.skills)
+        self.classes, catalog = Classes(engine, store), engine.catalog
+        self._skills = frozenset(catalog.skills if catalog else ())
+        self._titles = {item.item_id: item.title for item in (catalog.items if catalog else ()) if item.title}
         self._compile()
 
     def _compile(self) -> None:
@@ -33,6 +32,7 @@ class Reader:
         self.belief(students, "student")
         history.summary(self.engine, students, "student")
         views.next_tasks(self.engine, students, "student")
+        self.engine.bring_up_to_date(students, ["student"])
 
     async def _load(self, student_id: str) -> Students:
         return await self.store.load(self.engine.new_students(), [student_id])
@@ -47,33 +47,54 @@ class Reader:
             return None
         rows = views.rows_of(students.view(student_id), layout.HISTORY)  # type: ignore[arg-type]
         await self.store.name_items(students, student_id, history.unnamed_items(self.engine, rows))
-        summary = history.summary(self.engine, students, student_id)
-        return {**belief, **summary} if summary else None
+        if (summary := history.summary(self.engine, students, student_id)) is None:
+            return None
+        return {
+            **belief,
+            **summary,
+            "titles": self.titles(answer["item_id"] for answer in summary["recent"]),
+            "name": assignments.name_of(students, student_id),
+            "groups": assignments.groups_of(students, student_id),
+            "goals": assignments.goals_of(self.engine, students, student_id),
+        }
 
-    async def tasks(self, student_id: str, k: int, skills: list[str], course_id: str, now: int) -> list[Task]:
-        """A comma parts skills, unless the catalog or the model has a skill of that very name."""
-        asked: list[str] = []
-        for name in skills:
-            known = name in self._teaching_order or name in self.engine.model.skill_names
-            asked += [name] if known else filter(None, map(str.strip, name.split(",")))
-        students = await self._load(student_id)
-        return views.next_tasks(self.engine, students, student_id, k, asked, course_id, now)
+    def titles(self, item_ids: Iterable[str | None]) -> dict[str, str]:
+        return {each: self._titles[each] for each in item_ids if each in self._titles}
 
-    async def course_page(self, course_id: str, after: str, limit: int, now: int = NO_TIME) -> CoursePage:
-        listed = await self.store.enrolled(course_id, after, limit + 1)
-        standings = await self._standings.of(listed[:limit], now, view=(course_id, after, limit))
-        skills = self._columns(course_id, {skill["skill"] for each in standings.values() for skill in each})
-        shown = set(skills)
-        rows: list[Row] = [
-            {"student_id": student_id, "skills": [skill for skill in each if skill["skill"] in shown]}
-            for student_id, each in standings.items()
-        ]
-        next_after = listed[limit - 1] if len(listed) > limit else None
-        return {"course_id": course_id, "skills": skills, "students": rows, "next_after": next_after}
+    async def tasks(
+        self,
+        student_id: str,
+        k: int,
+        skills: list[str],
+        course_id: str,
+        now: int,
+        goal_id: str = "",
+        policy: str = "",
+        exclude: Sequence[str] = (),
+    ) -> list[Task]:
+        engine, students = self.engine, await self._load(student_id)
+        skills = _parted(skills, lambda name: name in self._skills or name in engine.model.skill_names)
+        exclude = _parted(exclude, lambda name: key_for(name) in engine.item_names)
+        try:
+            return views.next_tasks(
+                engine,
+                students,
+                student_id,
+                k,
+                skills,
+                course_id,
+                now,
+                goal_id=goal_id,
+                policy=policy,
+                exclude=exclude,
+            )
+        except MasteryError as error:
+            raise Refused(400, str(error)) from None
 
-    def _columns(self, course_id: str, met: set[str]) -> list[str]:
-        """Where the catalog describes the course, skills that it gives to other courses are left out."""
-        order, taught = self._teaching_order, self._taught_in[""]
-        if course_id and course_id in self._taught_in:
-            taught, met = taught | self._taught_in[course_id], met - order.keys()
-        return sorted(taught | met, key=lambda skill: (order.get(skill, len(order)), skill))
+
+def _parted(names: Iterable[str], is_known: Callable[[str], bool]) -> list[str]:
+    """A comma parts names, unless the catalog or the model has that very name."""
+    parted: list[str] = []
+    for name in names:
+        parted += [name] if is_known(name) else filter(None, map(str.strip, name.split(",")))
+    return parted

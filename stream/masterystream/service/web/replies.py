@@ -4,19 +4,29 @@ from typing import Literal, TypeAlias
 
 from typing_extensions import TypedDict
 
+from masterystream.events.outputs.assignments import Goal
 from masterystream.events.outputs.history import Summary
 from masterystream.events.outputs.schemas import GoalCompleted, MasteryChanged, Task
-from masterystream.events.outputs.standings import SkillStanding
+from masterystream.events.outputs.standings import RuleName, SkillStanding, State
 from masterystream.events.outputs.views import Belief
 
 Status: TypeAlias = Literal["counted", "duplicate", "retry", "void", "applied", "rejected", "erased"]
 
 
-class Student(Belief, Summary):
+class Titled(TypedDict):
+    titles: dict[str, str]
+    """The catalog's, by id, for those of these items that have one."""
+
+
+class Student(Belief, Summary, Titled):
     """All that is known of a student."""
 
+    name: str | None
+    groups: list[str]
+    goals: list[Goal]
 
-class Tasks(TypedDict):
+
+class Tasks(Titled):
     tasks: list[Task]
     """Best first. With no item to give, one task with a null item says why."""
 
@@ -33,19 +43,75 @@ class Courses(TypedDict):
     """Whether this is `masterystream demo`, whose dashboard can answer as a student."""
 
 
+class Group(TypedDict):
+    group_id: str
+    students: int
+
+
+class Groups(TypedDict):
+    groups: list[Group]
+
+
+class BriefStanding(TypedDict):
+    skill: str
+    state: State
+    p_skill: float
+    criterion: float
+    attempts: int
+    review_due: bool
+    decided_by: RuleName | None
+    last_answered: str | None
+
+
 class Row(TypedDict):
     student_id: str
-    skills: list[SkillStanding]
+    name: str | None
+    skills: list[SkillStanding] | list[BriefStanding]
 
 
-class CoursePage(TypedDict):
-    course_id: str
+class Paged(TypedDict):
+    next_after: str | None
+    """Pass it as `after` for the next students. Null after the last."""
+
+
+class StudentPage(Paged):
     skills: list[str]
-    """The course's in teaching order, then any others that these students have met."""
+    """The catalog's in teaching order, then any others that these students have met."""
     students: list[Row]
     """In order of id."""
-    next_after: str | None
-    """Pass it as `after` for the next page. Null on the last."""
+
+
+class CoursePage(StudentPage):
+    course_id: str
+
+
+class GroupPage(StudentPage):
+    group_id: str
+
+
+class SkillSummary(TypedDict):
+    skill: str
+    students: int
+    """Those who have answered on it."""
+    answers: int
+    p_skill: float | None
+    """Their mean."""
+    states: dict[State, int]
+    """How many students are in each."""
+
+
+class SkillPage(Paged):
+    students: int
+    """Those whom the figures cover."""
+    skills: list[SkillSummary]
+
+
+class MemberGoal(Goal):
+    student_id: str
+
+
+class GoalPage(Paged):
+    goals: list[MemberGoal]
 
 
 class Rejection(TypedDict):
@@ -78,3 +144,13 @@ class Applied(Accepted):
 
     results: list[Result]
     """One for each answer or erasure, in the order sent."""
+
+
+class StudentRejection(Rejection):
+    student_id: str
+
+
+class Changed(Accepted):
+    """The records have been applied, but for any that are listed."""
+
+    rejected: list[StudentRejection]

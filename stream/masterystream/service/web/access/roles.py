@@ -10,5 +10,8 @@ class Caller(NamedTuple):
     groups: tuple[str, ...] = ()  # a teacher's
     name: str | None = None
 
+    def sees(self, group_id: str) -> bool:
+        return self.role != "teacher" or group_id in self.groups
+
 
 MAIN = Caller("main")

@@ -1,5 +1,7 @@
 """A student's history, a page at a time."""
 
+from typing import Any
+
 from pydantic import Field
 
 from masterystream.core.limits import MAX_RECORDS_PER_STUDENT
@@ -25,4 +27,8 @@ async def get_history(call: Call, asked: HistoryQuery) -> Reply:
     await call.store.name_items_of(engine, students, asked.name)
     if (found := page(engine, students, asked.name, asked.after, asked.limit)) is None:
         raise Refused(404, f"No record of student {asked.name!r} is held.", "id")
+    records: list[Any] = found["records"]
+    found["records"] = [
+        each for each in records if "group_id" not in each or call.caller.sees(each["group_id"])
+    ]
     return 200, found

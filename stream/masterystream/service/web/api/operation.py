@@ -85,6 +85,7 @@ class Operation(NamedTuple):
     async def _check_reach(self, call: Call, name: str) -> None:
         """A teacher reaches their groups and those groups' members. The refusal never says what exists."""
         if self.path.startswith("/v1/students/"):
-            raise Refused(404, "Your groups have no such student.", "id")
-        if not self.path.startswith("/v1/groups/") or name not in call.caller.groups:
+            if not await call.store.is_member(name, call.caller.groups):
+                raise Refused(404, "Your groups have no such student.", "id")
+        elif not self.path.startswith("/v1/groups/") or not call.caller.sees(name):
             raise Refused(403, "Your token does not name this group.", "id")

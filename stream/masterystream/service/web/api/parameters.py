@@ -13,9 +13,8 @@ from masterystream.events.inputs.rejections import shown
 from masterystream.events.inputs.values import ID_PATTERN, microseconds
 from masterystream.service.web.problems import Refused
 
-MAX_STUDENTS_PER_PAGE = 500
-
 IdOrEmpty: TypeAlias = Annotated[str, Field(max_length=MAX_ID_LENGTH, pattern=ID_PATTERN)]
+PathId: TypeAlias = Annotated[IdOrEmpty, Field(min_length=1, description="Percent-encoded.")]
 Skill: TypeAlias = Annotated[IdOrEmpty, AfterValidator(skill_name)]
 Seconds: TypeAlias = Annotated[float, Field(gt=0, le=30, description="How long to wait, in seconds.")]
 
@@ -24,6 +23,10 @@ def _iso_time(text: object) -> datetime:
     moment = datetime.fromisoformat(str(text))
     microseconds(moment)  # refuses what is out of range
     return moment
+
+
+def exact(in_path: str, in_query: str | None) -> str:
+    return in_query if in_path == "-" and in_query is not None else in_path
 
 
 class Parameters(BaseModel):
@@ -47,14 +50,14 @@ class Parameters(BaseModel):
 
 
 class Named(Parameters):
-    id: Annotated[IdOrEmpty, Field(min_length=1, description="Percent-encoded.")]
+    id: PathId
     exact_id: IdOrEmpty | None = Field(
         None, description='Read only when the id in the path is "-". A path cannot hold "", "." or "..".'
     )
 
     @property
     def name(self) -> str:
-        return self.exact_id if self.id == "-" and self.exact_id is not None else self.id
+        return exact(self.id, self.exact_id)
 
 
 class AsOf(Named):
@@ -72,8 +75,3 @@ class AsOfNow(AsOf):
         default_factory=lambda: datetime.now(UTC),
         description="Allow for forgetting up to this time. Unset: now.",
     )
-
-
-class PageQuery(AsOf):
-    after: IdOrEmpty = Field("", description="The `next_after` of the page before.")
-    limit: int = Field(200, ge=1, le=MAX_STUDENTS_PER_PAGE, description="The most students to give.")

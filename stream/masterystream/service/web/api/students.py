@@ -1,5 +1,7 @@
 """Operations on one student."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from masterystream.core.limits import MAX_TASKS_PER_REQUEST
@@ -19,12 +21,16 @@ class TaskQuery(AsOfNow):
     k: int = Field(1, ge=1, le=MAX_TASKS_PER_REQUEST, description="How many different items to give.")
     skills: list[Skill] = Field([], description="Choose among these skills only. Repeat it, or use commas.")
     course_id: IdOrEmpty = Field("", description="Unset: the course of the student's last answer.")
+    goal_id: IdOrEmpty = Field("", description="Serve this goal. Unset: the open one that is due first.")
+    policy: Literal["practice", "assess"] | None = Field(None, description="Unset: the goal's, or the app's.")
+    exclude: list[IdOrEmpty] = Field([], description="Items not to give. Repeat it, or use commas.")
 
 
 async def get_student(call: Call, asked: AsOf) -> Reply:
-    """A student's belief in each skill, and their recent answers."""
+    """A student's belief in each skill, their recent answers, and their name, groups and goals."""
     if (student := await call.reader.student(asked.name, asked.time)) is None:
         raise Refused(404, f"No answer of student {asked.name!r} has been counted.", "id")
+    student["groups"] = [*filter(call.caller.sees, student["groups"])]
     return 200, student
 
 
@@ -40,5 +46,14 @@ async def erase_student(call: Call, asked: Erasing) -> Reply:
 
 async def get_next_tasks(call: Call, asked: TaskQuery) -> Reply:
     """What to give a student next, even one who has answered nothing."""
-    tasks = await call.reader.tasks(asked.name, asked.k, asked.skills, asked.course_id, asked.time)
-    return 200, replies.Tasks(tasks=tasks)
+    tasks = await call.reader.tasks(
+        asked.name,
+        asked.k,
+        asked.skills,
+        asked.course_id,
+        asked.time,
+        asked.goal_id,
+        asked.policy or "",
+        asked.exclude,
+    )
+    return 200, replies.Tasks(tasks=tasks, titles=call.reader.titles(task["item_id"] for task in tasks))

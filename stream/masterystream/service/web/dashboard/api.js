@@ -1,4 +1,7 @@
-// The dashboard reads the public API and nothing else. Addresses are relative, for a proxy's prefix.
+// The dashboard uses the public API and nothing else. Addresses are relative, for a proxy's prefix.
+
+const TIMEOUT = 15_000; // milliseconds
+const REPLIES_KEPT = 12;
 
 export class Problem extends Error {
   constructor(status, detail) {
@@ -7,36 +10,73 @@ export class Problem extends Error {
   }
 }
 
-export const signIn = (token) => sessionStorage.setItem("token", token);
+const replies = new Map();
 
-async function call(path, query, body) {
+export const isSignedIn = () => sessionStorage.getItem("token") !== null;
+
+export const signIn = (token) => sessionStorage.setItem("token", token.trim());
+
+async function send(method, url, body) {
   const token = sessionStorage.getItem("token");
-  const reply = await fetch(`v1/${path}?${new URLSearchParams(query)}`, {
-    method: body ? "POST" : "GET",
+  const reply = await fetch(url, {
+    method,
     body: JSON.stringify(body),
     headers: {
       ...(body && { "Content-Type": "application/json" }),
       // A header holds bytes, so the token goes as UTF-8.
       ...(token && { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}` }),
     },
-    signal: AbortSignal.timeout(15_000),
+    signal: AbortSignal.timeout(TIMEOUT),
   });
-  const content = await reply.json();
-  if (!reply.ok) throw new Problem(reply.status, content.detail);
-  return content;
+  if (reply.ok) return reply;
+  const isOurs = reply.headers.get("Content-Type") === "application/problem+json";
+  throw new Problem(reply.status, isOurs ? (await reply.json()).detail : `The server's reply was ${reply.status}.`);
 }
 
-// Ids go in the query, because a browser rewrites a path that holds "." or "..".
-export const courses = () => call("courses", {});
+const urlOf = (path, query) =>
+  `v1/${path}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value != null))}`;
 
-export const coursePage = (id, after) => call("courses/-/students", { exact_id: id, after });
+/** A reply that has not changed is the very same object, so that nothing need be drawn again. */
+export async function get(path, query = {}) {
+  const url = urlOf(path, query);
+  const [text, last] = [await (await send("GET", url)).text(), replies.get(url)];
+  const latest = text === last?.text ? last : { text, content: JSON.parse(text) };
+  replies.delete(url);
+  replies.set(url, latest);
+  if (replies.size > REPLIES_KEPT) replies.delete(replies.keys().next().value);
+  return latest.content;
+}
 
-export const nextTask = async (id, course_id) => (await call("students/-/next", { exact_id: id, course_id })).tasks[0];
+/** Whether the change has been applied, or only queued. */
+async function change(method, path, query, body) {
+  const reply = await send(method, urlOf(path, query), body);
+  const { rejected, results } = reply.status === 200 ? await reply.json() : {};
+  const rejection = rejected?.[0] ?? results?.find((result) => result.rejection)?.rejection;
+  if (rejection) throw new Problem(400, rejection.message);
+  return reply.status !== 202;
+}
+
+// Ids go in the query, because browsers rewrite a path that holds "." or "..", and proxies one with "%2F".
+
+/** `part` is students, skills or goals. */
+export const ofClass = ({ kind, id }, part, query) => get(`${kind}s/-/${part}`, { exact_id: id, ...query });
 
 export const student = (id) =>
-  call("students/-", { exact_id: id }).catch((error) => {
+  get("students/-", { exact_id: id }).catch((error) => {
     if (error.status === 404) return null;
     throw error;
   });
 
-export const answer = (fields) => call("answers", { wait: true }, fields);
+export const nextTasks = (id, query) => get("students/-/next", { exact_id: id, ...query });
+
+export const setSkill = (id, skill, setting) =>
+  change("PUT", "students/-/skills/-", { exact_id: id, exact_skill: skill }, setting);
+
+export const setGoal = (group, goal, fields) =>
+  change("PUT", "groups/-/goals/-", { exact_id: group, exact_goal: goal }, fields);
+
+export const clearGoal = (group, goal) => change("DELETE", "groups/-/goals/-", { exact_id: group, exact_goal: goal });
+
+export const record = (records) => change("POST", "answers", { wait: true }, records);
+
+export const erase = (id) => change("DELETE", "students/-", { exact_id: id });
