@@ -178,3 +178,9 @@ async def test_a_large_write_that_a_wipe_overtakes_is_dropped(real_settings, mon
         with pytest.raises(Unavailable):
             await table.write(0, b"1", b"2", keys, keys)
         assert await other.read(0, keys[:1]) == (b"other's", [None])
+
+
+async def test_a_mailbox_gives_each_message_once_and_only_to_its_owner(table):
+    for mailbox, message in [("a", b"1"), ("b", b"2"), ("a", b"\0")]:
+        await table.post(mailbox, message)
+    assert [await table.collect(name) for name in "aacb"] == [[b"1", b"\0"], [], [], [b"2"]]

@@ -6,6 +6,7 @@ from masterystream.core.engine import Engine
 from masterystream.service.backends.log import Log
 from masterystream.service.backends.table import Table
 from masterystream.service.learning.follower import Follower
+from masterystream.service.mailbox import Mailbox
 from masterystream.service.ops.metrics import Counters
 from masterystream.service.settings import Settings
 
@@ -18,6 +19,7 @@ class WorkerContext:
     table: Table
     homes: int  # the count of partitions that students are spread over
     counters: Counters
+    mailbox: Mailbox
 
     @property
     def engine(self) -> Engine:

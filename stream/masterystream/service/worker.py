@@ -14,6 +14,8 @@ from masterystream.core.batch import Batch
 from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import Entry
 from masterystream.core.state import pages
+from masterystream.events.outputs.builders import Source
+from masterystream.events.outputs.receipts import receipts
 from masterystream.service.backends.log import Log, home_of
 from masterystream.service.backends.table import Table
 from masterystream.service.commit.topics import app_checkpoint, count_homes, ensure_topics
@@ -22,6 +24,7 @@ from masterystream.service.learning.follower import Follower
 from masterystream.service.learning.learner import Learner
 from masterystream.service.learning.monitoring import LearningMetrics
 from masterystream.service.learning.topic import ConfigTopic
+from masterystream.service.mailbox import Mailbox
 from masterystream.service.ops.health import operator_routes
 from masterystream.service.ops.metrics import Counters, Metrics
 from masterystream.service.processing.agent import trace_answers
@@ -53,7 +56,7 @@ class Worker:
     def __init__(self, context: WorkerContext, listener: socket.socket) -> None:
         self.settings, self.follower, self.counters = context.settings, context.follower, context.counters
         self.store = Store(context.log, context.table, self.settings.topics, context.homes)
-        self.url = url_of(listener)
+        self.mailbox, self.url = context.mailbox, url_of(listener)
 
         self.app = _App(
             self.settings.app_id, agent_supervisor=CrashingSupervisor, loop=asyncio.get_running_loop()
@@ -87,7 +90,7 @@ class Worker:
         except BaseException:
             listener.close()
             raise
-        return cls(WorkerContext(settings, follower, log, table, homes, Counters()), listener)
+        return cls(WorkerContext(settings, follower, log, table, homes, Counters(), Mailbox(table)), listener)
 
     @property
     def engine(self) -> Engine:
@@ -107,6 +110,7 @@ class Worker:
         for task in self._tasks:
             task.cancel()
         await self.app.stop()
+        self.mailbox.close()
         await asyncio.wait(self._tasks, timeout=_STOP_SECONDS)
 
     async def ready(self) -> None:
@@ -118,7 +122,9 @@ class Worker:
 def _compile(engine: Engine) -> None:
     """Call each compiled function now: compiling can take longer than the group waits for a heartbeat."""
     students, copy = engine.new_students(), engine.new_students()
-    engine.step(students, Batch.of([Entry("student", "answer", "item", "course", "skill", 1.0)]))
+    entries = [Entry("student", "answer", "item", "course", "skill", 1.0)] * 2
+    source = Source(batch := Batch.of(entries), engine.step(students, batch), engine)
+    list(receipts(engine, students, entries, source, {1: True}))
     pages.load(copy, {key: value for key, value in zip(*pages.changes(students), strict=True) if value})
     copy.trim(0)
     home_of("student", 1)

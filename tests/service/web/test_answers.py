@@ -12,6 +12,7 @@ from masterystream.core.limits import MAX_RECORD_BYTES
 from masterystream.events.inputs.records import BACKFILL_HEADER, parse_fields
 from masterystream.service.backends.log import home_of
 from masterystream.service.errors import Unavailable
+from masterystream.service.processing.decoding import message_of
 from masterystream.service.web.outbox import Outbox
 from masterystream.service.web.submitting import MAX_ANSWERS_PER_WAIT
 from tests.service.live import replayed, until
@@ -94,11 +95,11 @@ async def test_a_burst_of_requests_shares_a_few_writes(api, memory, monkeypatch)
         await all_in.wait()
         return await append(tp, messages)
 
-    async def counting(self, entries):
+    async def counting(self, entries, *headers):
         arrived.append(entries)
         if len(arrived) == len(sent):
             all_in.set()
-        return await enqueue(self, entries)
+        return await enqueue(self, entries, *headers)
 
     append, enqueue, all_in, writes, arrived = memory.log.append, Outbox.append, asyncio.Event(), [], []
     monkeypatch.setattr(memory.log, "append", slow_append)
@@ -179,13 +180,32 @@ async def test_answers_that_the_same_request_erases_are_reported_as_they_were_co
 
 
 async def test_an_answer_that_another_request_erases_is_not_called_rejected(api, memory, monkeypatch):
-    async def and_then_erase(ends, *rest):
-        return await wait_for(ends | await memory.store.append([parse_fields(ERASURE)]), *rest)
+    def and_then_erase(tp, messages):
+        return append(tp, [*messages, message_of(parse_fields(ERASURE))])
 
-    wait_for = memory.store.wait_for
-    monkeypatch.setattr(memory.store, "wait_for", and_then_erase)
-    assert (await api.post(answer(), wait="true")).status == 202
+    append = memory.log.append
+    monkeypatch.setattr(memory.log, "append", and_then_erase)
+    (result,) = await api.results(answer())
+    assert (result["status"], result["belief"]) == ("counted", None)
     assert len(await memory.read("beliefs")) == 1
+
+
+async def test_any_worker_gives_the_results_of_any_other(live):
+    async def shared():
+        return all(
+            each.worker.consumer.statuses() and not each.worker.consumer.problems() for each in (one, other)
+        )
+
+    async with serving(live) as one, serving(live) as other:
+        await until(shared)
+        for api, first in ((one, 0), (other, 9)):
+            sent = [answer(f"s{n}", number) for number in range(first, first + 9) for n in range(12)]
+            results = await api.results(sent)
+            assert [(each["student_id"], each["event_id"]) for each in results] == [
+                (each["student_id"], each["event_id"]) for each in sent
+            ]
+            assert set(statuses(results)) == {"counted"}
+            assert {each["belief"]["sequence"] for each in results[-12:]} == {first + 9}
 
 
 async def test_without_redis_the_pods_stay_in_service_and_take_answers(api, memory, monkeypatch):

@@ -1,7 +1,8 @@
 """The students held in memory: the state that the step changes."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import filterfalse, pairwise
+from itertools import filterfalse
+from typing import cast
 
 import numpy as np
 
@@ -22,6 +23,20 @@ class _Slots(dict[str, int]):
     def __missing__(self, student_id: str) -> int:
         slot = self[student_id] = len(self)
         return slot
+
+
+class _View:
+    """A Student for Python. Each section is made when it is asked for, since most callers need one or two."""
+
+    def __init__(self, memory: Array, ends: list[int]) -> None:
+        self._memory, self._bounds = memory, [HEAD.itemsize, *ends]
+        self.head = np.frombuffer(memory, HEAD, 1)[0]
+
+    def __getitem__(self, field: int) -> Array:
+        return self._memory[self._bounds[field - 1] : self._bounds[field]].view(ROWS[field - 1])
+
+    def __getattr__(self, name: str) -> Array:
+        return self[Student._fields.index(name)]
 
 
 class Students:
@@ -74,10 +89,7 @@ class Students:
         if student_id not in self._slots:
             return None
         block = self.arena.blocks[self._slots[student_id]]
-        memory = self.arena.buffer[block["offset"] :]
-        spans = pairwise([0, HEAD.itemsize, *block["ends"].tolist()])
-        head, *sections = (memory[a:b].view(row) for (a, b), row in zip(spans, (HEAD, *ROWS), strict=True))
-        return Student(head[0], *sections)
+        return cast(Student, _View(self.arena.buffer[block["offset"] :], block["ends"].tolist()))
 
     def count_skills(self, status: int) -> int:
         """How many pairs of student and skill have a status."""

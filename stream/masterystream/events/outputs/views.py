@@ -54,9 +54,19 @@ def labels_of(student: Student) -> dict[int, str]:
 
 def belief(engine: Engine, students: Students, student_id: str, now: int = NO_TIME) -> Belief | None:
     """As of `now`, or of the last answer. None for a student who is unknown or erased."""
-    if known_student(students, student_id) is None:
-        return None
-    skills = standings(engine, students, [student_id], now)[0]  # which may recompute the student
+    return beliefs(engine, students, [student_id], now).get(student_id)
+
+
+def beliefs(
+    engine: Engine, students: Students, student_ids: Sequence[str], now: int = NO_TIME
+) -> dict[str, Belief]:
+    """Of those who are known. Describing many at once costs little more than describing one."""
+    known = [each for each in student_ids if known_student(students, each) is not None]
+    described = zip(known, standings(engine, students, known, now), strict=True)  # which may recompute them
+    return {each: _belief(engine, students, each, skills) for each, skills in described}
+
+
+def _belief(engine: Engine, students: Students, student_id: str, skills: list[SkillStanding]) -> Belief:
     student: Any = students.view(student_id)
     return {
         "student_id": student_id,

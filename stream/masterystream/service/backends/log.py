@@ -93,6 +93,9 @@ class Subscription(Protocol):
     ) -> dict[TopicPartition, list[Record]]:
         """Committed records, at most `limit` a partition. Cancelling it loses nothing."""
 
+    async def rest(self, seconds: float) -> None:
+        """Fetch nothing for a while, so that the next poll has all that came meanwhile."""
+
     async def position(self, tp: TopicPartition) -> int:
         """The next offset to read, which also moves past transaction markers and aborted records."""
 

@@ -188,6 +188,9 @@ class _Subscription:
         self._positions |= {tp: records[-1].offset + 1 for tp, records in fetched.items()}
         return fetched
 
+    async def rest(self, seconds: float) -> None:
+        """Commits in memory cost too little to be worth it."""
+
     async def position(self, tp: TopicPartition) -> int:
         return self._positions[tp]
 
@@ -218,6 +221,7 @@ class MemoryTable:
     def __init__(self) -> None:
         self.copies: defaultdict[int, _Copy] = defaultdict(_Copy)
         self._failures: dict[int, str] = {}
+        self._mailboxes: dict[str, list[bytes]] = {}
 
     async def position(self, partition: int) -> bytes | None:
         return self.copies[partition].position
@@ -284,6 +288,12 @@ class MemoryTable:
 
     async def failure(self, partition: int) -> str:
         return self._failures.get(partition, "")
+
+    async def post(self, mailbox: str, message: bytes) -> None:
+        self._mailboxes.setdefault(mailbox, []).append(message)
+
+    async def collect(self, mailbox: str) -> list[bytes]:
+        return self._mailboxes.pop(mailbox, [])
 
     async def close(self) -> None:
         pass

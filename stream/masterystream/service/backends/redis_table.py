@@ -23,7 +23,7 @@ FILLER = b"#"  # a field of every hash, which no record's key is as short as
 
 _CONNECTIONS = 32
 _ARGUMENTS_PER_COMMAND = 400  # even, and far below the 8,000 at which Lua's unpack() fails
-_FAILURE_SECONDS = 60
+_FAILURE_SECONDS = _MAILBOX_SECONDS = 60
 _GROUPS = (
     b"\xff"  # begins a group's entries in the index. No text has this byte, so they follow every course's
 )
@@ -130,6 +130,14 @@ end
 _RANGE = """
 return {position, redis.call('ZRANGEBYLEX', index, ARGV[1], ARGV[2], 'LIMIT', 0, ARGV[3])}
 """
+_POST = """
+if redis.call('RPUSH', KEYS[1], ARGV[1]) == 1 then redis.call('EXPIRE', KEYS[1], ARGV[2]) end
+"""
+_COLLECT = """
+local messages = redis.call('LRANGE', KEYS[1], 0, -1)
+if #messages > 0 then redis.call('DEL', KEYS[1]) end
+return messages
+"""
 
 
 def _runs(by_hash: Mapping[int, list[bytes]]) -> Iterator[tuple[int, list[bytes]]]:
@@ -152,6 +160,7 @@ class RedisTable:
             client.register_script(_POSITION + body)
             for body in ("return position", _READ, _COMPARE + _WIPE, _COMPARE + _WRITE, _COUNTS, _RANGE)
         )
+        self._post, self._collect = map(client.register_script, (_POST, _COLLECT))
 
     @classmethod
     async def connect(cls, settings: Settings) -> Self:
@@ -273,6 +282,15 @@ class RedisTable:
 
     async def failure(self, partition: int) -> str:
         return (await self._call(self.client.get, self._keys(partition).failure) or b"").decode()
+
+    async def post(self, mailbox: str, message: bytes) -> None:
+        await self._call(self._post, [self._mailbox_key(mailbox)], [message, _MAILBOX_SECONDS])
+
+    async def collect(self, mailbox: str) -> list[bytes]:
+        return await self._call(self._collect, [self._mailbox_key(mailbox)])
+
+    def _mailbox_key(self, mailbox: str) -> str:
+        return f"{self._settings.app_id}:mailbox:{mailbox}"
 
     async def close(self) -> None:
         await self._closing.aclose()

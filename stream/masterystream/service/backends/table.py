@@ -58,4 +58,10 @@ class Table(Protocol):
 
     async def failure(self, partition: int) -> str: ...
 
+    async def post(self, mailbox: str, message: bytes) -> None:
+        """Leave a message for another worker. It is dropped if nobody collects it within a minute or so."""
+
+    async def collect(self, mailbox: str) -> list[bytes]:
+        """Take the messages, oldest first."""
+
     async def close(self) -> None: ...

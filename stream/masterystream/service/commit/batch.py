@@ -4,8 +4,10 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from masterystream.events.outputs.receipts import Receipt
 from masterystream.service.backends.log import Fetch, Message, TopicPartition
 from masterystream.service.commit.checkpoint import Fingerprint
+from masterystream.service.mailbox import Ticket
 from masterystream.service.ops.metrics import ChunkCounts
 
 _BATCH_SECONDS = 5.0  # a partition that is behind commits this often, and so writes its students seldom
@@ -23,6 +25,7 @@ class PendingBatch:
     fingerprints: dict[str, Fingerprint] = field(default_factory=dict)
     revision: int = 0  # of the configuration, if a chunk has switched to another
     counts: list[ChunkCounts] = field(default_factory=list)
+    receipts: list[tuple[Ticket, Receipt]] = field(default_factory=list)  # for requests that wait
     published: float | None = None  # when its first record was, in seconds since the epoch
 
     def begin_chunk(self) -> None:

@@ -122,10 +122,11 @@ class OwnedPartition:
         # 3. Store the same pages in the table, by compare-and-set on its position.
         await self.store(TablePosition(checkpoint=checkpoint, offset=end), keys, values)
 
-        # 4. Count the batch in the metrics, begin the next, and trim the cache.
+        # 4. Count the batch in the metrics, begin the next, trim the cache, and answer any waiting requests.
         self.context.counters.add(batch.counts, batch.published)
         self.batch = PendingBatch()
         self.students.trim(self._cache_bytes)
+        await self.context.mailbox.deliver(batch.receipts)
 
     def switch_to(self, revision: int) -> dict[TopicPartition, list[Message]]:
         """What must commit with the next chunk, to record the offsets from which a new revision counts."""

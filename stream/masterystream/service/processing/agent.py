@@ -44,6 +44,7 @@ async def process(chunk: Chunk) -> None:
     messages |= {TopicPartition(topics.forwarded, home): some for home, some in work.forwards.items()}
     messages |= partition.switch_to(revision.number)
     partition.batch.add(chunk.fetches, messages, work.counts)
+    partition.batch.receipts += work.receipts
 
     # Commit to Kafka, and store in Redis. A partition that is behind does so once for many chunks.
     if chunk.more and not partition.is_over_memory:

@@ -14,6 +14,7 @@ from masterystream.service.context import WorkerContext
 from masterystream.service.errors import Unavailable
 from masterystream.service.ops.metrics import PartitionStatus
 from masterystream.service.processing.chunk import Chunk
+from masterystream.service.processing.pacing import Pacer
 from masterystream.service.processing.runner import CHUNK_RECORDS, Assignment, PartitionRunner
 
 logger = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ class ConsumerLoop(Service):
         self._shared_producer: SharedProducer | None = None
         self._room = asyncio.Event()
         self._assigned: set[int] | None = None  # None while the group has not settled
-        self._last_busy = 0.0
+        self._last_busy, self._pacer = 0.0, Pacer()
         self._poll_limit = 100  # it follows the size of the records last seen
         self.last_turn = time.monotonic()
 
@@ -151,6 +152,10 @@ class ConsumerLoop(Service):
                 added = runner.deliver(tp, records, await subscription.position(tp))
                 fitting = max(1, CHUNK_RECORDS * len(records) // added)
                 self._poll_limit = min(fitting, max(self._poll_limit, 8 * len(records)))
+        count = sum(map(len, fetched.values()))
+        rest = self._pacer.rest_after(count, time.monotonic()) if count else 0
+        if rest and not any(runner.is_behind() for runner in self._runners.values()):
+            await subscription.rest(rest)
         await asyncio.sleep(0)  # a poll that finds records at once gives the agents no turn
 
     async def _tick(self, subscription: Subscription) -> None:

@@ -18,6 +18,7 @@ from masterystream.events.inputs.records import BACKFILL_HEADER, Fault, parse_pl
 from masterystream.events.inputs.rejections import Rejected
 from masterystream.events.outputs.schemas import DeadLetter
 from masterystream.service.backends.log import Fetch, Headers, Message, Record, home_of
+from masterystream.service.mailbox import Ticket, tickets_of
 from masterystream.service.settings import Topics
 
 ORIGINAL_BYTES = 64 * 1024
@@ -120,6 +121,10 @@ class Decoder:
             else:
                 others.append(record)
         return others
+
+    def tickets(self) -> dict[int, Ticket]:
+        """By place, those of the entries that a request waits for."""
+        return tickets_of(self._sources) if any(map(_headers_of, self._sources)) else {}
 
     def published(self) -> list[int]:
         """When each entry's record was first sent."""

@@ -184,12 +184,12 @@ class PartitionRunner:
         self._assignment.room.set()
         return fetches
 
-    def _is_behind(self) -> bool:
+    def is_behind(self) -> bool:
         unread = sum((self._subscription.end(tp) or 0) - offset for tp, offset in self.fetched.items())
         return self.waiting + unread > _FEW_RECORDS
 
     async def _process(self, partition: OwnedPartition, fetches: list[Fetch]) -> None:
-        more = bool(fetches) and not self._single_commits and not partition.batch.is_due and self._is_behind()
+        more = bool(fetches) and not self._single_commits and not partition.batch.is_due and self.is_behind()
         if fetches and self._was_away:
             self._was_away = False
             await partition.check_inputs([TopicPartition(fetch.topic, self.number) for fetch in fetches])

@@ -10,8 +10,10 @@ from masterystream.core.engine import Engine
 from masterystream.core.state.students import Students
 from masterystream.events.inputs.outcomes import rejections
 from masterystream.events.outputs.builders import Source, encode
+from masterystream.events.outputs.receipts import Receipt, receipts
 from masterystream.events.outputs.table import BY_TOPIC, events_of, needed_for
 from masterystream.service.backends.log import Message
+from masterystream.service.mailbox import Ticket
 from masterystream.service.ops.metrics import ChunkCounts
 from masterystream.service.processing.decoding import Decoder
 from masterystream.service.settings import Output
@@ -23,13 +25,14 @@ class Work(NamedTuple):
     outputs: dict[Output, Iterable[Message]]  # only those that have any
     forwards: dict[int, list[Message]]
     counts: ChunkCounts
+    receipts: list[tuple[Ticket, Receipt]]
 
 
 def compute(engine: Engine, students: Students, decoder: Decoder, wanted: Iterable[Output]) -> Work:
     """Apply the decoder's entries to `students`, who must already hold all of them that are stored."""
-    wanted = set(wanted)
+    wanted, tickets = set(wanted), decoder.tickets()
     batch = Batch.of(decoder.entries, decoder.published())
-    results = engine.step(students, batch, needed_for(wanted))
+    results = engine.step(students, batch, needed_for([*wanted, "mastery"] if tickets else wanted))
     for number, rejection in rejections(results):
         decoder.reject_entry(number, *rejection)
 
@@ -42,7 +45,13 @@ def compute(engine: Engine, students: Students, decoder: Decoder, wanted: Iterab
         outputs["dead-letters"] = [(None, encode(each.for_release(students)), ()) for each in decoder.letters]
     causes = [letter.body["cause"] for letter in decoder.letters]
     forwarded = sum(map(len, decoder.forwards.values()))
-    return Work(outputs, decoder.forwards, ChunkCounts(results.answers, causes, forwarded))
+    asked = {place: ticket.with_belief for place, ticket in tickets.items()}
+    made = (
+        zip(tickets.values(), receipts(engine, students, decoder.entries, source, asked), strict=True)
+        if asked
+        else ()
+    )
+    return Work(outputs, decoder.forwards, ChunkCounts(results.answers, causes, forwarded), [*made])
 
 
 def _keyed(student_ids: Iterable[str], events: Iterable[Any]) -> Iterable[Message]:

@@ -3,11 +3,13 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
-from operator import attrgetter
+from itertools import repeat
 
 from masterystream.core.inputs.entry import Entry
+from masterystream.service.backends.log import Headers, Message, TopicPartition, home_of
 from masterystream.service.errors import Unavailable
-from masterystream.service.store import Ends, Store, by_home
+from masterystream.service.processing.decoding import message_of
+from masterystream.service.store import Ends, Store
 
 _ROUND_SECONDS = 20
 
@@ -19,26 +21,28 @@ class Outbox:
     """
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self.homes = store, store.homes
         self._turns: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._next: dict[int, tuple[list[Entry], asyncio.Task[Ends]]] = {}
+        self._next: dict[int, tuple[list[Message], asyncio.Task[int]]] = {}
 
-    async def append(self, entries: Iterable[Entry]) -> Ends:
+    async def append(self, entries: Iterable[Entry], headers: Iterable[Headers] = repeat(())) -> Ends:
         """Returns once the log has them all."""
-        writes = []
-        for home, some in by_home(entries, self._store.homes, attrgetter("student_id")).items():
+        writes = {}
+        for entry, own_headers in zip(entries, headers, strict=False):
+            home = home_of(entry.student_id, self.homes)
             if home not in self._next:
                 self._next[home] = [], asyncio.create_task(self._write(home))
-            gathered, write = self._next[home]
-            gathered += some
-            writes.append(asyncio.shield(write))
-        return {home: end for ends in await asyncio.gather(*writes) for home, end in ends.items()}
+            gathered, writes[home] = self._next[home]
+            gathered.append(message_of(entry, own_headers))
+        return dict(zip(writes, await asyncio.gather(*map(asyncio.shield, writes.values())), strict=True))
 
-    async def _write(self, home: int) -> Ends:
+    async def _write(self, home: int) -> int:
         async with self._turns[home]:
-            entries, _ = self._next.pop(home)
+            messages, _ = self._next.pop(home)
             try:
                 async with asyncio.timeout(_ROUND_SECONDS):  # in an outage, writes queue for a new producer
-                    return await self._store.append(entries)
+                    return await self._store.log.append(
+                        TopicPartition(self._store.topics.answers, home), messages
+                    )
             except TimeoutError:
                 raise Unavailable(f"Kafka did not take the records within {_ROUND_SECONDS} s.") from None

@@ -1,16 +1,13 @@
 """What the API sends back."""
 
-from typing import Literal, TypeAlias
-
 from typing_extensions import TypedDict
 
 from masterystream.events.outputs.assignments import Goal
 from masterystream.events.outputs.history import Summary
-from masterystream.events.outputs.schemas import GoalCompleted, MasteryChanged, Task
+from masterystream.events.outputs.receipts import Receipt, Rejection
+from masterystream.events.outputs.schemas import Task
 from masterystream.events.outputs.standings import RuleName, SkillStanding, State
 from masterystream.events.outputs.views import Belief
-
-Status: TypeAlias = Literal["counted", "duplicate", "retry", "void", "applied", "rejected", "erased"]
 
 
 class Titled(TypedDict):
@@ -114,25 +111,6 @@ class GoalPage(Paged):
     goals: list[MemberGoal]
 
 
-class Rejection(TypedDict):
-    cause: str
-    field: str | None
-    message: str
-
-
-class Result(TypedDict):
-    student_id: str
-    event_id: str | None
-    """Null for an erasure."""
-    status: Status
-    rejection: Rejection | None
-    mastery: list[MasteryChanged | GoalCompleted]
-    """The events that this answer caused, however often it is sent."""
-    belief: Belief | None
-    """With `next_task`, given on each student's last result only."""
-    next_task: Task | None
-
-
 class Accepted(TypedDict):
     """Kafka has the records, and they will be applied."""
 
@@ -142,7 +120,7 @@ class Accepted(TypedDict):
 class Applied(Accepted):
     """The records have been applied."""
 
-    results: list[Result]
+    results: list[Receipt]
     """One for each answer or erasure, in the order sent."""
 
 

@@ -181,6 +181,17 @@ class KafkaSubscription(ConsumerRebalanceListener):
             raise Unavailable(f"Kafka failed while fetching: {error}") from error
         return fetched
 
+    async def rest(self, seconds: float) -> None:
+        # Unpaused, aiokafka would fetch each partition's next record at once, and then hold back the others.
+        self._consumer.pause(*self._assigned_and_started())
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            self._consumer.resume(*self._assigned_and_started())
+
+    def _assigned_and_started(self) -> set[TopicPartition]:
+        return self._started & self._consumer.assignment()
+
     async def position(self, tp: TopicPartition) -> int:
         return await self._consumer.position(tp)
 

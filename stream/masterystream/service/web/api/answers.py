@@ -24,7 +24,9 @@ async def submit_answers(call: Call, asked: Submission) -> Reply:
         raise Refused(403, message, "type")
     if not asked.wait:
         await call.api.outbox.append(entries)
-    elif (results := await submit_and_wait(call.api.outbox, call.reader, entries, asked.timeout)) is not None:
+    elif (
+        results := await submit_and_wait(call.api.outbox, call.api.worker.mailbox, entries, asked.timeout)
+    ) is not None:
         if is_producer:  # who could otherwise read anyone by sending them an answer
             for result in results:
                 result.update({"mastery": [], "belief": None, "next_task": None})

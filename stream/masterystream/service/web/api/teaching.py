@@ -96,7 +96,9 @@ class _Records:
         call, entries, size = self._call, self._entries, MAX_ANSWERS_PER_WAIT
         parts = await asyncio.gather(
             *(
-                submit_and_wait(call.api.outbox, call.reader, entries[first : first + size], self._timeout)
+                submit_and_wait(
+                    call.api.outbox, call.api.worker.mailbox, entries[first : first + size], self._timeout
+                )
                 for first in range(0, len(entries), size)
             )
         )
