@@ -162,6 +162,20 @@ def test_a_backfill_completes_nothing_until_the_next_live_record():
     assert of_type(run.events([record("student.recompute", "r")]), "goal.completed")
 
 
+def test_a_placement_allows_for_items_that_are_easy_to_guess():
+    def placed_by_luck(guess):
+        items, draw = [item._replace(guess=guess) for item in CHAIN.items], random.Random(0)
+        catalog, placed = Catalog(items, CHAIN.prerequisites), 0
+        for _ in range(40):
+            student = Student(catalog)
+            student.set("test", "abcdef", policy="place")
+            student.work(lambda task: draw.randrange(2))
+            placed += len(student.completed()[0][3])
+        return placed
+
+    assert placed_by_luck(0.5) < placed_by_luck(None) / 2
+
+
 def placed_student():
     student = Student()
     student.set("test", "abcdef", policy="place")

@@ -40,6 +40,7 @@ ITEM_ENTRY = np.dtype(
         ("known", "?"),
         ("listed", "?"),
         ("void", "?"),
+        ("guess", "f4"),
         ("always_fresh", "?"),
     ],
     align=True,
@@ -108,6 +109,7 @@ def lay_out(model: Model, catalog: Catalog | None, rules: Rules) -> tuple[Parame
     item_table["always_fresh"][:-1] = [item.item_id in item.skills for item in items]
     item_table["always_fresh"] |= params.items["generated"] > 0
     item_table["void"][:-1] = [item.void for item in items]
+    item_table["guess"] = params.items["guess"]
     spans = [tables.link(tables.skill_rows[skill] for skill in sorted(item.skills)) for item in items]
     item_table["start"], item_table["end"] = zip(*spans, (0, 0), strict=True)
     item_table["course"] = [

@@ -20,14 +20,13 @@ from masterystream.core.state.opening import is_evidence
 from masterystream.core.state.workspace import Workspace, item_row_of, take_row_skills
 from masterystream.core.text import ABSENT
 
-SLIP, GUESS = 0.1, 0.2
+SLIP, GUESS = 0.1, 0.2  # an item's own `guess` counts where it is greater
 PLACED_ABOVE = 0.6  # to skip what is unknown does more harm than to repeat what is known
 SURE_WITHIN = 0.5  # skills expected to be misjudged, in all
 SURE_OF_ONE = 0.04  # the chance that a skill is misjudged
 _LEVELS = 8
 _SPREAD, _SHALLOW_SPREAD = 0.08, 0.2  # of a level, as a share of the greatest depth
 _MASTERY_EVIDENCE = 8.0  # log odds
-_RIGHT, _WRONG = math.log((1 - SLIP) / GUESS), math.log(SLIP / (1 - GUESS))
 
 
 @kernel
@@ -76,13 +75,14 @@ def _gather(
         for earlier in range(0 if tables.items[item_row].always_fresh else answers):
             is_fresh &= scratch.tested[earlier] != row.target
         take_row_skills(work, tables, student, row, item_row)
-        counts = False
+        counts, guess = False, min(max(tables.items[item_row].guess, GUESS), 1 - SLIP)
+        right, wrong = math.log((1 - SLIP) / guess), math.log(SLIP / (1 - guess))
         for reference in work.references[: scratch.skill_count]:
             if first <= reference.row < end and work.nodes[reference.row].in_goal:
                 node, counts = work.nodes[reference.row], True
                 # A right answer speaks for each of its skills, and they share the blame for a wrong one.
-                blame = (1 - placed.score) * _WRONG / scratch.skill_count
-                node.evidence += is_fresh * (placed.score * _RIGHT + blame)
+                blame = (1 - placed.score) * wrong / scratch.skill_count
+                node.evidence += is_fresh * (placed.score * right + blame)
                 node.asked += is_fresh
         scratch.tested[answers] = row.target
         answers += counts
