@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from masterystream import replay
+from masterystream.events.inputs.rejections import Rejected
 from tests.events.samples import answer, parse
 from tests.offline.reading.support import column, json_lines, read, refusal, rows, workbook
 
@@ -87,3 +88,16 @@ def test_an_exported_history_with_undated_records_keeps_its_order_of_arrival(sav
         answer(event_id=f"masterystream:{name}", item_id=name, timestamp=time) for name, time in times.items()
     ]
     assert column(saved(json_lines(events)), "item_id") == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(("mark", "share"), [(1, 0.25), (3, 0.75), (5, 1.0)])
+def test_a_regrade_in_marks_is_divided_once_on_the_topic_and_in_files(saved, mark, share):
+    regrade = record("answer.corrected", "c", answer_id="a", score=mark, max_score=4)
+    assert [entry.score for entry in parse([regrade])] == [share]
+    for text in (json_lines([regrade]), pl.DataFrame([regrade]).write_csv()):
+        assert column(saved(text), "score") == [share]
+
+
+def test_a_regrade_above_one_needs_its_maximum():
+    with pytest.raises(Rejected, match="with max_score a mark, got 3"):
+        parse([record("answer.corrected", "c", answer_id="a", score=3)])

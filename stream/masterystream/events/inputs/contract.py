@@ -36,6 +36,11 @@ EXTRA_CREDIT = 2  # a mark may be this many times its maximum, and count as 1
 
 _LARGEST_MARK = 10**9
 Mark: TypeAlias = Annotated[float, Field(ge=0, le=_LARGEST_MARK)] | bool
+Maximum: TypeAlias = Annotated[float, Field(gt=0, le=_LARGEST_MARK)]
+MARK_NEEDS_MAXIMUM: dict[str, Any] = {  # in JSON Schema
+    "if": {"required": ["max_score"], "properties": {"max_score": {"type": "number"}}},
+    "else": {"properties": {"score": {"maximum": 1}}},
+}
 
 
 class Answer(BaseModel):
@@ -47,8 +52,7 @@ class Answer(BaseModel):
                 {"required": [name], "properties": {name: {"not": {"type": "null"}}}}
                 for name in ("score", "correct")
             ],
-            "if": {"required": ["max_score"], "properties": {"max_score": {"type": "number"}}},
-            "else": {"properties": {"score": {"maximum": 1}}},
+            **MARK_NEEDS_MAXIMUM,
         }
     )
 
@@ -56,9 +60,7 @@ class Answer(BaseModel):
     student_id: Id = Field(description=ID_RULE)
     item_id: Id = Field(description=ID_RULE)
     score: Mark | None = Field(None, description=f"{SCORE_RULE}, or with max_score a mark")
-    max_score: Annotated[float, Field(gt=0, le=_LARGEST_MARK)] | None = Field(
-        None, description="a number above 0, which score is out of"
-    )
+    max_score: Maximum | None = Field(None, description="a number above 0, which score is out of")
     correct: Score | None = Field(None, description="true, false, 1 or 0, standing in for a score")
     skills: Annotated[list[Id], Field(max_length=MAX_SKILLS_PER_ITEM)] | None = Field(
         None, description=f"a list of at most {MAX_SKILLS_PER_ITEM} skills, each {ID_RULE}"
@@ -107,7 +109,7 @@ def answer_entry(answer: Any, flags: int) -> Entry:
         if (score := answer.correct) is None:
             raise Rejected("missing_field", "score", f"score is missing: expected {expected('score')}")
     elif score > 1 or answer.max_score:
-        score = _share(score, answer.max_score)
+        score = share_of(score, answer.max_score)
     entry = Entry(
         f"{answer.student_id}",
         f"{answer.event_id}",
@@ -125,7 +127,7 @@ def answer_entry(answer: Any, flags: int) -> Entry:
     return entry
 
 
-def _share(mark: float, maximum: float | None) -> float:
+def share_of(mark: float, maximum: float | None) -> float:
     if maximum is None or mark > EXTRA_CREDIT * maximum:
         rule = expected("score") if maximum is None else f"a mark out of {maximum:g}"
         raise Rejected("invalid_field", "score", f"score: expected {rule}, got {mark:.15g}")

@@ -30,6 +30,7 @@ RECORD_COLUMNS: dict[str, Any] = {
         name: _column_type(field)
         for shape in SHAPES
         for name, field in shape.model_json_schema()["properties"].items()
+        if name != "max_score"  # an entry's score is already a share
     },
 }
 """The fields of every kind of record."""

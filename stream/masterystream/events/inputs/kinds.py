@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from masterystream.core.inputs.entry import (
     EXPECTS_ANSWER,
@@ -19,12 +19,11 @@ from masterystream.core.inputs.entry import (
 from masterystream.core.inputs.ids import ID_RULE, skill_name
 from masterystream.core.limits import MAX_RECORDS_PER_STUDENT, MAX_SKILLS_PER_GOAL
 from masterystream.core.text import KEY_PREFIX, spelled
+from masterystream.events.inputs.contract import MARK_NEEDS_MAXIMUM, Mark, Maximum, expected, share_of
 from masterystream.events.inputs.rejections import Rejected, shown
 from masterystream.events.inputs.values import (
-    SCORE_RULE,
     TIME_RULE,
     Id,
-    Score,
     Time,
     iso_time,
     joined,
@@ -98,12 +97,21 @@ class Event(Record):
 class AnswerCorrected(Event):
     """A regrade. The latest stands. It may come before its answer."""
 
+    model_config = ConfigDict(json_schema_extra=MARK_NEEDS_MAXIMUM)
+
     KIND = Kind.CORRECTION
     HELD_IN = MappingProxyType({"answer_id": "target", "score": "score"})
 
     type: Literal["answer.corrected"]
     answer_id: Id = Field(description=_ANSWER_ID)
-    score: Annotated[Score, AfterValidator(float)] = Field(description=SCORE_RULE)
+    score: Mark = Field(description=expected("score"))
+    max_score: Maximum | None = Field(None, description=expected("max_score"))
+
+    def entry(self, published: int, flags: int) -> Entry:
+        entry = super().entry(published, flags)
+        is_mark = self.score > 1 or self.max_score
+        entry.score = float(share_of(self.score, self.max_score) if is_mark else self.score)
+        return entry
 
 
 class AnswerVoided(Event):

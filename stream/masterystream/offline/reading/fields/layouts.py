@@ -53,8 +53,10 @@ _USUAL_NAMES = {
     "goal_id": "goal_id",
 }
 USUAL_NAMES: Names = {name: choices.split() for name, choices in _USUAL_NAMES.items()}
-RECORD_FIELDS = tuple(dict.fromkeys(name for shape in SHAPES for name in shape.model_fields))
-"""The fields of the kinds of record other than an answer."""
+RECORD_FIELDS = tuple(
+    dict.fromkeys(name for shape in SHAPES for name in shape.model_fields if name != "max_score")
+)
+"""The fields of the kinds of record other than an answer. A table's marks are divided as it is read."""
 
 _DUMP_FIELDS = (*USUAL_NAMES, *DUMP_MARKS, PUBLISHED)
 _KC_MODEL = re.compile(r"\s*KC\s*\((.*)\)", re.IGNORECASE)
