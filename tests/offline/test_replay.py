@@ -127,6 +127,13 @@ def test_a_dumps_duplicates_are_reported_once():
     assert "Not counted: 600 duplicates." in run("dump.jsonl").stderr
 
 
+def test_a_skills_column_is_advised_only_where_one_may_be():
+    pl.DataFrame({"student": ["a", "b"], "Q1": [1, 0], "Q2": [0, 1], "Q3": [1, 1]}).write_csv("wide.csv")
+    assert "6 answers: give a --catalog.\n" in run("wide.csv").stderr
+    pl.DataFrame(ROWS).rename({"skills": "strand"}).write_csv("strands.csv")
+    assert "give a --catalog, or --column skills=NAME." in run("strands.csv").stderr
+
+
 def test_the_summary_says_when_skills_are_missing_or_not_the_catalogs():
     pl.DataFrame(ROWS).drop("skills").write_csv("bare.csv")
     assert "No skill is known for 600 answers" in run("bare.csv").stderr

@@ -37,11 +37,13 @@ def fit(
 
     check_outputs([output], [*logs, catalog])
     name, items = model_for(None, model).name, load_catalog(catalog, None, catalog_column)
-    training = Training(counted_answers(reading.read(logs, merge_dumps=True).frame, items))
+    log = reading.read(logs, merge_dumps=True)
+    training, report = Training(counted_answers(log.frame, items)), log.report
+    del log  # its frame would stay in memory throughout the fit
     with progress("Fitting", 1.0) as advance:
         fitted = fit_training(training, name, advance)
     fitted.save(output)
-    for line in fit_report.lines(training, fitted):
+    for line in fit_report.lines(training, fitted, report):
         say(line)
     logged(warnings_of(training, fitted, items))
     say(f"Wrote {output} in {time.monotonic() - started:.1f} s.")

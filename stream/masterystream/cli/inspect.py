@@ -48,5 +48,4 @@ def _lines(report: "Report") -> Iterator[str]:
         yield f"Mean score: {report.score_sum / report.answers:.3f}."
         yield f"From {report.first_time} to {report.last_time}." if report.first_time else "No dates."
         if not report.skills:
-            may_hold = any("item_id" in file.columns and file.unused_columns for file in report.files)
-            yield f"No answer names a skill: give a --catalog later{', or --column skills=NAME' * may_hold}."
+            yield f"No answer names a skill: give a --catalog later{report.or_a_skills_column}."

@@ -95,7 +95,7 @@ def _summary_lines(summary: "Summary", report: "Report", engine: "Engine") -> It
         if outcomes[outcome]:
             yield f"Refused {outcomes[outcome]:,} as {rejection.cause}. {rejection.message}"
     if skill_less := outcomes[Outcome.COUNTED] - summary.with_skills:
-        yield f"No skill is known for {skill_less:,} answers: give a --catalog, or --column skills=NAME."
+        yield f"No skill is known for {skill_less:,} answers: give a --catalog{report.or_a_skills_column}."
     if (fitted or engine.catalog) and (summary.unknown_items or summary.unknown_skills):
         yield (
             f"Unknown to model and catalog: the item of {summary.unknown_items:,} answers, "

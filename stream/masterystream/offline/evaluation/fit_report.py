@@ -13,6 +13,7 @@ from masterystream.core.results import Want
 from masterystream.offline.evaluation.following import follow, numbered
 from masterystream.offline.evaluation.verdicts import CRITERIA, at_criterion, pairs_of
 from masterystream.offline.fitting.training import Training
+from masterystream.offline.reading.report import Report
 
 FEWEST_ANSWERS, FEWEST_STUDENTS = 30, 5
 ONE_SIDED = 0.02  # a skill's mean score this near to 0 or 1 tells no student from another
@@ -40,7 +41,7 @@ def doubtful_skills(training: Training) -> dict[str, list[str]]:
     return {kind: names for kind, names in named.items() if names}
 
 
-def lines(training: Training, model: Model) -> Iterator[str]:
+def lines(training: Training, model: Model, report: Report) -> Iterator[str]:
     yield (
         f"Fitted {model.name} ({model.digest}) on {len(training):,} answers of {training.student_count:,} "
         f"students. Skills: {len(training.skill_names):,}. Items: {len(training.item_names):,}."
@@ -49,7 +50,8 @@ def lines(training: Training, model: Model) -> Iterator[str]:
         more = f" and {len(names) - NAMES_SHOWN:,} more" if names[NAMES_SHOWN:] else ""
         yield f"{kind}: {', '.join(map(repr, names[:NAMES_SHOWN]))}{more}."
     if not training.skill_names:
-        yield "No answer names a skill, so nothing can be mastered. Give --catalog, or --column skills=NAME."
+        advice = f"Give --catalog{report.or_a_skills_column}."
+        yield f"No answer names a skill, so nothing can be mastered. {advice}"
         return
 
     every = 1 + len(training) // ANSWERS_FOLLOWED

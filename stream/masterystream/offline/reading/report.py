@@ -66,6 +66,12 @@ class Report:
     def format(self) -> str:
         return ", ".join(dict.fromkeys(file.format for file in self.files))
 
+    @property
+    def or_a_skills_column(self) -> str:
+        """The end of the advice on missing skills. Empty unless an unused column may hold them."""
+        may_hold = any("item_id" in file.columns and file.unused_columns for file in self.files)
+        return ", or --column skills=NAME" if may_hold else ""
+
     def skip(self, reason: str, count: int = 1) -> None:
         if count:
             self.skipped[reason] += count
