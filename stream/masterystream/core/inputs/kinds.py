@@ -17,7 +17,7 @@ class Handling(NamedTuple):
     apply: Callable[..., None] | None = None
     """A kernel of (params, student, question, row), where the question holds copies of the row's skills.
 
-    A kind without one has no place in time: see `timeline.has_place`.
+    A kind without one has no place on the timeline.
     """
 
 
@@ -41,3 +41,5 @@ apply_kind = dispatch({int(kind): row.apply for kind, row in KINDS.items() if ro
 CAUSES = np.array(
     [KINDS[kind].cause if kind in KINDS else Cause.ANSWER for kind in range(max(Kind) + 1)], np.int64
 )
+HAS_PLACE = np.zeros(len(CAUSES), bool)
+HAS_PLACE[[Kind.ANSWER, *(kind for kind, row in KINDS.items() if row.apply)]] = True

@@ -34,14 +34,15 @@ REJECTIONS = {
     Outcome.CONFLICT: Rejection(
         "conflict",
         "event_id",
-        "The student has another record with this event_id, and that one stands. To regrade an answer, send "
-        'type "answer.corrected" with its answer_id. Give a new answer an event_id of its own.',
+        "The student has another record with this event_id, and that one stands. Give each record an "
+        'event_id of its own. To regrade an answer, send type "answer.corrected", and name it in answer_id.',
     ),
     Outcome.STUDENT_ERASED: Rejection(
         "student_erased",
         "timestamp",
-        "The student was erased, and the record is undated or from before that. "
-        "Only records dated after the erasure are counted.",
+        "The student was erased, and the record is undated, dated before that, or one that was erased. "
+        ""
+        "Only new records dated after the erasure are counted.",
     ),
     Outcome.BEFORE_HISTORY: Rejection(
         "before_history",

@@ -8,6 +8,7 @@ row with a wild date, which is one that lay in the future when it was sent, if e
 """
 
 from masterystream.core.inputs.entry import NO_TIME, Kind
+from masterystream.core.inputs.kinds import HAS_PLACE
 from masterystream.core.jit import Array, Record, kernel, routine, wide
 from masterystream.core.models.state import Head
 from masterystream.core.state.history.rows import find_id, is_amendment
@@ -33,13 +34,6 @@ def dating_flags(head: Head, time: int, published: int) -> int:
 
 
 @kernel
-def has_place(kind: int) -> bool:
-    if kind < Kind.READ.value:
-        return kind == Kind.ANSWER.value or kind == Kind.SETTING.value
-    return kind != Kind.ERASED_ID.value and kind != Kind.CARRIED_ID.value
-
-
-@kernel
 def _is_dated(row: HistoryRow) -> bool:
     """Carried rows come first whatever their dates, since what was carried cannot be recomputed."""
     return row.time != NO_TIME and row.kind < Kind.READ.value
@@ -51,7 +45,7 @@ def place(student: Student, number: int, amended: bool) -> int:
     head, row = student.head, student.history[number]
     if is_amendment(wide(row.kind)):
         return NOWHERE if find_id(student, row.target)[0] == ABSENT else resolve(student)
-    if not has_place(wide(row.kind)):
+    if not HAS_PLACE[row.kind]:
         return NOWHERE
     if amended:
         return resolve(student)
@@ -110,7 +104,7 @@ def _amend(student: Student, history: Array, timeline: Array) -> None:
     for number in range(len(history)):
         placed = timeline[number]
         placed.time, placed.score = NO_TIME, history[number].score
-        placed.row = number if has_place(wide(history[number].kind)) else _LEFT_OUT
+        placed.row = number if HAS_PLACE[history[number].kind] else _LEFT_OUT
     for number in range(len(history) if student.head.amendments else 0):
         amendment = history[number]
         answer = find_id(student, amendment.target)[0] if is_amendment(wide(amendment.kind)) else ABSENT
