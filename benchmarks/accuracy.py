@@ -1,6 +1,6 @@
 """How well models fitted on some students predict the answers of others.
 
-    python -m benchmarks.accuracy DATA_FOLDER [--log assist09] [--model bkt] [--takeover] [--growth]
+    python -m benchmarks.accuracy DATA_FOLDER [--log assist09] [--model bkt] [--growth]
 
 Each log is a folder that holds train.csv.gz and test.csv.gz. Every test answer is predicted before it is
 seen, by the step that the worker runs. The calibration error is over ten bins of equal count.
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from masterystream import Model, fit
+from masterystream import fit
 from masterystream.core.engine import Engine
 from masterystream.core.models.registry import MODEL_NAMES
 from masterystream.core.results import Want
@@ -38,9 +38,8 @@ def timed(function, *arguments):
     return function(*arguments), time.process_time() - started
 
 
-def predictions(engine, answers, students=None):
-    students = engine.new_students() if students is None else students
-    return engine.step(students, batch_of(answers), Want.PREDICTIONS).answers["p_correct"]
+def predictions(engine, answers):
+    return engine.step(engine.new_students(), batch_of(answers), Want.PREDICTIONS).answers["p_correct"]
 
 
 def score(label, model, test, seconds):
@@ -50,16 +49,6 @@ def score(label, model, test, seconds):
     repeats = test.select(item.eq_missing(item.shift().over("student_id"))).to_series()
     if repeats.any() and len(model.item_skills) > len(model.skill_names):
         show(f"  without repeats of the last item ({repeats.mean():.0%})", test.filter(~repeats), p[~repeats])
-
-
-def takeover(model, test):
-    """Each student's first half is traced by the built-in priors, and the second by the fitted model."""
-    late = test.select((pl.int_range(pl.len()) >= pl.len() // 2).over("student_id")).to_series()
-    for label, first in (("the built-in priors", Model(model.name)), ("the fitted model", model)):
-        students = Engine(first).new_students()
-        predictions(Engine(first), test.filter(~late), students)
-        p = predictions(Engine(model), test.filter(late), students)
-        show(f"  second halves, after {label}", test.filter(late), p)
 
 
 def growth(name, train):
@@ -75,9 +64,6 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--log", action="append", help="unset: every log in the folder")
     parser.add_argument("--model", action="append", choices=MODEL_NAMES, help="unset: adaptive")
-    parser.add_argument(
-        "--takeover", action="store_true", help="also score state made by the built-in priors"
-    )
     parser.add_argument("--growth", action="store_true", help="also time fits on up to ten times the log")
     options = parser.parse_args()
 
@@ -89,8 +75,6 @@ def main():
             fit_frame(train[:10_000], name)  # compiles
             model, seconds = timed(fit, path, name)
             score(f"{log}, {name}", model, test, seconds)
-            if options.takeover:
-                takeover(model, test)
             if options.growth:
                 growth(name, train)
 

@@ -3,14 +3,17 @@
 import logging
 from functools import cache
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 from scipy.special import expit
+from typer.testing import CliRunner
 
 from benchmarks.verdicts import statuses
 from masterystream import Catalog, Item, MasteryError, Model, Tracer, fit, replay
+from masterystream.cli.main import app
 from masterystream.core.models.registry import MODELS
 from masterystream.core.state.layout import MASTERED, STUCK
 
@@ -45,8 +48,10 @@ def model(request):
     return Model(name) if kind == "built-in" else fitted(name)
 
 
-@pytest.fixture(params=["built-in", "fitted"])
+@pytest.fixture(params=["built-in", "fitted", "a file of version 1"])
 def adaptive(request):
+    if request.param == "a file of version 1":
+        return Model.load(Path(__file__).parent / "offline" / "model_v1.json")
     return Model() if request.param == "built-in" else fitted()
 
 
@@ -447,6 +452,21 @@ def test_the_rate_of_ema_and_the_decay_of_the_error_can_be_set():
     assert figures[0] < figures[1]
     with pytest.raises(MasteryError, match="ema_rate is 10"):
         Model("ema", ema_rate=10)
+
+
+def test_the_command_line_sets_the_rate_of_ema_and_of_no_other_model(tmp_path):
+    (tmp_path / "log.csv").write_text("student_id,item_id,skills,score\ns,q1,a,1\n")
+    command = [
+        "replay",
+        str(tmp_path / "log.csv"),
+        "--students",
+        str(tmp_path / "s.csv"),
+        "--ema-rate",
+        "0.5",
+    ]
+    assert CliRunner().invoke(app, [*command, "--model", "ema"]).exit_code == 0
+    assert pl.read_csv(tmp_path / "s.csv")["p_skill"].item() == 0.75
+    assert CliRunner().invoke(app, command).exit_code != 0
 
 
 def test_fit_warns_of_skills_that_a_typical_student_cannot_master(caplog):

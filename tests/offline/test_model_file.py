@@ -91,8 +91,16 @@ def test_a_model_cannot_be_changed_and_can_be_sent_to_another_process():
 
 def test_a_file_of_version_2_opens():
     model = Model.load(SAMPLE_2)
-    assert (model.name, model.digest) == ("bkt", "85738010b679")
+    assert (model.name, model.digest) == ("adaptive", "14e106edef34")
     assert model.skills["learn"][0] == json.loads(SAMPLE_2.read_bytes())["skills"]["learn"][0]
+    tracer = Tracer(model)
+    beliefs = [
+        tracer.observe(event_id=n, student_id="s", item_id=f"q{n + 1}", score=y)[0]
+        for n, y in enumerate([0, 1, 1])
+    ]
+    assert [belief["skills"][0]["p_skill"] for belief in beliefs] == pytest.approx(
+        [0.383021, 0.528295, 0.626967], abs=1e-5
+    )
 
 
 def changed_row(row, without):
