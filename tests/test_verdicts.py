@@ -288,6 +288,22 @@ def test_a_verdict_and_its_figure_do_not_contradict_each_other(adaptive):
             assert standing["p_skill"] > 0.65 or sum(standing["recent_results"]) < 8
 
 
+def test_a_student_who_keeps_failing_one_item_loses_the_skill_and_is_stuck():
+    student = Student(Tracer())
+    student.answer("a", [1] * 6)
+    assert kinds(student.answer("a", [0] * 50, "same")) == ["lost", "stuck"]
+
+
+def test_bare_passes_lose_a_mastered_skill():
+    student = Student(Tracer())
+    student.answer("a", [1] * 8)
+    assert kinds(student.answer("a", [0.55] * 20)) == ["lost"]
+
+
+def test_a_slip_after_three_right_is_not_being_stuck():
+    assert Student(Tracer()).answer("a", [0] * 6 + [1, 1, 1, 0]) == []
+
+
 def test_few_students_at_80_percent_are_stuck_and_nearly_all_at_25(model):
     luck = np.random.default_rng(1).random((600, 25))
     steady, failing = (

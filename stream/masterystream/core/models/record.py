@@ -90,9 +90,10 @@ def is_long_run(skill: SkillRow) -> bool:
 
 @kernel
 def is_struggle(skill: SkillRow) -> bool:
-    """Whether the last answer was wrong, like most of the ten up to it."""
+    """Whether the last answer was wrong, like most of the ten up to it, and no slip after three right."""
     return (
         skill.run < 0
+        and skill.results & 0b1110 != 0b1110
         and skill.fresh >= STRUGGLE_WINDOW
         and right_of_last(skill, wide(STRUGGLE_WINDOW)) <= STRUGGLE_MOST_RIGHT
     )

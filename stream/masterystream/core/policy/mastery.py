@@ -1,6 +1,7 @@
 """When a skill is mastered, lost, stuck or plateaued, and when it is rested or reviewed.
 
-Only a fresh answer can make a skill mastered, lost or stuck, and the skill's own record must agree.
+Only a fresh answer can bring mastery, and the skill's own record must agree. Repeats decide only where
+a student keeps failing an item that they have just seen.
 """
 
 import numpy as np
@@ -28,6 +29,7 @@ FEWEST_RIGHT, MOST_RIGHT = 3, 8  # the more, the likelier a lucky guess
 HIGHEST_RUN_CRITERION = 0.9  # a run is no proof of a stricter one
 LOSS_MARGIN = 0.15
 STUCK_BELOW, RECOVERED_AT, RECOVERED_RIGHT = 0.6, 0.7, 6
+FAILING_BELOW = 0.35  # long practice that ends under this is being stuck, and no plateau
 PLATEAU_AFTER, PLATEAU_AT_LATEST = 25, 30
 STINT, STUCK_STINT, PLATEAUED_STINT = 25, 5, 10  # answers on a skill before it is set aside
 REVIEW_MARGIN = 0.05  # how far below the criterion a mastered skill falls before it is reviewed
@@ -74,11 +76,12 @@ def _is_stuck(skill: SkillRow, p_skill: float) -> bool:
 
 @kernel
 def _loss_rule(skill: SkillRow, mastery: float, criterion: float) -> int:
-    if (
-        skill.run < 0
-        and rounded(mastery) <= rounded(criterion - LOSS_MARGIN)
-        and is_mostly_wrong_lately(skill)
-    ):
+    if not skill.was_fresh:
+        keeps_failing = skill.history & (1 << SHORT_WINDOW) - 1 == 0 and rounded(mastery) < STUCK_BELOW
+        return Rule.LONG_WRONG_RUN.value if keeps_failing else Rule.NONE.value
+    bar = rounded(criterion - LOSS_MARGIN)
+    scores_are_low = is_mostly_wrong_lately(skill) if skill.run < 0 else rounded(skill.credit) <= bar
+    if scores_are_low and rounded(mastery) <= bar:
         return Rule.FELL_BELOW_CRITERION.value
     if skill.run <= -SHORT_WINDOW:
         return Rule.LONG_WRONG_RUN.value
@@ -94,11 +97,6 @@ def _has_recovered(skill: SkillRow, p_skill: float) -> bool:
 
 @kernel
 def _judge_fresh(settings: Settings, skill: SkillRow, estimate: SkillEstimate, criterion: float) -> None:
-    if skill.status & MASTERED:
-        rule = _loss_rule(skill, estimate.mastery, criterion)
-        if rule == Rule.NONE.value:
-            return
-        skill.status, skill.rule = 0, rule
     rule = mastery_rule(settings, skill, estimate.mastery, criterion)
     if rule != Rule.NONE.value:
         skill.status, skill.rule, skill.undecided, skill.stint = MASTERED, rule, 0, 0
@@ -112,6 +110,11 @@ def _judge_fresh(settings: Settings, skill: SkillRow, estimate: SkillEstimate, c
 @kernel
 def judge(settings: Settings, skill: SkillRow, estimate: SkillEstimate, criterion: float) -> None:
     """Update a skill's status after an answer on it."""
+    if skill.status & MASTERED:
+        rule = _loss_rule(skill, estimate.mastery, criterion)
+        if rule == Rule.NONE.value:
+            return
+        skill.status, skill.rule = 0, rule
     if skill.was_fresh:
         _judge_fresh(settings, skill, estimate, criterion)
     if skill.status & MASTERED:
@@ -126,7 +129,12 @@ def judge(settings: Settings, skill: SkillRow, estimate: SkillEstimate, criterio
         skill.status |= SET_ASIDE
     if not skill.status & (STUCK | PLATEAUED):
         skill.undecided += 1
-        if skill.undecided >= PLATEAU_AFTER + patience:
+        if skill.undecided < PLATEAU_AFTER + patience:
+            return
+        if rounded(estimate.p_skill) < FAILING_BELOW and not skill.history & 1:  # as on a skill of few items
+            skill.status |= STUCK | SET_ASIDE
+            skill.rule, skill.undecided = Rule.MOSTLY_WRONG.value, 0
+        else:
             skill.status, skill.rule = skill.status | PLATEAUED | SET_ASIDE, Rule.LONG_PRACTICE.value
 
 
