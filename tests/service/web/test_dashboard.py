@@ -443,6 +443,8 @@ async def test_a_large_class_comes_in_pages_that_keep_the_focus_and_is_searched_
     await expect(page.locator("#grid h2")).to_contain_text("200 of 203 students")
     await page.locator("#grid tbody a").last.focus()
     await expect(bare_room.row("Pupil 199").locator("td").first).to_be_in_viewport()
+    await page.locator('#grid th[data-key="unit 74"]').scroll_into_view_if_needed()
+    await expect(bare_room.row("Pupil 199").locator("td.too_little_evidence")).to_be_in_viewport()
     for name, part, count in ("Later skills", "thead [data-key]", 5), ("Next students", "tbody tr", 3):
         await page.get_by_text(name).press("Enter")
         await expect(page.locator(f"#grid {part}")).to_have_count(count)

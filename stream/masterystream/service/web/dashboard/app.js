@@ -2,7 +2,7 @@
 
 import { ACTIONS } from "./actions.js";
 import * as api from "./api.js";
-import { rowAtTop } from "./class/grid.js";
+import { partInView } from "./class/grid.js";
 import { $ } from "./dom.js";
 import { clear, draw } from "./draw.js";
 import { forgetListing, load } from "./load.js";
@@ -17,7 +17,7 @@ const SLOW_AFTER = 3_000;
 let shown = {};
 let latestTurn = 0;
 let timer;
-let lastTop = 0;
+let lastPart;
 let isActing = false;
 
 /** A link's token leaves the address at once, so that it is not shared or bookmarked with it. */
@@ -110,12 +110,13 @@ document.addEventListener("keydown", (event) => {
 });
 
 function followScrolling() {
-  const [top, isCurrent] = [rowAtTop(), shown.hash === location.hash];
-  if (top !== lastTop && isCurrent) draw(shown, shown);
-  lastTop = top;
+  const [part, isCurrent] = [partInView().join(), shown.hash === location.hash];
+  if (part !== lastPart && isCurrent) draw(shown, shown);
+  lastPart = part;
 }
 
 document.addEventListener("scroll", followScrolling, { capture: true });
+addEventListener("resize", followScrolling);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("hashchange", () => refresh(true));
 refresh();

@@ -11,7 +11,10 @@ import { isPartial, pageLink, studentPages } from "./paging.js";
 const SKILLS_PER_PAGE = 120;
 const LONGEST_NAME = 56;
 const LONGEST_SKILL = 42;
-const ROWS_FILLED = 60; // before and after the first row in view; the others get their cells as they come near
+// Only cells near the view are made, since laying out all 20,000 of a large class is slow.
+const ROWS_FILLED = 60; // before and after the first row in view
+const NARROWEST_CELL = 74; // pixels, as in class.css
+const STEP = 5;
 const LONG = 14; // letters, past which names or skills get more room
 
 /** A figure is shown where the verdict rests on it, and not for a teacher's word, a long run or a guess. */
@@ -40,23 +43,26 @@ function heading({ skill, p_skill }, label) {
   return html("th", { scope: "col", "data-key": skill, title: skill }, html("span", {}, label), html("small", {}, figure));
 }
 
-/** About which row is at the top of the grid's view, in steps so that a little scrolling changes nothing. */
-export function rowAtTop() {
-  const { scrollTop, scrollHeight } = $("cells") ?? {};
-  return scrollTop ? 10 * Math.round(($("cells").querySelector("tbody").rows.length * scrollTop) / scrollHeight / 10) : 0;
+/** The row at the top of the view and the columns to fill, in steps so that a little scrolling changes neither. */
+export function partInView() {
+  const { scrollTop = 0, scrollLeft = 0, scrollHeight = 1 } = $("cells") ?? {};
+  const rows = $("cells")?.querySelector("tbody").rows.length ?? 0;
+  const stepped = (count) => STEP * Math.ceil(count / STEP);
+  return [stepped((rows * scrollTop) / (scrollHeight || 1)), stepped((scrollLeft + innerWidth) / NARROWEST_CELL)];
 }
 
 function table(columns, students, names, before) {
   const skills = columns.map(({ skill }) => skill);
   const [skillLabels, nameLabels] = [labels(skills, LONGEST_SKILL), labels([...names.values()], LONGEST_NAME)];
   const earlier = new Map(before.map((student) => [student.student_id, student]));
-  const [open, top] = [here().student, rowAtTop()];
+  const [open, [top, width]] = [here().student, partInView()];
+  $("class").style.setProperty("--skills", Math.max(skills.length, 1));
   const row = (student, place) => {
     const { student_id: id } = student;
     const [standings, last, name] = [bySkill(student), bySkill(earlier.get(id)), names.get(id)];
     const link = html("a", { href: studentLink(id), "aria-current": id === open && "true" }, nameLabels.get(name));
-    const isNear = Math.abs(place - top) <= ROWS_FILLED || id === open;
-    const cells = isNear && skills.map((skill) => cell(standings.get(skill), last));
+    const filled = id === open ? skills : skills.slice(0, Math.abs(place - top) <= ROWS_FILLED ? width : 0);
+    const cells = filled.map((skill) => cell(standings.get(skill), last));
     return html("tr", { "data-key": id }, html("th", { scope: "row", title: name }, link), cells);
   };
   const areLong = (texts) => [...texts].some((text) => text.length > LONG);

@@ -34,7 +34,7 @@ const WHY = {
   mastered: (standing) => (standing.decided_by === "teacher" ? `Marked as mastered by ${teacher(standing)}.` : ruled(standing)),
   review_due: () => "Mastered earlier, but time or a wrong answer has lowered the figure, so a review is due.",
   nearly: (standing) => `The figure has reached ${bar(standing)}, but their own run of answers must bear it out.`,
-  learning: (standing) => ruled(standing) ?? `Still short of ${bar(standing)}.`,
+  learning: (standing) => ruled(standing) ?? `${standing.criterion - standing.p_skill < 0.01 ? "Just" : "Still"} short of ${bar(standing)}.`,
   too_little_evidence: () => "Too few different items to judge by.",
   struggling: (standing) => ruled(standing) ?? "More likely to be wrong than right on a typical item.",
   stuck: RULES.mostly_wrong,
