@@ -81,7 +81,7 @@ class School:
         case = CASES[route]
         options = {"json": case.json, **(case.options or {})}
         options["headers"] = options.get("headers", {}) | bearer(self.tokens.get(token, token))
-        return await self.api.request(method, re.sub(r"{\w+}", "x", path) + query, **options)
+        return await self.api.request(method, re.sub(r"{\w+}", "k0", path) + query, **options)
 
 
 @pytest.fixture

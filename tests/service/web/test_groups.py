@@ -117,6 +117,15 @@ async def test_the_next_task_follows_a_goal_a_policy_and_exclusions(memory):
         assert_problem(await api.get("/v1/students/s1/next", policy="cram"), 400, "policy")
 
 
+async def test_one_groups_goal_does_not_replace_anothers(api):
+    await api.roster("7B", dict.fromkeys("ab"))
+    await api.roster("club", dict.fromkeys("bc"))
+    await api.put("/v1/groups/7B/goals/week3", {"skills": ["k1"]})
+    assert_problem(await api.put("/v1/groups/club/goals/week3", {"skills": ["k2"]}), 409, "goal")
+    assert (await api.get("/v1/students/b")).body["goals"][0]["skills"] == ["k1"]
+    assert (await api.put("/v1/groups/7B/goals/week3", {"skills": ["k2"]})).status == 200
+
+
 async def test_an_override_counts_once_and_can_be_undone(api):
     async def standing():
         return (await api.get("/v1/students/s1")).body["skills"][0]
@@ -145,6 +154,7 @@ async def test_a_bad_change_is_refused_whole(api, memory):
         ("groups/7B/goals/g", {"skills": ["k0"], "due": "Friday"}, "due"),
         ("groups/7B/goals/g", {"skills": ["k0"], "policy": "cram"}, "policy"),
         ("students/a/skills/k0", {"state": "known"}, "state"),
+        ("students/a/skills/kO", {"state": "mastered"}, "skill"),
     ]:
         assert_problem(await api.put(f"/v1/{path}", body), 400, field)
     assert await memory.read("answers") == written

@@ -57,7 +57,7 @@ OPERATIONS = [
     Operation("PUT", "/v1/groups/{id}/members", MAIN_ONLY,
               teaching.set_members, teaching.Change, _CHANGED, (), teaching.Roster),
     Operation("PUT", "/v1/groups/{id}/goals/{goal}", TEACHER,
-              teaching.set_group_goal, teaching.GoalChange, _CHANGED, (404,), teaching.Assignment),
+              teaching.set_group_goal, teaching.GoalChange, _CHANGED, (404, 409), teaching.Assignment),
     Operation("DELETE", "/v1/groups/{id}/goals/{goal}", TEACHER,
               teaching.clear_group_goal, teaching.GoalChange, _CHANGED, (413,)),
 

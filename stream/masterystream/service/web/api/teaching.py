@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from pydantic import AfterValidator, Field
 
-from masterystream.core.inputs.entry import Entry
+from masterystream.core.inputs.entry import NO_TIME, Entry
 from masterystream.core.inputs.ids import skill_name
 from masterystream.core.limits import MAX_SKILLS_PER_GOAL
 from masterystream.events.inputs.parser import entry_of
@@ -19,6 +19,7 @@ from masterystream.service.web import replies
 from masterystream.service.web.api.operation import Call, Reply
 from masterystream.service.web.api.parameters import IdOrEmpty, Named, PathId, Seconds, exact
 from masterystream.service.web.bodies import Body
+from masterystream.service.web.classes import Class
 from masterystream.service.web.problems import Refused
 from masterystream.service.web.submitting import MAX_ANSWERS_PER_WAIT, submit_and_wait
 
@@ -113,17 +114,29 @@ class _Records:
         return 200, replies.Changed(accepted=len(entries), rejected=rejected)
 
 
-async def _assignment(call: Call) -> Assignment:
-    """A goal with a mistyped skill could never be finished."""
-    goal, engine = await Assignment.of(call.request), call.reader.engine
-    if engine.catalog:
-        known = engine.offered_skills.union(engine.catalog.skills)
-        for skill in goal.skills:
+def _check_skills(call: Call, skills: Iterable[str], field: str, met: Iterable[str] = ()) -> None:
+    """A mistyped skill would become a new one, which no item could ever finish."""
+    if catalog := (engine := call.reader.engine).catalog:
+        known = engine.offered_skills.union(catalog.skills, met)
+        for skill in skills:
             if skill_name(skill) not in known:
-                raise Refused(
-                    400, f"The catalog has no skill {shown(skill)}. Nothing was accepted.", "skills"
-                )
+                raise Refused(400, f"The catalog has no skill {shown(skill)}. Nothing was accepted.", field)
+
+
+async def _assignment(call: Call) -> Assignment:
+    goal = await Assignment.of(call.request)
+    _check_skills(call, goal.skills, "skills")
     return goal
+
+
+async def _check_id_is_free(call: Call, asked: GoalChange, goal: Assignment, members: int) -> None:
+    """A different goal of this id that only some members have is someone else's, and must not be lost."""
+    page = await call.reader.classes.goals(Class("group", asked.name), "", members, NO_TIME)
+    held = [each for each in page["goals"] if each["goal_id"] == asked.goal_id]
+    wanted = {*map(skill_name, goal.skills)}, goal.policy
+    if len(held) < members and any(({*each["skills"]}, each["policy"]) != wanted for each in held):
+        message = "Some members have another goal of this id, perhaps from another group. Choose another id."
+        raise Refused(409, message, "goal")
 
 
 async def _members(call: Call, group_id: str) -> list[str]:
@@ -151,6 +164,7 @@ async def set_group_goal(call: Call, asked: GoalChange) -> Reply:
     records, goal = _Records(call, asked), await _assignment(call)
     if not (members := await _members(call, asked.name)):
         raise Refused(404, f"The group {shown(asked.name)} has no members. Put its roster first.", "id")
+    await _check_id_is_free(call, asked, goal, len(members))
     records.add("goal.set", members, goal_id=asked.goal_id, **goal.model_dump(mode="json"))
     return await records.send()
 
@@ -182,5 +196,7 @@ async def set_skill(call: Call, asked: SkillChange) -> Reply:
     if call.caller.name:
         setting.by = call.caller.name
     skill = exact(asked.skill, asked.exact_skill)
+    student = await call.reader.student(asked.name, NO_TIME)
+    _check_skills(call, [skill], "skill", [each["skill"] for each in student["skills"]] if student else [])
     records.add("skill.set", [asked.name], skill=skill, **setting.model_dump(exclude_none=True))
     return await records.send()

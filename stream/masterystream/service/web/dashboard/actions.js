@@ -68,7 +68,7 @@ export const ACTIONS = {
   closeAssignment: () => $("assign").close(),
 
   assign(form, { which, homework }) {
-    const goal = readAssignment(form, homework);
+    const goal = readAssignment(form, which, homework);
     if (!goal) return;
     $("assign").close();
     amend({ goal: goal.goal_id });

@@ -46,11 +46,12 @@ export function openAssignment({ summary, which }) {
 }
 
 /** The goal that the form describes. If it is not complete, the form says why and there is none. */
-export function readAssignment(form, homework) {
-  const [goal_id, skills] = [form.goal.value.trim(), chosen(form)];
+export function readAssignment(form, which, homework) {
+  const [name, skills] = [form.goal.value.trim(), chosen(form)];
+  const goal_id = `${which.id}: ${name}`; // a student's other teachers have a "Week 3" too
   const isTaken = homework.goals.some((goal) => goal.goal_id === goal_id);
   const fault =
-    (!goal_id && "Give it a name.") ||
+    (!name && "Give it a name.") ||
     (isTaken && "These students already have homework of that name. Choose another.") ||
     (!skills.length && "Tick at least one skill.");
   form.querySelector("[role=alert]").textContent = fault || "";
