@@ -131,7 +131,8 @@ def judge(settings: Settings, skill: SkillRow, estimate: SkillEstimate, criterio
         skill.undecided += 1
         if skill.undecided < PLATEAU_AFTER + patience:
             return
-        if rounded(estimate.p_skill) < FAILING_BELOW and not skill.history & 1:  # as on a skill of few items
+        # A skill of few items never has ten fresh answers in a sitting.
+        if rounded(estimate.p_skill) < FAILING_BELOW and skill.failures > skill.successes:
             skill.status |= STUCK | SET_ASIDE
             skill.rule, skill.undecided = Rule.MOSTLY_WRONG.value, 0
         else:
