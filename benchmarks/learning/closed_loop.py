@@ -74,7 +74,7 @@ def main():
     options = parser.parse_args()
     course, random = Course(options.skills, options.items, varied=True), np.random.default_rng(options.seed)
     hidden = [item._replace(difficulty=None) for item in course.items]
-    late, model, days = {item.item_id for item in hidden[::10]}, Model.prior(), []
+    late, model, twin, days = {item.item_id for item in hidden[::10]}, Model.prior(), None, []
     print(
         "refit   answers  outcome     correlation  scale  at mastery  items with 50  new items' least, median"
     )
@@ -83,8 +83,8 @@ def main():
         engine, now = Engine(model, catalog), logs.TERM_BEGINS + day * DAY
         frame, chances = one_day(engine, course, options.students, 30 * options.skills, random, now)
         answers = pl.concat(days := [*days, frame])
-        found = refit(engine, sample_of(engine, answers))
-        model = found.model or model
+        found = refit(engine, sample_of(engine, answers), twin)
+        model, twin = found.model or model, found.twin or twin
         correlation, scale, counts = recovery(Engine(model), course, answers)
         new = [counts.get(item_id, 0) for item_id in late]
         print(

@@ -14,6 +14,7 @@ from masterystream.core.engine import Engine
 from masterystream.core.errors import MasteryError
 from masterystream.core.inputs.entry import NO_TIME
 from masterystream.core.inputs.ids import checked_id
+from masterystream.core.models.model import Model
 from masterystream.core.state import pages
 from masterystream.core.state.keys import NO_STUDENT
 from masterystream.events.inputs.contract import ERASURE_TYPE, expected
@@ -61,6 +62,7 @@ class Tracer:
         self._engine = engine_for(model, catalog, criterion=criterion, criteria=criteria, policy=policy)
         self.model = self._engine.model
         self._students = self._engine.new_students()
+        self._twin: Model | None = None  # of a refitted model, for the next refit
         self._lock = Lock()
 
     def observe(self, **answer: Any) -> list[Event]:
@@ -141,14 +143,14 @@ class Tracer:
         from masterystream.offline.learning.refitting import refit, sample_of
 
         with self._lock:
-            engine = self._engine
+            engine, twin = self._engine, self._twin
             frame = Histories(engine, self._students, [*self._students]).frame()
         own = Engine(engine.model, engine.catalog, engine.rules)  # an engine serves one thread at a time
-        found = refit(own, sample_of(own, frame))
+        found = refit(own, sample_of(own, frame), twin)
         if found.model:
             refitted = Engine(found.model, engine.catalog, engine.rules)
             with self._lock:
-                self._engine, self.model = refitted, found.model
+                self._engine, self.model, self._twin = refitted, found.model, found.twin
         return found
 
     def save(self, path: FilePath) -> None:

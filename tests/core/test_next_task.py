@@ -8,8 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from masterystream.core.catalog.catalog import Catalog, Item
+from masterystream.core.engine import Engine
 from masterystream.core.inputs.entry import BACKFILL, RETRY
+from masterystream.core.models.model import Model
 from masterystream.core.models.registry import MODEL_NAMES
+from masterystream.core.policy.rules import Rules
 from masterystream.events.outputs import views
 from tests.core.support import DAY, START, Run, answer, bank, of_type
 
@@ -202,3 +205,17 @@ def test_recommendations_are_always_eligible_and_reach_every_open_skill(model, p
         plateaued = (
             plateaued | {event["skill"] for event in of_type(events, "student.plateaued")}
         ) - mastered
+
+
+def test_new_items_get_a_share_of_practice_even_where_known_ones_suit_better():
+    known = [Item(f"q{n}", ("k",), n / 100 - 2.5) for n in range(500)]
+    new = {f"new {n}" for n in range(50)}
+    catalog = Catalog([*known, *(Item(name, ("k",)) for name in sorted(new))])
+    shown = {}
+    for policy in ("practice", "assess"):
+        engine = Engine(Model(start=-0.5), catalog, Rules(policy=policy))
+        first = (views.next_tasks(engine, engine.new_students(), f"s{n}")[0] for n in range(2000))
+        shown[policy] = Counter(task["item_id"] for task in first if task["item_id"] in new)
+    assert shown["practice"].keys() == new
+    assert 0.15 < shown["practice"].total() / 2000 < 0.22
+    assert not shown["assess"]

@@ -59,18 +59,17 @@ def log_loss(predictions):
 
 
 def test_a_tracer_refits_on_its_students_and_takes_no_mastery_away():
-    tracer, students = observed(class_log()), [f"s{n}" for n in range(60)]
-    for n in range(25):  # the easiest item, which the priors take for a usual one
-        tracer.observe(event_id=f"x{n}", student_id="s0", item_id="q11", skills=["easy"], score=1)
+    tracer, students = observed(class_log(), Tracer(criterion=0.7)), [f"s{n}" for n in range(60)]
 
-    def mastered():
+    def mastered(tracer=tracer):
         return {(s, k["skill"]) for s in students for k in tracer.belief(s)["skills"] if k["mastered"]}
 
     before, found = mastered(), tracer.refit()
     assert found.outcome == "better"
     assert found.scores["log_loss"] < found.scores["log_loss_before"] - 0.05
     assert tracer.belief("s1")["model"] == tracer.model.digest == found.model.digest
-    assert mastered() >= before >= {("s0", "easy")}
+    assert mastered() >= before
+    assert before - mastered(observed(class_log(), Tracer(found.model, criterion=0.7)))  # it would have
     assert tracer.refit().outcome == "not_better"  # the same answers give the same model
 
 
@@ -127,7 +126,8 @@ def test_a_large_bank_that_the_model_cannot_predict_yet_is_not_taken_for_noise()
     item, p_correct = random.integers(2_000, size=count), random.random(count)
     for chance, share in ((random.random(2_000)[item], 0), (0.5, 1)):
         score = (random.random(count) < chance).astype(float)
-        assert is_noise(np.arange(count), item, score, p_correct).mean() == pytest.approx(share, abs=0.05)
+        marks = is_noise(np.arange(count), np.arange(count), item, score, p_correct)
+        assert marks.mean() == pytest.approx(share, abs=0.05)
 
 
 def test_evidence_under_a_former_name_is_learned_under_the_new_one():

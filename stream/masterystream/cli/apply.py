@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -26,12 +27,12 @@ def apply(
     from masterystream.offline.choices import engine_for
     from masterystream.service.backends.connections import kafka_log, redis_table, run
     from masterystream.service.commit.topics import app_checkpoint
-    from masterystream.service.learning.changes import change
+    from masterystream.service.learning.changes import SKILL_PARTS, change, with_skills_kept
     from masterystream.service.learning.preview import preview
     from masterystream.service.learning.topic import ConfigTopic
     from masterystream.service.store import Store
 
-    settings, wanted = servers.settings(), _change_of(choices)
+    settings, asked = servers.settings(), _change_of(choices)
 
     async def perform() -> None:
         async with AsyncExitStack() as stack:
@@ -39,6 +40,10 @@ def apply(
             topic = ConfigTopic(log, settings.topics.config)
             base = await topic.read_if_present()
             before = await topic.engine(base) if base else engine_for()
+            given = SKILL_PARTS if choices.prerequisites else ()
+            wanted = replace(
+                asked, catalog=asked.catalog and with_skills_kept(asked.catalog, before.catalog, given)
+            )
             if checkpoint := await app_checkpoint(log, settings.topics):
                 table = await stack.enter_async_context(redis_table(settings))
                 store = Store(log, table, settings.topics, checkpoint.homes)

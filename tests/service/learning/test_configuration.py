@@ -196,6 +196,19 @@ async def test_a_bad_catalog_is_refused_whole_with_every_fault(memory):
         assert api.worker.engine.catalog.items == [Item("q", ("k",), title="Halves")]
 
 
+async def test_a_table_of_items_alone_leaves_the_skills_what_they_had(memory):
+    parts = {"criteria": {"b": 0.9, "c": 0.7}, "former_names": {"a": ["old"]}}
+    old = Catalog([Item(f"q{s}", (s,)) for s in "abc"], {"b": ["a", "c"]}, **parts)
+    async with serving(memory, Engine(Model(), old)) as api:
+        table = {"data": "item_id,skills\nqa,a\nqb,b\n", "headers": {"Content-Type": "text/csv"}}
+        await api.request("PUT", "/v1/catalog", **table)
+        new = (await api.get("/v1/catalog")).body
+        assert [new[part] for part in ("prerequisites", *parts)] == [{"b": ["a"]}, {"b": 0.9}, {"a": ["old"]}]
+        reply = await api.request("PUT", "/v1/catalog", json={"items": new["items"], "former_names": {}})
+        assert reply.body["settings"] == ["The former_names change for 1 of the skills."]
+        assert (await api.get("/v1/catalog")).body == new | {"former_names": {}}
+
+
 async def test_the_commands_change_a_running_app_and_its_dump_replays_to_its_events(real, command, tmp_path):
     entries = untagged(answers(600))
     write(tmp_path / "items.csv", EDITS["re-tagging"])

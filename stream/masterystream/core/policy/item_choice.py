@@ -13,10 +13,13 @@ from masterystream.core.inputs.entry import Policy
 from masterystream.core.jit import Array, Record, inlined, kernel, routine, wide
 from masterystream.core.models.interface import information
 from masterystream.core.policy.eligibility import UNSEEN, Situation, answers_since, is_fresh, may_offer
-from masterystream.core.text import ABSENT
+from masterystream.core.text import ABSENT, mix
 
 PRACTICE_LOGIT = math.log(0.7 / 0.3)
 NEAR_TIE = 0.1  # logits
+TRY_NEW_EVERY = 5  # practice tasks
+CALIBRATED = 0.1  # the variance of an item's easiness after about fifty answers
+_DRAWS = 32
 
 
 @kernel
@@ -74,6 +77,24 @@ def _merge(offers: Array, own: Record, shared: Record) -> tuple[int, int]:
     return start, len(offers)
 
 
+@routine
+def _uncalibrated(items: Array, here: Situation, start: int, end: int, usual: int, lot: Any) -> int:
+    """An offer that is known far less well than the usual choice and may be as suitable; else that choice.
+
+    New items all have one easiness, which in a large bank is seldom the nearest to any aim.
+    """
+    offers = here.tables.offers
+    least = max(CALIBRATED, 2 * items[offers[usual].item].variance)
+    for draw in range(_DRAWS):
+        offer = start + wide(mix(lot, draw) % np.uint64(end - start))
+        variance = items[offers[offer].item].variance
+        distance = offers[offer].easiness - offers[usual].easiness
+        is_wanted = variance > least and distance**2 < 9 * variance
+        if is_wanted and answers_since(here, offer) == UNSEEN and may_offer(here, offer):
+            return offer
+    return usual
+
+
 @inlined
 def choose_item(
     params: Any, here: Situation, unit: int, skill: Record, view: Any, policy: int, lot: Any
@@ -95,6 +116,7 @@ def choose_item(
     if easier == ABSENT and harder == ABSENT:
         return offers[_longest_unseen(here, start, end)].item
 
+    pool_start, pool_end = start, end
     if easier == ABSENT or (
         harder != ABSENT and _tells_more(params, skill, view, offers[harder], offers[easier], aim)
     ):
@@ -103,4 +125,7 @@ def choose_item(
         start, end = easier, _first_as_easy(offers, easier + 1, end, offers[easier].easiness + NEAR_TIE)
     drawn = start + wide(lot % np.uint64(end - start))
     offer = _first_unseen(here, drawn, end, wide(1))
-    return offers[_first_unseen(here, start, drawn, wide(1)) if offer == ABSENT else offer].item
+    offer = _first_unseen(here, start, drawn, wide(1)) if offer == ABSENT else offer
+    if not assess and (lot >> np.uint64(32)) % np.uint64(TRY_NEW_EVERY) == 0:
+        offer = _uncalibrated(params.items, here, pool_start, pool_end, offer, lot)
+    return offers[offer].item

@@ -1,4 +1,9 @@
-"""One refit: fit on most students, and judge the new model against the one in force on the rest."""
+"""One refit: fit on most students, and judge that model against the one in force on the rest.
+
+If it is better, the model that takes over is fitted on everyone: in a course's first term, the few who are
+held out may be the only ones to have reached its later items. The model that was judged is kept as its twin,
+and stands in for it at the next refit, when it must be as new to the held-out students as its rival is.
+"""
 
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
@@ -28,7 +33,7 @@ HELD_OUT = 1 / 10  # of the students
 FEWEST_HELD_OUT = 5  # students; as many again are needed to fit on
 FEWEST_SCORED = 100  # of their answers
 _USUAL_FEWEST = 12  # students held out, where that leaves two thirds
-_SURE_BETTER, _SURE_WORSE = 0.9, 0.995
+_LIKELY, _SURE_BETTER, _SURE_WORSE = 0.6, 0.9, 0.995
 _HARM = 0.005  # log loss, below which a stretch of time counts as no worse
 # Finer at the ends, where real students' answers are when a burst makes up most of the sample.
 _STRETCHES = (0, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 3 / 4, 15 / 16, 1)
@@ -44,6 +49,7 @@ class Refit:
     answers: int = 0
     model: Model | None = None  # the new one, only if it is better
     scores: dict[str, float | None] = field(default_factory=dict)
+    twin: Model | None = None
 
     def __str__(self) -> str:
         return self.message
@@ -73,12 +79,15 @@ def sample_of(engine: Engine, frame: pl.DataFrame) -> pl.DataFrame:
     return numbered(answers)
 
 
-def refit(engine: Engine, sample: pl.DataFrame) -> Refit:
-    """`sample` is as `sample_of` gives it. The new model is of the same kind as the engine's."""
+def refit(engine: Engine, sample: pl.DataFrame, twin: Model | None = None) -> Refit:
+    """`sample` is as `sample_of` gives it. `twin` is that of the engine's model, if it has one."""
     if sample.is_empty():
         return Refit("too_few", "No student has an answer that counts.")
+    engine = Engine(twin, engine.catalog, engine.rules) if twin else engine
     p_correct, item = follow(engine, sample, Want.PREDICTIONS).p_correct, sample["item_id"].hash().to_numpy()
-    noise = is_noise(_by_arrival(sample), item, sample["score"].to_numpy(), p_correct)
+    noise = is_noise(
+        _by_arrival(sample), sample["student"].to_numpy(), item, sample["score"].to_numpy(), p_correct
+    )
     found = _tried(engine, sample.filter(~noise))
     left_out = f" {noise.sum():,} answers looked random, and were left out." if noise.any() else ""
     return replace(found, message=found.message + left_out, answers=sample.height)
@@ -114,10 +123,15 @@ def _tried(engine: Engine, sample: pl.DataFrame) -> Refit:
         f"log loss {after['log_loss']:.4f} against {before['log_loss']:.4f}, on {student[-1] + 1:,} students "
         f"held out from {sample.height:,} answers"
     )
-    if objection := _objection(unseen, _losses(score, old) - _losses(score, new)):
+    # More answers of the same kind should give a better model, and the test need only bear that out.
+    has_more = model.fitted_on["answers"] > engine.model.fitted_on.get("answers", np.inf)
+    gains = _losses(score, old) - _losses(score, new)
+    if objection := _objection(unseen, gains, _LIKELY if has_more else _SURE_BETTER):
         message = f"The new model is refused, as it is {objection}: {facts}."
         return Refit("not_better", message, sample.height, None, scores)
-    return Refit("better", f"The new model {model.digest} is better: {facts}.", sample.height, model, scores)
+    whole = fit_frame(sample, model.name, engine.catalog)
+    message = f"The new model {whole.digest} is better: {facts}."
+    return Refit("better", message, sample.height, whole, scores, model)
 
 
 def _by_arrival(answers: pl.DataFrame) -> Array:
@@ -152,10 +166,10 @@ def _gain(student: Array, gains: Array, sureness: float) -> _Gain:
     return _Gain(gains.mean(), stdtrit(count - 1, sureness) * error)
 
 
-def _objection(unseen: pl.DataFrame, gains: Array) -> str | None:
+def _objection(unseen: pl.DataFrame, gains: Array, sureness: float) -> str | None:
     """Nonsense that is mixed with real answers is held out too. A model of it loses at other times."""
     student, time = unseen["student"].to_numpy(), unseen["time"].to_numpy()
-    whole = _gain(student, gains, _SURE_BETTER)
+    whole = _gain(student, gains, sureness)
     if whole.mean <= whole.margin:
         return "not clearly better"
     order = _by_arrival(unseen)

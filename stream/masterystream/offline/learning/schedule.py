@@ -30,12 +30,12 @@ def learn_through(
     engines, revision = [engine], np.zeros(frame.height, np.int64)
     answer_rows = frame.select(IS_ANSWER).to_series().arg_true()
     arriving = frame.with_row_index(ARRIVAL)
-    answers = 0
+    answers, twin = 0, None
     while (answers := next_fit(answers)) < len(answer_rows):
         row = answer_rows[answers]
-        found = refit(engines[-1], sample_of(engines[-1], arriving[:row]))
+        found = refit(engines[-1], sample_of(engines[-1], arriving[:row]), twin)
         told(answers, found)
         if found.model:
-            revision[row:] = len(engines)
+            revision[row:], twin = len(engines), found.twin
             engines.append(Engine(found.model, engine.catalog, engine.rules))
     return engines, frame.with_columns(pl.Series(REVISION, revision))

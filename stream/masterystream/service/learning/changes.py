@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from secrets import token_hex
 from typing import Any
@@ -31,6 +31,42 @@ class Change:
     def applied_to(self, engine: Engine) -> Engine:
         model = self.model if isinstance(self.model, Model) else engine.model
         return Engine(model, self.catalog or engine.catalog, replace(engine.rules, **self.rules))
+
+
+SKILL_PARTS = ("prerequisites", "criteria", "former_names")
+
+
+def with_skills_kept(new: Catalog, old: Catalog | None, given: Collection[str] = ()) -> Catalog:
+    """A table of items alone says nothing of the skills, so those that remain keep what they had.
+
+    A part that the new catalog has, or that is named in `given`, replaces the old one.
+    """
+    if old is None:
+        return new
+    present = {former: skill for skill, names in new.former_names.items() for former in names}
+    untaught = set(old.skills) - {skill for item in old.items for skill in item.skills}
+    remaining = {*new.skills, *untaught} - present.keys()
+
+    def staying(by_skill: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            now: value for skill, value in by_skill.items() if (now := present.get(skill, skill)) in remaining
+        }
+
+    # A skill with no item is known only through an entry of its own.
+    listed = {*new.skills, *staying(old.prerequisites), *staying(old.criteria), *staying(old.former_names)}
+    kept: dict[str, dict[str, Any]] = {
+        "prerequisites": {
+            skill: [name for name in staying(dict.fromkeys(names)) if name in listed]
+            for skill, names in staying(old.prerequisites).items()
+        },
+        "criteria": staying(old.criteria),
+        "former_names": {
+            skill: [name for name in names if name not in remaining]
+            for skill, names in staying(old.former_names).items()
+        },
+    }
+    parts = {name: getattr(new, name) or ({} if name in given else part) for name, part in kept.items()}
+    return Catalog(new.items, **parts)
 
 
 def pins(model: Model) -> bool:

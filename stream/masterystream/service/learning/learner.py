@@ -7,7 +7,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from secrets import token_hex
 from typing import TypeAlias
 
@@ -15,7 +15,7 @@ from masterystream.core.errors import MasteryError
 from masterystream.offline.learning.limits import FIRST_FIT, next_fit
 from masterystream.service.backends.log import TopicPartition
 from masterystream.service.backends.memory import MemoryTable
-from masterystream.service.errors import Unavailable
+from masterystream.service.errors import NeedsOperator, Unavailable
 from masterystream.service.learning.changes import Change, change
 from masterystream.service.learning.child import in_child
 from masterystream.service.learning.follower import Follower
@@ -109,7 +109,8 @@ class Learner:
             await topic.get(revision.model),
             revision.catalog and await topic.get(revision.catalog),
         )
-        study = Study(self._settings, self._store.homes, table, revision, model, catalog or None)
+        twin = await self._twin_of(revision)
+        study = Study(self._settings, self._store.homes, table, revision, model, twin, catalog or None)
         logger.info("The learner has begun a fit.")
         self.is_fitting = True
         try:
@@ -130,10 +131,18 @@ class Learner:
             answers=found.answers,
             scores=found.scores,
             model=await topic.put(*found.model) if found.model else None,
+            twin=await topic.put(*found.twin) if found.twin else None,
             review=await topic.put("the review", found.review) if found.review else None,
         )
         await topic.note(fit)
         logger.log(logging.WARNING if fit.outcome == "failed" else logging.INFO, "%s", fit.message)
+
+    async def _twin_of(self, revision: Revision) -> bytes | None:
+        for fit in reversed(self._topic.fits):
+            if fit.model and fit.twin and fit.model.digest == revision.model.digest:
+                with suppress(NeedsOperator):  # that of a model from long ago is deleted
+                    return await self._topic.get(fit.twin)
+        return None
 
     async def _adopt(self) -> None:
         """The last fit's model takes over only from the very model that it beat."""
@@ -159,7 +168,8 @@ class Learner:
         for revision, end in zip(revisions, ends, strict=True):
             kept |= {revision.model, revision.catalog} if end > oldest else set()
         known = {*models, *reviews, *(each.catalog for each in revisions), *(fit.model for fit in fits)}
-        await topic.delete([blob for blob in known - kept if blob], fits[:-_FITS_KEPT])
+        unused = [*(known - kept), *(fit.twin for fit in fits if fit.model not in kept)]
+        await topic.delete([*filter(None, unused)], fits[:-_FITS_KEPT])
 
     async def _oldest_answer(self) -> float:
         """When the oldest retained answer was sent, or else how old the settings would let one be."""

@@ -12,6 +12,7 @@ from masterystream.core.engine import Engine
 from masterystream.core.state.layout import MASTERED, STUCK
 from masterystream.offline.configurations import rules_as_dict
 from masterystream.service.errors import Unavailable
+from masterystream.service.learning.changes import SKILL_PARTS
 from masterystream.service.learning.sampling import stored_students
 from masterystream.service.store import Store
 
@@ -95,10 +96,16 @@ def _setting_changes(before: Engine, after: Engine, old: Catalog, new: Catalog) 
     for name, value in rules_as_dict(after.rules).items():
         if value != old_rules[name]:
             yield f"The {name} changes from {old_rules[name] or 'the default'} to {value or 'the default'}."
-    for name in ("prerequisites", "criteria"):
+    for name in SKILL_PARTS:
         first, second = getattr(old, name), getattr(new, name)
-        if count := sum(first.get(skill) != second.get(skill) for skill in first.keys() | second.keys()):
+        if count := sum(
+            _sorted(first.get(skill)) != _sorted(second.get(skill)) for skill in first.keys() | second.keys()
+        ):
             yield f"The {name} change for {count:,} of the skills."
+
+
+def _sorted(value: object) -> object:
+    return sorted(value) if isinstance(value, list) else value
 
 
 def _item_changes(old: Catalog, new: Catalog) -> dict[str, list[str]]:

@@ -73,6 +73,7 @@ class Fit(BaseModel, frozen=True):
     answers: int = 0  # in the sample
     scores: dict[str, float | None] = {}  # on students whom neither model saw
     model: Blob | None = None  # only one that was better is kept
+    twin: Blob | None = None  # the same, fitted without the held-out students
     review: Blob | None = None
 
 

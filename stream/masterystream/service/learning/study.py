@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from masterystream.core.engine import Engine
+from masterystream.core.models.model import Model
 from masterystream.core.policy.rules import Rules
 from masterystream.offline.configurations import packed, unpacked_catalog, unpacked_model
 from masterystream.offline.learning.limits import MAX_SAMPLE
@@ -30,7 +31,12 @@ class Findings(NamedTuple):
     answers: int = 0
     scores: dict[str, float | None] = {}  # noqa: RUF012
     model: tuple[str, bytes] | None = None  # its digest, and itself packed
+    twin: tuple[str, bytes] | None = None
     review: bytes | None = None
+
+
+def _stored(model: Model | None) -> tuple[str, bytes] | None:
+    return (model.digest, packed(model.to_dict())) if model else None
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,7 @@ class Study:
     table: MemoryTable | None  # with none, it reads Redis for itself
     revision: Revision
     model: bytes
+    twin: bytes | None
     catalog: bytes | None
 
     def __call__(self) -> Findings:
@@ -58,13 +65,18 @@ class Study:
         sample, model = sample_of(engine, frame), engine.model
         found = Findings("reviewed", f"{sample.height:,} answers were reviewed. The model is pinned.")
         if not self.revision.pinned:
-            tried = refit(engine, sample)
+            tried = refit(engine, sample, unpacked_model(self.twin) if self.twin else None)
             model = tried.model or model
-            better = (model.digest, packed(model.to_dict())) if tried.model else None
-            found = Findings(tried.outcome, tried.message, scores=tried.scores, model=better)
-        review: dict[str, Any] = review_frame(sample, model, catalog, engine.rules).to_dict()
+            found = Findings(
+                tried.outcome, tried.message, 0, tried.scores, _stored(tried.model), _stored(tried.twin)
+            )
+        found = found._replace(answers=sample.height)
+        try:
+            review: dict[str, Any] = review_frame(sample, model, catalog, engine.rules).to_dict()
+        except Exception as error:  # which must not cost a better model
+            return found._replace(message=f"{found.message} The review failed with {type(error).__name__}.")
         review["made_at"] = datetime.now(UTC).isoformat(timespec="seconds")
-        return found._replace(answers=sample.height, review=packed(review))
+        return found._replace(review=packed(review))
 
     def _opened_table(self) -> AbstractAsyncContextManager[Table]:
         return redis_table(self.settings) if self.table is None else nullcontext(self.table)

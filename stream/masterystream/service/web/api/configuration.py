@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from masterystream.core.catalog.catalog import Catalog
 from masterystream.core.errors import MasteryError
-from masterystream.service.learning.changes import Change, change
+from masterystream.service.learning.changes import Change, change, with_skills_kept
 from masterystream.service.learning.preview import Preview, preview
 from masterystream.service.web.api.operation import Call, Reply
 from masterystream.service.web.api.parameters import Parameters
@@ -75,7 +75,11 @@ async def put_catalog(call: Call, asked: Trying) -> Reply:
     await follower.catch_up()
     before = follower.engine
     try:
-        wanted = Change(catalog=await asyncio.to_thread(_from_json if kind == _JSON else _from_table, body))
+        wanted = Change(
+            catalog=await asyncio.to_thread(
+                _from_json if kind == _JSON else _from_table, body, before.catalog
+            )
+        )
         after = await asyncio.to_thread(wanted.applied_to, before)
     except MasteryError as error:
         raise Refused(400, f"{error}\nThe catalog in force stays.") from None
@@ -97,20 +101,20 @@ def _json(body: bytes) -> web.Response:
     return web.Response(body=body, content_type=_JSON)
 
 
-def _from_json(body: bytes) -> Catalog:
+def _from_json(body: bytes, old: Catalog | None) -> Catalog:
     try:
         content = orjson.loads(body)
     except ValueError as error:
         raise MasteryError(f"The body is not JSON: {error}.") from None
     if not (catalog := Catalog.from_dict(content)).items:
         raise MasteryError("The catalog has no items.")
-    return catalog
+    return with_skills_kept(catalog, old, content.keys())
 
 
-def _from_table(body: bytes) -> Catalog:
+def _from_table(body: bytes, old: Catalog | None) -> Catalog:
     with TemporaryDirectory() as folder:
         (path := Path(folder, "catalog.csv")).write_bytes(body)
         try:
-            return Catalog.load(path)
+            return with_skills_kept(Catalog.load(path), old)
         except MasteryError as error:
             raise MasteryError(str(error).replace(str(path), "the body")) from None
