@@ -105,7 +105,8 @@ def test_with_no_writable_folder_the_package_imports_and_compiles_without_a_cach
         (folder / "__pycache__").touch()
     nowhere = str(tmp_path / "__pycache__")
     imported, *printed = python(
-        "from masterystream import Tracer, core; print(core.__file__)" + CALL,
+        "import masterystream.service.worker\nfrom masterystream import Tracer, core; print(core.__file__)"
+        + CALL,
         tmp_path,
         HOME=nowhere,
         XDG_CACHE_HOME=nowhere,

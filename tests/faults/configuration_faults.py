@@ -5,6 +5,7 @@ import re
 import signal
 from collections import defaultdict
 from functools import partial
+from itertools import zip_longest
 
 import psutil
 
@@ -92,7 +93,8 @@ def judge_by_dump(rig):
     verdict.note("doubled", range(counted - verdict.answers))
     # Answers that took several partitions have no one order, in the dump or anywhere.
     ordered = (key for key in live.keys() | due.keys() if key[0] not in rig.load.mixed)
-    verdict.note("unlike the dump's replay", (key for key in ordered if live[key] != due[key]))
+    pairs = (pair for key in ordered for pair in zip_longest(live[key], due[key]))
+    verdict.note("unlike the dump's replay", (pair for pair in pairs if pair[0] != pair[1]))
     return verdict, {event.get("config") for event in committed} - {None}
 
 

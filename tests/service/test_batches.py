@@ -53,7 +53,7 @@ async def test_a_backlog_of_many_pieces_is_one_transaction(memory, transactions)
 async def test_a_worker_that_is_stopped_commits_the_pieces_in_hand(memory, monkeypatch):
     entries, begun = answers(500), asyncio.Event()
     compute = agent.compute
-    monkeypatch.setattr(runner.PartitionRunner, "_is_behind", lambda self: True)
+    monkeypatch.setattr(runner.PartitionRunner, "is_behind", lambda self: True)
     monkeypatch.setattr(agent, "compute", lambda *what: begun.set() or compute(*what))
     async with memory.worker(partitions=1):
         await memory.store.append(entries[:100])

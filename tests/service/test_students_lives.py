@@ -5,6 +5,7 @@ from copy import deepcopy
 
 import orjson
 import pytest
+from msgspec.structs import replace
 
 from masterystream.core.inputs.entry import BACKFILL, Entry, Kind
 from masterystream.core.state import pages
@@ -100,7 +101,7 @@ async def test_an_old_copy_of_the_table_loses_an_erased_students_pages_even_if_t
 
 
 async def test_backfill_stays_backfill_when_forwarded_and_the_next_live_answer_announces(memory):
-    history = [answer("s1", n, flags=BACKFILL) for n in range(30)]
+    history = [replace(answer("s1", n, flags=BACKFILL), item_id=f"old {n}") for n in range(30)]
     async with memory.worker():
         elsewhere = (home_of("s1", 3) + 1) % 3
         await memory.put(elsewhere, *map(encode_entry, history), headers=[("masterystream-backfill", b"")])

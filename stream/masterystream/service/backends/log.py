@@ -3,10 +3,10 @@
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
-import numba
 from aiokafka import TopicPartition
 from aiokafka.partitioner import murmur2
 
+from masterystream.core.jit import entry_point
 from masterystream.service.errors import NeedsOperator
 
 Headers: TypeAlias = Sequence[tuple[str, bytes]]
@@ -15,7 +15,7 @@ Message: TypeAlias = tuple[bytes | None, bytes | None, Headers]
 OnAssignment: TypeAlias = Callable[[set[int] | None], Awaitable[None]]
 """Gets None before each rebalance, and the member's partition numbers after it."""
 
-_murmur2 = numba.njit(cache=True)(murmur2)  # in Python it costs as much as the rest of a new student
+_murmur2 = entry_point(murmur2)  # in Python it costs as much as the rest of a new student
 
 
 class Record(Protocol):
