@@ -83,7 +83,8 @@ def judge_by_dump(rig):
     rig.command("dump", "answers", "-o", dump)
     rig.command("replay", dump, "-o", replayed)
     committed = [json.loads(value) for topic in EVENT_TOPICS for _, value in rig.committed(topic)]
-    live, due = _by_student(committed), _by_student(map(json.loads, replayed.read_text().splitlines()))
+    live = _by_student(_since_erasure(committed))
+    due = _by_student(map(json.loads, replayed.read_text().splitlines()))
 
     engine, verdict = engine_for(), Verdict()
     outcomes = engine.step(engine.new_students(), Batch.of(rig.load.entries)).answers["outcome"]
@@ -96,6 +97,12 @@ def judge_by_dump(rig):
     pairs = (pair for key in ordered for pair in zip_longest(live[key], due[key]))
     verdict.note("unlike the dump's replay", (pair for pair in pairs if pair[0] != pair[1]))
     return verdict, {event.get("config") for event in committed} - {None}
+
+
+def _since_erasure(events):
+    """A dump leaves out what was erased. An event's id begins with a hash that each erasure changes."""
+    lives = {event["student_id"]: event["id"][:16] for event in events if event["type"] == "student.erased"}
+    return [event for event in events if event["id"].startswith(lives.get(event["student_id"], ""))]
 
 
 def _by_student(events):
