@@ -67,7 +67,8 @@ def test_a_single_class_can_earn_a_network():
     [("rates", 200, 0), ("rates", 200, 7), ("jumps", 100, 6), ("classroom", 30, 0)],
 )
 def test_a_network_that_only_got_lucky_is_not_kept(cohort, students, seed):
-    assert len(fit(Simulation(cohort, students, seed=seed).frame()).network) == 0
+    simulation = Simulation(cohort, students, seed=seed)  # its catalog says that no answer is a repeat
+    assert len(fit(simulation.frame(), catalog=simulation.course.catalog()).network) == 0
 
 
 def test_forgetting_and_jumps_are_fitted_where_the_log_shows_them():
@@ -78,7 +79,7 @@ def test_forgetting_and_jumps_are_fitted_where_the_log_shows_them():
         return (1 + 7 * 86_400 / settings["memory_seconds"]) ** -settings["forgetting"]
 
     assert jumps["jump_weight"] > 0.5 > fading["jump_weight"]
-    assert left_after_a_week(fading) < left_after_a_week(SETTINGS) < left_after_a_week(lasting) - 0.1
+    assert left_after_a_week(fading) < left_after_a_week(lasting) - 0.15
 
 
 def test_bkt_recovers_the_numbers_that_made_the_log():

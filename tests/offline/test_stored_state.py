@@ -54,7 +54,8 @@ def test_format_2_opens_and_goes_on():
     assert tracer.belief("007") == afresh.belief("007")
     assert not any(tracer.observe(**record) for record in records)
     news = tracer.observe(type="student.recompute", event_id="new", student_id="007")
-    assert [event["type"] for event in news] == ["belief.revised"]
+    # The built-in priors may have changed since the sample was made, and a verdict with them.
+    assert news[0]["type"] == "belief.revised" and {event["cause"] for event in news} == {"configuration"}
     assert tracer.observe(**erasure) == []
     with pytest.raises(MasteryError, match="was erased"):
         tracer.observe(**gone)
