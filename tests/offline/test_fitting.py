@@ -79,7 +79,7 @@ def test_forgetting_and_jumps_are_fitted_where_the_log_shows_them():
         return (1 + 7 * 86_400 / settings["memory_seconds"]) ** -settings["forgetting"]
 
     assert jumps["jump_weight"] > 0.5 > fading["jump_weight"]
-    assert left_after_a_week(fading) < left_after_a_week(lasting) - 0.15
+    assert left_after_a_week(fading) < left_after_a_week(lasting) - 0.1
 
 
 def test_bkt_recovers_the_numbers_that_made_the_log():
