@@ -152,3 +152,10 @@ def test_an_edit_to_a_setting_that_has_since_gone_is_still_noticed(monkeypatch, 
     (tmp_path / "model.json").write_bytes(edited(lambda c: c["settings"].update(forgetting=0.5)))
     with pytest.raises(MasteryError, match="edited"):
         Model.load(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("setting", ["start", "slope", "item_variance", "ema_rate"])
+def test_a_setting_with_more_places_than_a_file_keeps_still_saves_and_opens(tmp_path, setting):
+    model = Model(**{setting: 0.123456789})
+    model.save(tmp_path / "model.json")
+    assert Model.load(tmp_path / "model.json").digest == model.digest

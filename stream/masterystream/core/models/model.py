@@ -19,7 +19,14 @@ from masterystream.core.models.parameters import (
     Parameters,
 )
 from masterystream.core.models.registry import BY_CODE, DEFAULT_MODEL, MODELS, ModelType
-from masterystream.core.models.storage import Layout, Tables, columns_of, item_defaults, skill_defaults
+from masterystream.core.models.storage import (
+    PLACES,
+    Layout,
+    Tables,
+    columns_of,
+    item_defaults,
+    skill_defaults,
+)
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
@@ -53,8 +60,8 @@ class Model:
         curve = dict(zip(("start", "slope"), MODELS[name].curve or (), strict=False))
         settings = SETTINGS | curve | settings
         _check_shares(settings)
-        skills = {"name": [], **skill_defaults(settings)}
-        items = {"id": [], "skills": [], **item_defaults(settings)}
+        skills = {"name": [], **_as_saved(skill_defaults(settings))}
+        items = {"id": [], "skills": [], **_as_saved(item_defaults(settings))}
         self._fill({"model": name, "settings": settings, "skills": skills, "items": items, "network": {}})
 
     def _fill(self, data: Mapping[str, Any]) -> None:
@@ -217,6 +224,11 @@ class Model:
         items["easiness"][rated] = weighted / precision
         items["variance"][rated] = 1 / precision
         items["rated"][rated] = 1
+
+
+def _as_saved(columns: Mapping[str, float]) -> dict[str, float]:
+    """Rounded as a model file will be, so that saving keeps the digest."""
+    return {key: round(value, PLACES) for key, value in columns.items()}
 
 
 def _check_shares(settings: Mapping[str, float]) -> None:
