@@ -60,7 +60,7 @@ def start(bench: Bench) -> None:
         require(b"Compiling" in done.stderr, "the first run does not say that it is compiling")
 
     cpu, wall = timed(first_run)
-    print(f"  the first run: {wall:.1f} s ({cpu:.1f} of CPU); target 30 s {verdict(wall < 30)}")
+    print(f"  the first run: {wall:.1f} s ({cpu:.1f} of CPU); target 20 s {verdict(wall < 20)}")
 
 
 def models(bench: Bench) -> None:
