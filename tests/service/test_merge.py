@@ -1,6 +1,9 @@
 """Joining two accounts."""
 
+import asyncio
+import random
 import time
+from contextlib import suppress
 
 import pytest
 from msgspec.structs import replace
@@ -148,3 +151,42 @@ async def test_a_merge_with_no_worker_says_to_run_it_again(memory):
     async with memory.worker():
         await merged(memory)
         assert await stored(memory, "new") == as_one_student(NEW, OLD[1:])
+
+
+async def test_an_account_is_kept_if_the_other_is_erased_after_the_copying(memory, monkeypatch):
+    """As the end of a merge in the opposite direction does."""
+    async with memory.worker():
+        await memory.count(OLD + NEW)
+        before, append = await stored(memory, "old"), memory.store.append
+
+        async def overtaken(entries):
+            if entries[0].kind == Kind.RECOMPUTE:
+                await append([Entry("new", time=time.time_ns() // 1000, kind=Kind.ERASURE)])
+            return await append(entries)
+
+        monkeypatch.setattr(memory.store, "append", overtaken)
+        with pytest.raises(MasteryError, match="was erased"):
+            await merged(memory)
+        assert await stored(memory, "old") == before
+
+
+@pytest.mark.parametrize("seed", range(6))
+async def test_two_merges_in_opposite_directions_leave_an_account_with_every_answer(
+    memory, monkeypatch, seed
+):
+    async with memory.worker():
+        await memory.count([answer("old", 1), answer("old", 2), answer("new", 3)])
+        append, draw = memory.store.append, random.Random(seed)
+
+        async def delayed(entries):
+            await asyncio.sleep(draw.random() * 0.05)
+            return await append(entries)
+
+        async def attempt(source, into):
+            with suppress(MasteryError):
+                await merge(memory.store, engine(), source, into, 60)
+
+        monkeypatch.setattr(memory.store, "append", delayed)
+        await asyncio.gather(attempt("old", "new"), attempt("new", "old"))
+        left = [belief for name in ("old", "new") if (belief := await stored(memory, name))]
+        assert 3 in [sum(skill["attempts"] for skill in belief["skills"]) for belief in left]

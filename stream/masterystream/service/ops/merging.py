@@ -65,16 +65,33 @@ async def merge(store: Store, engine: Engine, source: str, into: str, timeout: f
         merged = Merged(count, rekeyed)
         # A correction waits for its answer's copy, as the other student may take that id meanwhile.
         due = [entry for entry in missing if entry.kind not in _AMENDMENTS] or missing
-        for entries in [due] if due else _ending(students, source, into):
-            if not await store.wait_for(await store.append(entries), timeout):
-                raise MasteryError(
-                    f"No worker has taken the records within {timeout:g} s. Nothing is lost: "
-                    "run the same command again, and it goes on from here."
-                )
+        if due:
+            await _send(store, due, timeout)
+            continue
+        recompute, erasure = _ending(students, source, into)
+        await _send(store, [recompute], timeout)
+        # A merge the other way either erased `into` before that record, or its count is now stale.
+        now = await store.load(engine.new_students(), [into])
+        if _generation(now, into) == _generation(students, into):
+            await _send(store, [erasure], timeout)
     raise MasteryError(
         f"New records of {source!r} keep coming, so that student is not erased. "
         f"Have the platform send {into!r} in their place, and run the same command again."
     )
+
+
+async def _send(store: Store, entries: list[Entry], timeout: float) -> None:
+    if not await store.wait_for(await store.append(entries), timeout):
+        raise MasteryError(
+            f"No worker has taken the records within {timeout:g} s. Nothing is lost: "
+            "run the same command again, and it goes on from here."
+        )
+
+
+def _generation(students: Students, student_id: str) -> int:
+    """How many times the student has been erased."""
+    student = students.view(student_id)
+    return 0 if student is None else int(student.head["generation"])
 
 
 def _count_records(students: Students, source: str) -> int:
@@ -143,12 +160,12 @@ def _rehearse(engine: Engine, students: Students, copies: list[Entry], source: s
         )
 
 
-def _ending(students: Students, source: str, into: str) -> list[list[Entry]]:
+def _ending(students: Students, source: str, into: str) -> tuple[Entry, Entry]:
     """The copies were backfill, so what they have changed is announced now. Only then comes the erasure."""
     giver: Any = students.view(source)
     count, now = int(giver.head["records"]), time_ns() // 1000
     key = _rekeyed(source, int(giver.head["generation"]), count)
-    return [
-        [Entry(into, spelled(key), time=now, kind=Kind.RECOMPUTE)],
-        [Entry(source, time=now, kind=Kind.ERASURE, choice=count)],
-    ]
+    return (
+        Entry(into, spelled(key), time=now, kind=Kind.RECOMPUTE),
+        Entry(source, time=now, kind=Kind.ERASURE, choice=count),
+    )
